@@ -1,0 +1,3 @@
+from cachecast.cli.main import main
+
+main()

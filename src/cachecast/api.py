@@ -1,0 +1,101 @@
+"""The Python API. Each function does the job of the command of its name.
+
+Studies are imported when called, so that a question loads only what it needs.
+"""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cachecast.errors import InputError, shown
+from cachecast.report.report import Report
+from cachecast.scenario.document import Document, Overrides, changes_from
+from cachecast.scenario.loading import Source, load, stated
+from cachecast.scenario.schema import Replay
+
+if TYPE_CHECKING:
+    from cachecast.simulation.runner import Progress, Runner
+
+File = str | os.PathLike[str]
+Quantity = str | float
+
+
+def _runner(jobs: int | None, progress: "Progress | None") -> "Runner":
+    from cachecast.simulation.runner import Runner
+
+    if jobs is not None and not (isinstance(jobs, int) and (jobs >= 1 or jobs == -1)):
+        raise InputError(f"--jobs: {shown(jobs)} is not 1 or more; leave it out to use all cores")
+    return Runner(None if jobs == -1 else jobs, progress)
+
+
+def _path(file: File | None) -> Path | None:
+    return None if file is None else Path(file)
+
+
+def _paths(files: File | Iterable[File]) -> list[Path]:
+    paths = [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))
+    if not paths:
+        raise InputError("name at least one log")
+    return paths
+
+
+def run(
+    scenario: Source,
+    set: Overrides | None = None,
+    *,
+    seed: int | None = None,
+    jobs: int | None = None,
+    save_requests: File | None = None,
+    progress: "Progress | None" = None,
+) -> Report:
+    """Simulates a scenario, given as a path, a dict or a `Scenario`, and each of its variants."""
+    loaded = load(scenario, set, seed=seed)
+    from cachecast.studies.run import run
+
+    return Report(run(loaded, _runner(jobs, progress), _path(save_requests)))
+
+
+def estimate(
+    model: str,
+    prefix: Quantity,
+    *,
+    rate: str | None = None,
+    suffix: Quantity | None = None,
+    output: Quantity | None = None,
+    duration: str | None = None,
+    requests: Quantity | None = None,
+    hit_rate: Quantity | None = None,
+    set: Overrides | None = None,
+) -> Report:
+    """The closed form for each lifetime on offer, at `hit_rate` or under Poisson arrivals."""
+    from cachecast.studies.estimate import estimate
+
+    sizes = {"prefix": prefix, "suffix": suffix, "output": output}
+    traffic = {"rate": rate, "duration": duration, "requests": requests, "hit_rate": hit_rate}
+    return Report(estimate({"model": model, **sizes, **traffic}, changes_from(set)))
+
+
+def replay(
+    logs: File | Iterable[File],
+    set: Overrides | None = None,
+    *,
+    model: str | None = None,
+    ttl: str | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    save_requests: File | None = None,
+    progress: "Progress | None" = None,
+) -> Report:
+    """Sends logged requests through the caches. `logs` are files or folders."""
+    setup = Replay.from_document(Document({}).changed(stated(set, model=model, ttl=ttl, seed=seed)))
+    from cachecast.studies.replay import replay
+
+    return Report(replay(_paths(logs), setup, _runner(jobs, progress), _path(save_requests)))
+
+
+def models(name: str | None = None, *, as_of: str | None = None) -> Report:
+    """The rules and prices of one model, or of all."""
+    from cachecast.studies.models import models
+
+    return Report(models(name, as_of))

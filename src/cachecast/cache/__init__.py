@@ -1,0 +1,1 @@
+"""The providers' prefix caches, as compiled loops over columns of requests."""

@@ -1,0 +1,48 @@
+"""One model's caches, from Python."""
+
+import numpy as np
+
+from cachecast.cache import breakpoints, grid
+from cachecast.cache.records import Policy, Requests, Tally
+from cachecast.cache.table import empty_table, with_room
+from cachecast.providers.rules import Rules
+
+
+def policy_for(rules: Rules, routed: bool) -> Policy:
+    curve = np.array(rules.curve, np.float64)
+    curve[:, 0] += rules.grace
+    return Policy(
+        min_tokens=max(rules.min_tokens, 1),
+        lifetime=float(rules.lifetimes[0] + rules.grace),
+        long_lifetime=float(rules.lifetimes[-1] + rules.grace),
+        refresh=rules.refresh,
+        miss_rate=float(rules.miss_rate),
+        routed=routed,
+        grid=not rules.has_breakpoints,
+        upgrades=rules.kind == "messages",
+        step=rules.step,
+        hidden_tokens=rules.hidden_tokens,
+        curve=curve,
+    )
+
+
+def leaves_to_chance(policy: Policy) -> bool:
+    return 0 < policy.miss_rate < 1 or len(policy.curve) > 1
+
+
+class Cache:
+    """Starts cold. `slots` is the number of prefixes whose first use is to be told from later."""
+
+    def __init__(self, policy: Policy, slots: int) -> None:
+        self._policy = policy
+        self._serve = grid.serve if policy.grid else breakpoints.serve
+        self._table = empty_table(slots)
+
+    def serve(self, requests: Requests, tally: Tally) -> None:
+        """Requests come in time order, across calls too."""
+        count = len(requests.time)
+        done = self._serve(self._table, self._policy, requests, tally, 0)
+        while done < count:
+            stops = requests.end[done] - requests.first[done]
+            self._table = with_room(self._table, requests.time[done], stops)
+            done = self._serve(self._table, self._policy, requests, tally, done)

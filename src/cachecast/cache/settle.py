@@ -1,0 +1,68 @@
+"""What every kind of cache does once it knows its hit: store, count and explain."""
+
+from cachecast.cache import records as r
+from cachecast.cache.causes import Outcome, explain
+from cachecast.cache.records import Policy, Requests, Tally
+from cachecast.cache.table import ANYWHERE, MUST_STORE, Table, store
+from cachecast.compiled import inline
+
+
+@inline
+def store_missing(
+    table: Table, policy: Policy, requests: Requests, i: int, long_end: int, ready: float
+) -> None:
+    now = requests.time[i]
+    for index in range(requests.first[i], requests.end[i]):
+        stop = requests.stops[index]
+        if stop["state"] & MUST_STORE:
+            long = stop["tokens"] <= long_end
+            store(table, policy, stop["key"], requests.cache[i], now, ready, long)
+            if policy.routed:
+                store(table, policy, stop["key"], ANYWHERE, now, ready, long)
+
+
+@inline
+def settle(
+    table: Table,
+    policy: Policy,
+    requests: Requests,
+    i: int,
+    outcome: Outcome,
+    long_write: int,
+    cacheable: int,
+    missed: bool,
+    tally: Tally,
+) -> None:
+    """`missed` says whether anything that repeats went unread."""
+    total = requests.stops[outcome.end - 1]["tokens"]
+    row = requests.row[i]
+    for size in tally.sizes:
+        row += total > size
+    held = max(outcome.read_end, outcome.long_end)
+    read, write = held - long_write, outcome.write_end - held
+
+    totals = tally.totals[row]
+    totals[r.READ] += read
+    totals[r.WRITE] += write
+    totals[r.LONG_WRITE] += long_write
+    totals[r.UNCACHED] += total - outcome.write_end
+    totals[r.OUTPUT] += requests.output[i]
+    totals[r.CACHEABLE] += cacheable
+    totals[r.REQUESTS] += 1
+    totals[r.HITS] += read > 0
+    totals[r.LONGEST] = max(totals[r.LONGEST], total)
+
+    cause = r.NO_CAUSE
+    if missed:
+        cause = explain(table, policy, requests.stops, outcome, tally.misses[row])
+    if long_write > 0 and outcome.read_end > outcome.long_end:
+        # The long lifetime was paid for again, under a short entry that was read.
+        cause = r.EXPIRED
+        miss = tally.misses[row, cause, 0]
+        miss[r.MISSED_REQUESTS] += 1
+        miss[r.LONG_WRITE] += long_write
+    if len(tally.each):
+        each = tally.each[i]
+        each[r.READ], each[r.WRITE], each[r.LONG_WRITE] = read, write, long_write
+        each[r.UNCACHED], each[r.OUTPUT] = total - outcome.write_end, requests.output[i]
+        each[r.CAUSE], each[r.CAUSE + 1] = cause, row

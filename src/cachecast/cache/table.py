@@ -1,0 +1,95 @@
+"""The entries of a cache: an open-addressed table that forgets what has expired when it fills."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cachecast.arrays import INSTANT, Array, Ints
+from cachecast.cache.records import COLD, RACE, ROUTED, Policy
+from cachecast.compiled import inline, kernel
+
+ENTRY = np.dtype([("key", "u8"), ("ready", "f8"), ("expiry", "f8"), ("long_expiry", "f8")])
+# An imaginary cache that sees every request, which tells whether a prefix is warm elsewhere.
+ANYWHERE = -1
+# A stop's state is a cause, or one of these. MUST_STORE is added to it.
+READABLE, MUST_STORE, STATE = 15, 16, 15
+_SALT = np.uint64(0xD6E8FEB86659FD93)
+
+
+class Table(NamedTuple):
+    entries: Array
+    used: Ints  # one number: the places taken
+    sent: Array  # by slot, a fingerprint of the prefix last sent
+
+
+def empty_table(slots: int) -> Table:
+    return Table(np.zeros(64, ENTRY), np.zeros(1, np.int64), np.zeros(slots, np.uint32))
+
+
+def with_room(table: Table, now: float, stops: int) -> Table:
+    """The live entries alone, in a table that can take a request of so many stops."""
+    live = int(np.count_nonzero(table.entries["expiry"] > now))
+    size = 1 << max(4 * (live + 2 * int(stops)), 2047).bit_length()
+    fresh = Table(np.zeros(size, ENTRY), np.array([live]), table.sent)
+    _move(table.entries, fresh.entries, now)
+    return fresh
+
+
+@kernel
+def _move(old: Array, new: Array, now: float) -> None:
+    for index in range(len(old)):
+        if old[index]["expiry"] > now:
+            new[_place(new, old[index]["key"])] = old[index]
+
+
+@inline
+def _place(entries: Array, key: Any) -> Any:
+    mask = np.uint64(len(entries) - 1)
+    index = key & mask
+    while entries[index]["key"] != key and entries[index]["key"] != 0:
+        index = (index + np.uint64(1)) & mask
+    return index
+
+
+@inline
+def has_room(table: Table, stops: int) -> bool:
+    return bool(2 * (table.used[0] + 2 * stops) <= len(table.entries))
+
+
+@inline
+def find(table: Table, key: Any, cache: int) -> Any:
+    """The entry, or else a free place, which looks like an entry that expired at time 0."""
+    return table.entries[_place(table.entries, key ^ (np.uint64(cache) * _SALT))]
+
+
+@inline
+def state_of(entry: Any, now: float) -> int:
+    if entry["expiry"] <= now + INSTANT:
+        return COLD
+    return RACE if entry["ready"] > now + INSTANT else READABLE
+
+
+@inline
+def state_elsewhere(table: Table, key: Any, now: float) -> int:
+    state = state_of(find(table, key, ANYWHERE), now)
+    return ROUTED if state == READABLE else state
+
+
+@inline
+def extend(entry: Any, policy: Policy, now: float, long: bool) -> None:
+    if long:
+        entry["long_expiry"] = now + policy.long_lifetime
+    entry["expiry"] = max(entry["expiry"], now + policy.lifetime, entry["long_expiry"])
+
+
+@inline
+def store(
+    table: Table, policy: Policy, key: Any, cache: int, now: float, ready: float, long: bool
+) -> None:
+    """Over a live entry, this keeps the earlier ready time and the later expiry."""
+    entry = find(table, key, cache)
+    if entry["key"] == 0:
+        entry["key"] = key ^ (np.uint64(cache) * _SALT)
+        table.used[0] += 1
+    entry["ready"] = ready if state_of(entry, now) == COLD else min(entry["ready"], ready)
+    extend(entry, policy, now, long)

@@ -1,0 +1,123 @@
+"""Finds a model's rules in catalogue.toml. A name that is not there is never taken for another."""
+
+import tomllib
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from cachecast.errors import InputError, either, nearest, shown
+from cachecast.providers import names, price_list
+from cachecast.providers.prices import Prices
+from cachecast.providers.rules import Marker, Rules, mark_for
+
+_OWN_MODEL = """To describe your own, add:
+  rules: {kind: blocks, min_tokens: 1024, lifetime: 5m}  # or kind: grid
+  prices: {input: 3, output: 15, read_multiplier: 0.1, write_multiplier: 1.25}"""
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model on a platform, with the scenario's overrides applied."""
+
+    name: str
+    rules: Rules
+    listed_rules: Rules
+    prices: Prices = field(default_factory=Prices)
+    listing: price_list.Listing | None = None
+    auto_cache: bool = False
+    long_write_multiplier: float = 2.0
+    tokenizer: str = "own"
+    sources: tuple[str, ...] = ()
+    source_date: str | None = None
+    assumed: tuple[str, ...] = ()
+
+    def mark(self, marker: Marker) -> int:
+        return mark_for(marker, self.name, self.rules, self.listed_rules)
+
+
+@cache
+def _data() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text("utf-8"))
+
+
+@cache
+def _index() -> dict[str, str]:
+    return {
+        names.comparable(alias): name
+        for name, row in _data()["models"].items()
+        for alias in [name, *row.get("aliases", [])]
+    }
+
+
+def model_names() -> list[str]:
+    return list(_data()["models"])
+
+
+def default_date() -> datetime:
+    return datetime.combine(_data()["as_of"], datetime.min.time(), UTC)
+
+
+def resolve(name: str, rules: Rules | None = None, prices: Prices | None = None) -> Model:
+    """The model of that name under these overrides, or the user's own if they describe one."""
+    rules, prices = rules or Rules(), prices or Prices()
+    found = listed(name)
+    if found is None:
+        return _own(name, rules, prices)
+    model, assumed_lifetime = found
+    if assumed_lifetime and not (rules.lifetime or rules.survival):
+        model = replace(model, assumed=(assumed_lifetime, *model.assumed))
+    return replace(model, rules=model.rules.overridden(rules), prices=prices)
+
+
+@cache
+def listed(typed: str) -> tuple[Model, str | None] | None:
+    """The catalogue's model, and what it assumes of the lifetime."""
+    spelling = names.spelling(typed)
+    name = _index().get(names.comparable(spelling.bare))
+    if name is None:
+        return None
+    row = _data()["models"][name]
+    family = _data()["families"][row["family"]]
+    platform = _data()["platforms"].get(spelling.platform, {})
+    listing = price_list.listing(family["maker"], row.get("priced_as", name), spelling)
+    if listing is None:
+        return None
+    layers = [family, row, platform, {"rules": row.get("on", {}).get(spelling.platform, {})}]
+    rules = Rules.parse({k: v for layer in layers for k, v in layer.get("rules", {}).items()})
+    where = f"{spelling.platform}{' (regional)' if spelling.regional else ''}"
+    model = Model(
+        name=f"{name} on {where}" if spelling.platform else name,
+        rules=rules,
+        listed_rules=rules,
+        listing=listing,
+        auto_cache=family.get("auto_cache", False),
+        long_write_multiplier=family.get("long_write_multiplier", 2.0),
+        tokenizer=row.get("tokenizer", family["maker"]),
+        sources=tuple(layer["source"] for layer in layers if "source" in layer),
+        source_date=family["source_date"],
+        assumed=tuple(text for layer in layers for text in layer.get("assumed", [])),
+    )
+    return model, family.get("assumed_lifetime")
+
+
+def _own(name: str, rules: Rules, prices: Prices) -> Model:
+    if prices.input is None or not rules.model_fields_set:
+        close = nearest(names.comparable(names.spelling(name).bare), model_names(), 3)
+        hint = f"Did you mean {either(close)}? " if close else ""
+        raise InputError(
+            f"unknown model {shown(name)}. {hint}`cachecast models` lists them. {_OWN_MODEL}"
+        )
+    if "kind" not in rules.model_fields_set and rules.idle_keys(rules):
+        rules = rules.model_copy(update={"kind": "grid"})
+    needed = ["output", "read_multiplier"] + ["write_multiplier"] * rules.has_breakpoints
+    needed += ["long_write_multiplier"] * bool(rules.long_lifetime)
+    missing = [f"prices.{key}" for key in needed if getattr(prices, key) is None]
+    if not (rules.lifetime or rules.survival or rules.retention):
+        missing.append("rules.lifetime")
+    if missing:
+        raise InputError(
+            f"{shown(name)} is not a listed model, so it also needs {either(missing, 'and')}"
+        )
+    return Model(name, rules, rules, prices)

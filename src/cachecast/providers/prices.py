@@ -1,0 +1,19 @@
+"""A scenario's own prices."""
+
+from typing import Annotated
+
+from cachecast.quantities import POSITIVE, Moment, Number, at_most
+from cachecast.settings import Settings
+
+Price = Annotated[Number, at_most(1e6)]
+
+
+class Prices(Settings):
+    """`input` and `output` are dollars per million tokens; multipliers are of `input`."""
+
+    input: Annotated[Price, POSITIVE] | None = None
+    output: Price | None = None
+    read_multiplier: Price | None = None
+    write_multiplier: Price | None = None
+    long_write_multiplier: Price | None = None
+    as_of: Moment | None = None
