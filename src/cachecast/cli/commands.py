@@ -1,0 +1,144 @@
+"""The commands."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import cachecast
+from cachecast.cli import options as o
+from cachecast.cli.output import progress_bar, show
+from cachecast.errors import InputError, unknown
+from cachecast.files import check_target, write_text
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"cachecast {cachecast.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Simulate LLM prompt caching: measured hit rates, and the bill that they lead to.
+
+    Start with `cachecast init`, then `cachecast run`.
+    """
+
+
+@app.command()
+def init(
+    template: Annotated[str, Argument(help="endpoint or suite.")] = "endpoint",
+    write: Annotated[Path, Option(metavar="FILE", help="Where to; - prints it.")] = o.STARTER,
+    force: o.Force = False,
+) -> None:
+    """Write a commented starter scenario."""
+    folder = files("cachecast").joinpath("templates")
+    names = sorted(entry.name.removesuffix(".yaml") for entry in folder.iterdir())
+    if template.lower() not in names:
+        raise InputError(unknown("template", template, names))
+    text = folder.joinpath(f"{template.lower()}.yaml").read_text("utf-8")
+    if str(write) == "-":
+        print(text, end="")
+        return
+    check_target(write, replace=force)
+    write_text(write, text)
+    print(f"Wrote {write}. Edit it, then: cachecast run {write}")
+
+
+@app.command()
+def run(
+    scenario: o.ScenarioFile = o.STARTER,
+    set: o.Set = None,
+    format: o.Format = o.Style.TABLE,
+    save_requests: o.SaveRequests = None,
+    seed: o.Seed = None,
+    jobs: o.Jobs = None,
+) -> None:
+    """What a scenario hits and costs, and why it misses."""
+    with progress_bar() as progress:
+        report = cachecast.run(
+            scenario, set, seed=seed, jobs=jobs, save_requests=save_requests, progress=progress
+        )
+    show(report, format)
+
+
+@app.command()
+def estimate(
+    model: Annotated[str, Option(metavar="NAME", help="Like claude-sonnet-4-6.")],
+    prefix: Annotated[str, Option(metavar="TOKENS", help="The part that repeats, like 20k.")],
+    rate: Annotated[str | None, Option(metavar="N/TIME", help="Like 5000/month.")] = None,
+    suffix: Annotated[str | None, Option(metavar="TOKENS", help="The part that varies.")] = None,
+    output: Annotated[str | None, Option(metavar="TOKENS", help="The reply.")] = None,
+    duration: Annotated[str | None, Option(metavar="TIME", help="Default: 30d.")] = None,
+    requests: Annotated[str | None, Option(metavar="N", help="How many in all.")] = None,
+    hit_rate: Annotated[
+        str | None, Option(metavar="SHARE", help="Default: that of Poisson arrivals.")
+    ] = None,
+    set: o.Set = None,
+    format: o.Format = o.Style.TABLE,
+) -> None:
+    """The closed form alone, for each lifetime on offer."""
+    report = cachecast.estimate(
+        model,
+        prefix,
+        rate=rate,
+        suffix=suffix,
+        output=output,
+        duration=duration,
+        requests=requests,
+        hit_rate=hit_rate,
+        set=set,
+    )
+    show(report, format)
+
+
+@app.command()
+def replay(
+    logs: o.Logs,
+    model: Annotated[str | None, Option(metavar="NAME", help="Send it all to this model.")] = None,
+    ttl: Annotated[
+        str | None, Option(metavar="TIME", help="Give every breakpoint this lifetime.")
+    ] = None,
+    set: o.Set = None,
+    format: o.Format = o.Style.TABLE,
+    save_requests: o.SaveRequests = None,
+    seed: o.Seed = None,
+    jobs: o.Jobs = None,
+) -> None:
+    """What real traffic costs, and why."""
+    with progress_bar() as progress:
+        report = cachecast.replay(
+            logs,
+            set,
+            model=model,
+            ttl=ttl,
+            seed=seed,
+            jobs=jobs,
+            save_requests=save_requests,
+            progress=progress,
+        )
+    show(report, format)
+
+
+@app.command()
+def models(
+    name: Annotated[str | None, Argument(help="Default: all of them.")] = None,
+    as_of: Annotated[str | None, Option(metavar="DATE", help="Prices on this date.")] = None,
+    format: o.Format = o.Style.TABLE,
+) -> None:
+    """Rules and prices in force, with dates and sources."""
+    show(cachecast.models(name, as_of=as_of), format)

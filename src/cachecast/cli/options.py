@@ -1,0 +1,38 @@
+"""Options that mean the same wherever they apply."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+STARTER = Path("scenario.yaml")
+
+
+class Style(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+
+
+ScenarioFile = Annotated[Path, Argument(metavar="SCENARIO", help="A YAML scenario.")]
+Logs = Annotated[list[Path], Argument(metavar="LOG...", help="Log files, or folders of them.")]
+Set = Annotated[
+    list[str] | None,
+    Option(
+        "--set", metavar="KEY=VALUE", help="Replace a value, like traffic.rate=12/h. Repeatable."
+    ),
+]
+Format = Annotated[
+    Style, Option("--format", case_sensitive=False, help="How to print the results.")
+]
+Seed = Annotated[int | None, Option(metavar="N", help="Another seed gives other random traffic.")]
+Jobs = Annotated[
+    int | None,
+    Option(metavar="N", help="Most processes to use. Default: all cores, for long work."),
+]
+SaveRequests = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Save each request of one replication, as .csv or .parquet."),
+]
+Force = Annotated[bool, Option("--force", help="Replace the file if it exists.")]

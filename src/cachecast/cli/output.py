@@ -1,0 +1,70 @@
+"""Results go to standard output; progress and notes to standard error."""
+
+import os
+import shutil
+import sys
+import textwrap
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, TextIO
+
+from cachecast.cli.options import Style
+from cachecast.files import printable
+
+if TYPE_CHECKING:
+    from cachecast.report.report import Report
+
+_PATIENCE = 0.7  # seconds of work before a progress bar appears
+
+
+def has_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def width() -> int:
+    return max(min(shutil.get_terminal_size().columns, 100), 20)
+
+
+def tell(text: str, dim: bool = False) -> None:
+    """Wraps for people only, so that a program reads whole lines."""
+    lines = printable(text, keep="\n").splitlines()
+    if sys.stderr.isatty():
+        lines = [
+            textwrap.fill(line, width(), subsequent_indent="  ", break_on_hyphens=False)
+            for line in lines
+        ]
+    start, end = ("\x1b[2m", "\x1b[0m") if dim and has_colour(sys.stderr) else ("", "")
+    print(start + "\n".join(lines) + end, file=sys.stderr)
+
+
+def show(report: "Report", style: Style) -> None:
+    if style == Style.TABLE:
+        text = report.to_text(width(), has_colour(sys.stdout))
+    else:
+        text = getattr(report, f"to_{style}")()
+    sys.stdout.write(text)
+    sys.stdout.flush()
+    if report.notes:
+        tell("\n" * (style == Style.TABLE) + "\n".join(report.notes), dim=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float, float], None] | None]:
+    """Appears on a terminal once the work turns out to be long."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task, started = bar.add_task("Simulating"), time.monotonic()
+    with ExitStack() as stack:
+
+        def update(done: float, known: float) -> None:
+            bar.update(task, completed=done, total=known)
+            if not bar.live.is_started and time.monotonic() - started > _PATIENCE:
+                stack.enter_context(bar)
+
+        yield update

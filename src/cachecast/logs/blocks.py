@@ -1,0 +1,134 @@
+"""Logs that identify every block of every prompt, and so show exactly what is shared."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cachecast.arrays import Array, Columns, Ints, in_time_order, joined, starts
+from cachecast.cache import keys, records
+from cachecast.cache.records import STOP
+from cachecast.compiled import inline, kernel
+from cachecast.errors import InputError
+from cachecast.logs.recording import Numbering, Recording
+from cachecast.quantities import MOST_TOKENS
+from cachecast.reading.times import Times
+
+_NAMED_BLOCKS = 64
+_SEEN = np.dtype([("key", "u8"), ("number", "i4"), ("count", "i4")])
+_mix = inline(keys.mix)
+
+
+@dataclass
+class Vocabulary:
+    """Numbers for what several files have in common."""
+
+    ids: Numbering = field(default_factory=Numbering)
+    models: Numbering = field(default_factory=lambda: Numbering({None: 0}))
+    markers: Numbering = field(default_factory=lambda: Numbering({(bool, False): 0}))
+    """By type and value, since True equals 1.0."""
+
+
+@dataclass(frozen=True)
+class BlockLog:
+    path: Path
+    times: Times
+    calls: Columns
+    """line, model, delay, output, and the number of blocks."""
+    blocks: Columns
+    """id, tokens, marker and role."""
+    notes: tuple[str, ...] = ()
+    markers_assumed: bool = False
+
+
+def record(logs: list[BlockLog], vocabulary: Vocabulary) -> Recording:
+    for log in logs:
+        if log.times.dated != logs[0].times.dated:
+            raise InputError(
+                f"{log.path} and {logs[0].path}: one has dates and the other only seconds; "
+                "replay them apart"
+            )
+    times = Times(np.concatenate([log.times.micros for log in logs]), logs[0].times.dated)
+    calls = joined(
+        [log.calls | {"source": np.full(len(log.times.micros), i)} for i, log in enumerate(logs)]
+    )
+    first = starts(calls["blocks"])
+    calls = in_time_order(
+        calls | {"time": times.seconds, "first": first, "end": first + calls["blocks"]}
+    )
+    blocks = joined([log.blocks for log in logs])
+
+    stops = np.zeros(len(blocks["id"]), STOP)
+    size = 1 << int(len(stops) * 1.4).bit_length()
+    spots = np.empty((len(stops), 2), np.int32)
+    tables = np.zeros(size, _SEEN), np.zeros(size, _SEEN)
+    columns = blocks["id"], blocks["tokens"], blocks["marker"], blocks["role"]
+    slots, too_long = _link(stops, calls["first"], calls["end"], *columns, *tables, spots)
+    recording = Recording(
+        calls,
+        stops,
+        markers=[marker for _, marker in vocabulary.markers],
+        models=list(vocabulary.models),
+        files=[log.path for log in logs],
+        start=times.start,
+        segments=[None, *(f"block {n}" for n in range(1, _NAMED_BLOCKS)), "a later block"],
+        slots=slots,
+        notes=list(dict.fromkeys(note for log in logs for note in log.notes)),
+        markers_assumed=all(log.markers_assumed for log in logs),
+    )
+    if too_long >= 0:
+        raise InputError(
+            f"{recording.place(too_long)}: is past the limit of {MOST_TOKENS:,} tokens"
+        )
+    return recording
+
+
+@inline
+def _count(table: Array, key: Any) -> int:
+    spot = np.int64(key & np.uint64(len(table) - 1))
+    while table[spot]["count"] and table[spot]["key"] != key:
+        spot = (spot + 1) & (len(table) - 1)
+    table[spot]["key"] = key
+    table[spot]["count"] += 1
+    return int(spot)
+
+
+@kernel
+def _link(
+    stops: Array,
+    first: Ints,
+    end: Ints,
+    ids: Ints,
+    tokens: Ints,
+    markers: Array,
+    roles: Array,
+    contents: Array,
+    prefixes: Array,
+    spots: Array,
+) -> tuple[int, int]:
+    """Fills in the stops. Returns the number of prefixes that recur, and a request too long."""
+    slots = 0
+    for i in range(len(first)):
+        key, total = np.uint64(1), 0
+        for index in range(first[i], end[i]):
+            stop = stops[index]
+            content = _mix(np.uint64(tokens[index]), np.uint64(ids[index]))
+            key, total = _mix(key, content), total + tokens[index]
+            if total > MOST_TOKENS:
+                return 0, i
+            spots[index, 0], spots[index, 1] = _count(contents, content), _count(prefixes, key)
+            new = contents[spots[index, 0]]["count"] == 1
+            if prefixes[spots[index, 1]]["count"] == 2:
+                prefixes[spots[index, 1]]["number"], slots = slots, slots + 1
+            stop["tokens"], stop["mark"], stop["role"] = total, markers[index], roles[index]
+            stop["blocks"], stop["messages"], stop["varies"], stop["scope"] = 1, 1, 1, new
+            stop["segment"] = min(index - first[i] + 1, _NAMED_BLOCKS)
+            stop["flags"] = records.UNNAMED | records.NEW * new
+    for index in range(len(stops)):
+        stop, prefix = stops[index], prefixes[spots[index, 1]]
+        if prefix["count"] > 1:
+            stop["key"], stop["slot"] = prefix["key"], prefix["number"]
+        if contents[spots[index, 0]]["count"] > 1:
+            stop["flags"] |= records.REPEATS
+    return slots, -1

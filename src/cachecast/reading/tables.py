@@ -1,0 +1,160 @@
+"""A CSV, JSON Lines or Parquet file as a frame whose rows know their lines."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from cachecast.errors import InputError
+from cachecast.files import MEBIBYTE, reading
+from cachecast.reading.lines import ending, json_object, numbered_lines, opened
+
+LARGEST_CSV = 2048 * MEBIBYTE
+LINE = "#line"
+_NO_SEPARATOR = "\x1f"
+_HEADER_WITHIN = 50
+
+Wanted = Callable[[str], bool]
+
+
+def plain_name(name: str) -> str:
+    """A column's name without its case and punctuation: "Start Time" is "starttime"."""
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    frame: pl.DataFrame
+    """The wanted columns under their plain names, and LINE."""
+    names: list[str]
+    """All its columns, as they are written."""
+
+    def fault(self, row: int, message: str) -> InputError:
+        return InputError(f"{self.path}:{self.frame[LINE][row]}: {message}")
+
+
+def read_table(path: Path, wanted: Wanted) -> Table:
+    """`wanted` is asked about plain names. Nested fields are named by their whole path."""
+    try:
+        if ending(path) in (".parquet", ".pq"):
+            return _parquet(path, wanted)
+        _, first = next(numbered_lines(path), (0, b""))
+        return _json_lines(path, wanted) if first.lstrip()[:1] == b"{" else _csv(path, wanted)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, csv.Error) as error:
+        cause = re.sub(r"`[^`]*(`|$)", "a field", str(error).partition("\n")[0])
+        raise InputError(f"{path}: cannot read it as a table: {cause}") from None
+
+
+def _parquet(path: Path, wanted: Wanted) -> Table:
+    def leaves(column: pl.Expr, name: str, kind: Any) -> Iterator[tuple[str, pl.Expr]]:
+        if not isinstance(kind, pl.Struct):
+            yield name, column
+        for field in getattr(kind, "fields", []):
+            yield from leaves(column.struct.field(field.name), f"{name}.{field.name}", field.dtype)
+
+    with reading(path), path.open("rb") as file:
+        scan = pl.scan_parquet(file)
+        schema = scan.collect_schema()
+        found = dict(
+            leaf for i, item in enumerate(schema.items()) for leaf in leaves(pl.nth(i), *item)
+        )
+        chosen = {plain_name(name): leaf for name, leaf in found.items()}
+        frame = scan.select(**{name: leaf for name, leaf in chosen.items() if wanted(name)})
+        return Table(path, frame.collect().with_row_index(LINE, 1), list(found))
+
+
+def _json_lines(path: Path, wanted: Wanted) -> Table:
+    names: dict[str, str | None] = {}
+    frames, rows = [], []
+
+    def gather(node: dict[str, Any], prefix: str, row: dict[str, Any], depth: int) -> None:
+        for key, value in node.items():
+            name = prefix + key
+            if isinstance(value, dict) and depth < 6:
+                gather(value, f"{name}.", row, depth + 1)
+                continue
+            if name not in names:
+                names[name] = plain if wanted(plain := plain_name(name)) else None
+            if (column := names[name]) and value is not None:
+                row[column] = str(value)
+
+    for number, line in numbered_lines(path):
+        row: dict[str, Any] = {LINE: number}
+        try:
+            gather(json_object(line), "", row, 0)
+        except InputError as error:
+            raise InputError(f"{path}:{number}: {error}") from None
+        rows.append(row)
+        if len(rows) == 50_000:
+            frames.append(pl.from_dicts(rows, infer_schema_length=None))
+            rows = []
+    frames += [pl.from_dicts(rows, infer_schema_length=None)] if rows else []
+    return Table(path, pl.concat(frames, how="diagonal"), list(names))
+
+
+def _is_value(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?\d[\d\s.,:/TZ+-]*(?:[AP]M|UTC)?", cell.strip(), re.I))
+
+
+def _header(lines: list[str], wanted: Wanted) -> tuple[int, str, list[str]]:
+    """How many lines end with the header, its separator and its cells."""
+    rows = [
+        (index + 1, separator, [cell.strip() for cell in cells])
+        for index, line in enumerate(lines)
+        for separator in (_NO_SEPARATOR, ",", ";", "\t", "|")
+        for cells in csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True)
+        if (separator == _NO_SEPARATOR or len(cells) > 1) and any(map(str.strip, cells))
+    ]
+    words = [row for row in rows if not any(map(_is_value, row[2]))]
+    known = [row for row in words if any(wanted(plain_name(cell)) for cell in row[2])]
+    if known:
+        return max(known, key=lambda row: (sum(map(bool, row[2])), len(row[2]), -row[0]))
+    # Otherwise it is the last row before the data, if there is any.
+    data = min((row[0] for row in rows if row not in words), default=len(lines) + 1)
+    above = [row for row in words if row[0] < data]
+    return max(above, key=lambda row: (row[0], len(row[2])), default=(0, _NO_SEPARATOR, [""]))
+
+
+def _csv(path: Path, wanted: Wanted) -> Table:
+    with reading(path), opened(path) as file:
+        data = b"".join(islice(iter(lambda: file.read(MEBIBYTE), b""), LARGEST_CSV // MEBIBYTE))
+        if len(data) >= LARGEST_CSV:
+            raise InputError(f"{path}: is past the limit of 2 GiB for CSV; split it")
+        text = io.StringIO(data.decode("utf-8-sig"), newline=None)
+    del data
+    top = [line[:20_000] for line in islice(text, _HEADER_WITHIN)]
+    skipped, separator, names = _header(top, wanted)
+    text.seek(0)
+    for _ in range(skipped):
+        text.readline()
+    # One column more than the header shows the rows that are too long.
+    schema = {str(index): pl.String for index in range(len(names) + 1)}
+    body = (separator.join(schema) + "\n" + text.read()).encode()
+    del text
+    cells = pl.read_csv(body, separator=separator, schema=schema, truncate_ragged_lines=True)
+    breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+    cells = cells.select(
+        pl.all().str.strip_chars(' \t\u00a0"').replace("", None),
+        (pl.int_range(pl.len()) + skipped + 1 + breaks.cum_sum() - breaks).alias(LINE),
+    ).filter(
+        pl.any_horizontal(pl.exclude(LINE).is_not_null()),
+        # Files that were joined repeat their header.
+        ~pl.all_horizontal(pl.nth(i).eq_missing(name or None) for i, name in enumerate(names)),
+        ~pl.first().str.starts_with("#").fill_null(False),
+    )
+    for line in cells.filter(pl.nth(len(names)).is_not_null())[LINE].head(1):
+        raise InputError(f"{path}:{line}: has more fields than the header; quote a {separator!r}")
+    chosen: dict[str, pl.Expr] = {}
+    for index, name in enumerate(map(plain_name, names)):
+        if name in chosen:
+            raise InputError(f"{path}:{skipped}: two columns are called {names[index]!r}")
+        if wanted(name) or len(names) == 1:
+            chosen[name] = pl.nth(index)
+    return Table(path, cells.select(LINE, *(e.alias(name) for name, e in chosen.items())), names)

@@ -1,0 +1,163 @@
+"""What the screen says of a run."""
+
+from cachecast.quantities import MONTH, counted, time_text
+from cachecast.report.story import Story, Table
+from cachecast.report.words import amount, change, money, per_period, percent, quoted, span
+from cachecast.studies.findings import Findings, Row
+
+_MOST_MISSES = 6
+_MEANINGS = {
+    "too_short": "under the minimum, or short of a whole step",
+    "changed": "it varies; put it after the breakpoint",
+    "unmarked": "repeats, but has no breakpoint",
+    "lookback": "the entry is too many blocks back",
+    "race": "sent before the write was readable",
+    "routed": "warm in another cache",
+    "evicted": "dropped by chance",
+    "expired": "idle past the lifetime",
+    "cold": "first use",
+}
+
+
+def title(findings: Findings, row: Row) -> str:
+    models = row["model"].split(", ")
+    model = f"{len(models)} models" if len(models) > 2 else row["model"]
+    during = f" in {span(row['elapsed'])}" if row["elapsed"] else ""
+    requests = counted(round(row["requests"], 1), "request")
+    return f"{f'{findings.name}: ' if findings.name else ''}{model}, {requests}{during}"
+
+
+def verdict(row: Row, period: float | None) -> str:
+    saved = row["cost_without_cache"] - row["cost"]
+    if not row["requests"]:
+        return "No request arrives."
+    if not row["saving"]:
+        return "Caching changes nothing." if row["cacheable_tokens"] else "Nothing is cached."
+    if row["saving_low"] is not None and row["saving_low"] < 0 < row["saving_high"]:
+        return "Caching about breaks even."
+    verb = "saves" if saved > 0 else "loses"
+    return (
+        f"Caching {verb} {percent(abs(row['saving']), 0)}: {money(abs(saved))}{per_period(period)}."
+    )
+
+
+def _same_work(row: Row, baseline: Row) -> bool:
+    """A variant with less traffic is cheaper, but not better."""
+    return bool(abs(row["requests"] - baseline["requests"]) <= 0.02 * baseline["requests"])
+
+
+def better_choice(rows: list[Row], period: float | None) -> str:
+    """Names the cheapest other row, if it is cheaper beyond doubt."""
+    baseline = rows[0]
+    rivals = [row for row in rows[1:] if _same_work(row, baseline)]
+    best = min(rivals, key=lambda row: row["cost"], default=baseline)
+    less = baseline["cost"] - best["cost"]
+    if less <= 1e-9 * baseline["cost"] or (best["cost_difference_high"] or 0) > 0:
+        return ""
+    name, gain = quoted(best["variant"]), f"{money(less)}{per_period(period)} less"
+    if best["cost"] > baseline["cost_without_cache"] and best["saving"] < 0:
+        return " No cache is the cheapest choice."
+    if abs(best["cost_without_cache"] / baseline["cost_without_cache"] - 1) > 0.005:
+        return f" {name} would cost {gain}."
+    return f" {name} would save {percent(best['saving'], 0)}: {gain}."
+
+
+def comparison_table(rows: list[Row], baseline: Row, period: float | None) -> Table:
+    """Cheapest first, with caching off among them."""
+
+    def spread(row: Row) -> str:
+        low, high = row["cost_p05"], row["cost_p95"]
+        return "" if low is None or low == high else f"{money(low)} to {money(high)}"
+
+    def differs(row: Row) -> str:
+        return amount(row["requests"]) if not all(_same_work(r, baseline) for r in rows) else ""
+
+    def takes(row: Row) -> str:
+        same = all(other["elapsed"] == row["elapsed"] for other in rows)
+        return "" if same else time_text(row["elapsed"])
+
+    lines = [
+        (
+            row["cost"],
+            [
+                row["variant"],
+                differs(row),
+                percent(row["hit_rate"]),
+                money(row["cost"]),
+                spread(row),
+                change(row["saving"]),
+                takes(row),
+            ],
+        )
+        for row in rows
+    ]
+    plain = baseline["cost_without_cache"]
+    lines.append((plain, ["no cache", differs(baseline), "", money(plain), "", "", ""]))
+    usually = "9 months in 10" if period == MONTH else "9 times in 10"
+    headers = ["variant", "requests", "hit rate", "cost", usually, "vs no cache", "takes"]
+    cells = [cells for _, cells in sorted(lines, key=lambda line: line[0])]
+    return Table(headers, cells).without_empty_columns()
+
+
+def hit_rate_sentence(row: Row) -> str:
+    words = []
+    if row["assumed_cost"] is not None:
+        assumed = percent(row["assumed_hit_rate"], 0)
+        words.append(f"You assumed {assumed} hits ({money(row['assumed_cost'])}).")
+    simulated = f"Simulated {percent(row['hit_rate'])}{'' if words else ' hits'}"
+    low, high = (row[f"hit_rate_{end}"] for end in ("low", "high"))
+    if low is not None and percent(low) != percent(high):
+        simulated += f" (95% interval {percent(low)} to {percent(high)})"
+    if row["analytic_hit_rate"] is not None:
+        simulated += f"; theory {percent(row['analytic_hit_rate'])}"
+    if row["poisson_hit_rate"] not in (None, row["analytic_hit_rate"]):
+        simulated += f"; Poisson arrivals would give {percent(row['poisson_hit_rate'])}"
+    words.append(f"{simulated}.")
+    if (pays := row["break_even_hit_rate"]) is not None:
+        words.append(f"Caching pays above {percent(pays)}." if pays else "Writes are free.")
+    return " ".join(words)
+
+
+def bill_sentence(row: Row) -> str:
+    names = {
+        "read": "reads",
+        "write": "writes",
+        "long_write": "long writes",
+        "uncached": "uncached",
+    }
+    parts = [
+        f"{name} {money(row[f'{key}_cost'])}" for key, name in names.items() if row[f"{key}_cost"]
+    ]
+    detail = f" ({', '.join(parts)})" if len(parts) > 1 else ""
+    output = f"output {money(row['output_cost'])}" if row["output_cost"] else "no output counted"
+    return f"Input {money(row['input_cost'])}{detail}; {output}."
+
+
+def misses_table(row: Row) -> list[Table]:
+    lines = [
+        [
+            miss["cause"],
+            miss["segment"] or "",
+            amount(miss["requests"]),
+            money(miss["cost"]),
+            _MEANINGS[miss["cause"]],
+        ]
+        for miss in row["misses"][:_MOST_MISSES]
+    ]
+    headers = ["cause", "segment", "requests", "cost", "meaning"]
+    caption = f"Misses in {row['variant']}, and what they cost above a read"
+    return [Table(headers, lines, (0, 1, 4), caption).without_empty_columns()] if lines else []
+
+
+def run_story(findings: Findings) -> Story:
+    rows, period = findings.rows, findings.period
+    baseline = rows[0]
+    return Story(
+        title(findings, baseline),
+        verdict(baseline, period) + better_choice(rows, period),
+        [
+            comparison_table(rows, baseline, period),
+            f"{hit_rate_sentence(baseline)} {bill_sentence(baseline)}",
+            *misses_table(baseline),
+        ],
+    )

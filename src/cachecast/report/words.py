@@ -1,0 +1,51 @@
+"""Numbers as the screen shows them."""
+
+from cachecast.quantities import DAY, HOUR, MINUTE, MONTH, counted, figure, time_text
+
+
+def money(dollars: float) -> str:
+    size = abs(dollars)
+    text = f"{size:,.0f}" if size >= 99.995 else f"{size:.2f}" if size >= 0.1 else figure(size, 2)
+    return f"{'-' if dollars < 0 else ''}${text}"
+
+
+def percent(share: float, places: int = 1) -> str:
+    """With more places where rounding would claim all or nothing."""
+    for more in range(places, 3):
+        text = f"{share:.{more}%}"
+        if share in (0, 1) or float(text[:-1]) not in (0, 100):
+            return text
+    return f"{share:.2%}".replace("-0.00%", "0.00%")
+
+
+def change(saving: float) -> str:
+    """The cost against no cache."""
+    return f"{'+' if saving < 0 else '-' if saving > 0 else ''}{percent(abs(saving), 0)}"
+
+
+def span(seconds: float) -> str:
+    for unit, size in [("day", DAY), ("hour", HOUR), ("minute", MINUTE)]:
+        if seconds >= 2 * size or seconds == size:
+            return counted(seconds / size, unit)
+    return counted(seconds, "second")
+
+
+def per_period(period: float | None) -> str:
+    """What follows a sum of money."""
+    names = {
+        MONTH: " a month",
+        7 * DAY: " a week",
+        DAY: " a day",
+        HOUR: " an hour",
+        365 * DAY: " a year",
+    }
+    return "" if period is None else names.get(period, f" in {time_text(period)}")
+
+
+def amount(value: float) -> str:
+    """A mean count, without false precision."""
+    return f"{value:,.0f}" if value >= 10 else figure(value, 2)
+
+
+def quoted(name: str) -> str:
+    return f'"{name}"'

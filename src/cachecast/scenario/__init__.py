@@ -1,0 +1,1 @@
+"""The schema of a scenario, and how one is loaded and varied."""

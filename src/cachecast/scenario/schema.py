@@ -1,0 +1,137 @@
+"""Every key of a scenario. docs/scenarios.md says what they mean."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, model_validator
+
+from cachecast import quantities
+from cachecast.distributions import Length, length
+from cachecast.errors import InputError, shown
+from cachecast.providers.prices import Prices
+from cachecast.providers.rules import MarkerField, Rules
+from cachecast.quantities import POSITIVE, Count, Moment, Number, Seconds, Share, at_most
+from cachecast.scenario.document import Change, Document
+from cachecast.settings import Settings
+from cachecast.traffic.kinds import AnyTraffic
+from cachecast.traffic.populations import Population
+from cachecast.traffic.port import Latency
+from cachecast.traffic.segment import Name, Prompt
+from cachecast.traffic.trace import DateOrder, TimeUnit
+
+BASELINE = "baseline"
+MOST_REPLICATIONS = 100_000
+# A population is a column of requests, so it cannot share a name with the others.
+RESERVED = frozenset(
+    "request conversation worker run case random round_robin time delay output first end cache row "
+    "chance lane ping call turn day workload model variant source group cause cost".split()
+)
+_SHARED_KEYS = ("variants", "expect", "seed", "replications")
+
+
+def _replications(value: object) -> int | Literal["auto"]:
+    if quantities.word(value) == "auto":
+        return "auto"
+    count = quantities.count(value, "auto or a whole number")
+    if not 1 <= count <= MOST_REPLICATIONS:
+        raise InputError(f"must be auto, or from 1 to {MOST_REPLICATIONS:,}")
+    return count
+
+
+class Routing(Settings):
+    caches: Annotated[Count, POSITIVE, at_most(1_000_000)] = 1
+    by: Name = "random"
+
+
+class Setup(Settings):
+    """The keys that a scenario shares with the replay of a log."""
+
+    name: Name | None = None
+    model: Name | None = None
+    rules: Rules = Field(default_factory=Rules)
+    prices: Prices = Field(default_factory=Prices)
+    auto_cache: MarkerField | None = None
+    latency: Latency = Field(default_factory=Latency)
+    output_tokens: Length = length(0)
+    token_scale: Annotated[Number, POSITIVE, at_most(10)] = 1.0
+    routing: Routing = Field(default_factory=Routing)
+    assumed_hit_rate: Share | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**64)] = 0
+    replications: Annotated[
+        int | Literal["auto"], PlainValidator(_replications, json_schema_input_type=int | str)
+    ] = "auto"
+
+    _document: Document = PrivateAttr(default_factory=lambda: Document({}))
+
+    @classmethod
+    def from_document(cls, document: Document) -> Self:
+        with document.locating():
+            setup = cls.parse(document.data)
+        setup._document = document
+        return setup
+
+    @property
+    def document(self) -> Document:
+        """What was stated, as plain data."""
+        return replace(self._document, data=self.model_dump(exclude_unset=True))
+
+    @property
+    def folder(self) -> Path:
+        return self._document.file.parent if self._document.file else Path()
+
+    def changed(self, changes: Iterable[Change], variant: str | None = None) -> Self:
+        document = replace(self.document, variant=variant or self._document.variant)
+        return self.from_document(document.changed(changes))
+
+
+class LogOptions(Settings):
+    """What settles an ambiguous log."""
+
+    unit: TimeUnit | None = None
+    dates: DateOrder | None = None
+
+
+class Replay(Setup):
+    ttl: MarkerField | None = None
+    log: LogOptions = Field(default_factory=LogOptions)
+
+
+Variant = Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)]
+
+
+class Scenario(Setup):
+    model: Name
+    traffic: AnyTraffic
+    prompt: Prompt
+    duration: Annotated[Seconds, POSITIVE] | None = None
+    start: Moment | None = None
+    populations: Annotated[dict[Name, Population], Field(max_length=8)] = Field(
+        default_factory=dict
+    )
+    variants: Annotated[dict[Name, Variant], Field(max_length=100)] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _distinct_names(self) -> Self:
+        names = [segment.name for segment in self.prompt]
+        for index, name in enumerate(names):
+            if name in names[:index]:
+                raise InputError("an earlier segment has this name; rename one", "prompt", index)
+        for name in self.populations.keys() & RESERVED:
+            raise InputError(f"{shown(name)} has its own meaning; rename it", "populations", name)
+        if BASELINE in self.variants:
+            raise InputError("is the name of the file itself; rename it", "variants", BASELINE)
+        for name, changes in self.variants.items():
+            for key in changes:
+                if key.partition(".")[0] in _SHARED_KEYS:
+                    raise InputError("is shared by all variants; move it up", "variants", name, key)
+        return self
+
+    def each_variant(self) -> dict[str, Self]:
+        """The baseline first."""
+        origin, variants = self._document.origin, {BASELINE: self}
+        for name, values in self.variants.items():
+            changes = [Change(k, v, origin(("variants", name, k))) for k, v in values.items()]
+            variants[name] = self.changed([Change("variants", None, ""), *changes], name)
+        return variants

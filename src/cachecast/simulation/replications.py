@@ -1,0 +1,108 @@
+"""How often to run each comparison: until the interval of every cost is narrow enough."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from cachecast.simulation.intervals import margin
+from cachecast.simulation.plan import Plan
+from cachecast.simulation.runner import Runner, Task
+from cachecast.simulation.sample import COST, Sample
+
+PRECISION = 0.005
+# The cap on work, in Poisson requests for each variant, and in replications.
+MOST_EFFORT, MOST_REPLICATIONS = 200_000_000, 20_000
+# Fewer give a poor estimate of the spread; `_PLENTY` give the range of one period's bill too.
+_FEWEST, _PLENTY = 5, 40
+_SLICES = 10
+
+
+@dataclass
+class Comparison:
+    """Plans that are run on the same seeds, the same number of times."""
+
+    plans: Sequence[Plan]
+    wanted: int | None = None
+    """The number of replications; None is as many as needed."""
+    spare_effort: float = 10_000_000
+    """Work that is spent on each plan even if the interval needs less."""
+    first_replication: int = 0
+    count: int = 0
+    samples: list[Sample] = field(default_factory=list)
+
+    @property
+    def random(self) -> bool:
+        return any(sample.random for sample in self.samples)
+
+    @property
+    def relative_margin(self) -> float:
+        """The widest of the costs' intervals, as a share of the cost."""
+        costs = [sample.series[:, COST] for sample in self.samples if sample.random]
+        margins = [(margin(cost), cost.mean()) for cost in costs]
+        return max(
+            (m / mean if m is not None and mean else math.inf for m, mean in margins), default=0
+        )
+
+    @property
+    def capped(self) -> bool:
+        return self.wanted is None and self.relative_margin > PRECISION
+
+    @property
+    def _effort(self) -> float:
+        return max(plan.effort for plan in self.plans)
+
+    @property
+    def _most(self) -> int:
+        return self.wanted or max(min(int(MOST_EFFORT / self._effort), MOST_REPLICATIONS), 1)
+
+    def _target(self) -> int:
+        """How many replications there should be, on what is known so far."""
+        if not self.random:
+            return 1
+        if self.wanted:
+            return self.wanted
+        if self.count == 1:
+            return min(max(int(self.spare_effort / self._effort), _FEWEST), _PLENTY, self._most)
+        excess = self.relative_margin / PRECISION
+        if excess <= 1:
+            return self.count
+        # The spread is itself an estimate, so grow by steps, and aim a little beyond.
+        return min(math.ceil(self.count * min(excess**2 * 1.05, 10)) + 1, self._most)
+
+    def next_tasks(self) -> dict[int, Task]:
+        target = self._target()
+        more = range(self.first_replication + self.count, self.first_replication + target)
+        self.count = target
+        lone = self._most == 1
+        slices = _SLICES if lone and all(map(_can_be_sliced, self.plans)) else 1
+        return {
+            index: Task(plan, more, slices)
+            for index, plan in enumerate(self.plans)
+            if more and (not self.samples or self.samples[index].random)
+        }
+
+    def add(self, index: int, sample: Sample) -> None:
+        if index == len(self.samples):
+            self.samples.append(sample)
+        else:
+            self.samples[index] += sample
+
+
+def _can_be_sliced(plan: Plan) -> bool:
+    """Slices of one run are nearly independent if each is far longer than any memory in it."""
+    if any(workload.traffic.ends_by_itself for workload in plan.workloads):
+        return False
+    lifetime = max(lane.policy.long_lifetime for lane in plan.lanes)
+    memory = max(lifetime, *(w.traffic.memory(w.context) for w in plan.workloads))
+    return (plan.period or 0) / _SLICES >= 2 * memory and plan.requests >= 30 * _SLICES
+
+
+def replicate(comparisons: Sequence[Comparison], runner: Runner) -> None:
+    """Fills in their samples. They advance together, so that all cores have work."""
+    while True:
+        tasks = [(c, index, task) for c in comparisons for index, task in c.next_tasks().items()]
+        if not tasks:
+            return
+        samples = runner.run([task for _, _, task in tasks])
+        for (comparison, index, _), sample in zip(tasks, samples, strict=True):
+            comparison.add(index, sample)

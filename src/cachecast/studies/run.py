@@ -1,0 +1,74 @@
+"""What a scenario's traffic hits and costs, under each variant."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cachecast import files
+from cachecast.scenario.schema import Scenario, Setup
+from cachecast.simulation.plan import Plan
+from cachecast.simulation.planning import plan_for
+from cachecast.simulation.replications import Comparison, replicate
+from cachecast.simulation.runner import Runner
+from cachecast.studies.basis import basis_notes
+from cachecast.studies.bill import finished
+from cachecast.studies.findings import Findings, Row
+from cachecast.studies.measured import measured_row, run_notes, tokenizer_note
+from cachecast.studies.predicted import predicted_columns
+from cachecast.traffic.trace import Trace
+
+
+@dataclass(kw_only=True)
+class Run(Findings):
+    plans: dict[str, Plan]
+
+
+def comparison_of(setup: Setup, plans: Iterable[Plan]) -> Comparison:
+    return Comparison(list(plans), None if setup.replications == "auto" else setup.replications)
+
+
+def scenario_rows(variants: dict[str, Scenario], comparison: Comparison) -> list[Row]:
+    rows = []
+    for index, (name, variant) in enumerate(variants.items()):
+        row = measured_row(name, comparison, index, variant.assumed_hit_rate)
+        rows.append(finished(row | predicted_columns(variant, comparison.plans[index], row)))
+    return rows
+
+
+def notes_on(comparisons: Sequence[Comparison]) -> list[str]:
+    plans = [plan for comparison in comparisons for plan in comparison.plans]
+    notes = run_notes(comparisons) + tokenizer_note(plans)
+    notes += basis_notes((lane.model, lane.tariff) for plan in plans for lane in plan.lanes)
+    return list(dict.fromkeys(notes))
+
+
+def input_files(scenario: Scenario) -> list[Path]:
+    traffics = [variant.traffic for variant in scenario.each_variant().values()]
+    traces = [traffic.file(scenario.folder) for traffic in traffics if isinstance(traffic, Trace)]
+    return [*filter(None, [scenario.document.file]), *traces]
+
+
+def save_requests(plans: dict[str, Plan], path: Path | None, inputs: list[Path]) -> None:
+    if path is not None:
+        from cachecast.simulation import request_log
+
+        request_log.check_ending(path)
+        files.check_target(path, inputs)
+        request_log.save_requests(plans, path)
+
+
+def run(scenario: Scenario, runner: Runner, requests_file: Path | None = None) -> Run:
+    variants = scenario.each_variant()
+    plans = {name: plan_for(variant) for name, variant in variants.items()}
+    inputs = input_files(scenario)
+    save_requests(plans, requests_file, inputs)
+    comparison = comparison_of(scenario, plans.values())
+    replicate([comparison], runner)
+    return Run(
+        rows=scenario_rows(variants, comparison),
+        notes=notes_on([comparison]),
+        name=scenario.name,
+        period=comparison.plans[0].period,
+        inputs=inputs,
+        plans=plans,
+    )

@@ -1,0 +1,1 @@
+"""Where requests come from: a file per kind of traffic, with its settings and its process."""
