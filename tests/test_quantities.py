@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+from cachecast import InputError, quantities
+from cachecast.distributions import Streams, length, pause, several
+from cachecast.traffic.populations import Population
+
+
+@pytest.mark.parametrize(
+    ("read", "spellings", "value"),
+    [
+        (
+            quantities.tokens,
+            [20000, 2e4, "20k", "20K", "20,000", "20 000", "20_000", "20k tokens"],
+            20_000,
+        ),
+        (quantities.tokens, ["1.5M", "1,5m", "1,500,000", "1.5 million"], 1_500_000),
+        (
+            quantities.seconds,
+            ["270s", "4m30s", "4 min 30 s", "4.5 Minutes", "4,5m", "270000ms"],
+            270,
+        ),
+        (quantities.seconds, [0, "0", "0s"], 0),
+        (quantities.rate, ["1/s", "60 rpm", "60RPM", "3,600 / Hour", "3.6k per hour", "300/5m"], 1),
+        (quantities.rate, ["1 req/s", "86400 requests a day", "2.592M/month", "1 qps"], 1),
+        (quantities.share, ["10%", "10 %", 0.1, "0,1"], 0.1),
+    ],
+)
+def test_spellings(read, spellings, value):
+    assert [read(text) for text in spellings] == pytest.approx([value] * len(spellings))
+
+
+@pytest.mark.parametrize(
+    ("read", "value", "cause"),
+    [
+        (quantities.seconds, 300, "needs a unit"),
+        (quantities.seconds, "4m30", "not a time"),
+        (quantities.seconds, "-5m", "negative"),
+        (quantities.seconds, "100y", "limit"),
+        (quantities.rate, 5000, "needs a unit"),
+        (quantities.rate, "5.000/month", "ambiguous"),
+        (quantities.rate, "5/0s", "not a rate"),
+        (quantities.tokens, "20.000", "ambiguous"),
+        (quantities.tokens, 1.5, "not a number of tokens"),
+        (quantities.tokens, float("nan"), "not a number of tokens"),
+        (quantities.tokens, True, "not a number of tokens"),
+        (quantities.share, 90, "more than 100%"),
+        (length, {"normal": 5}, "unknown distribution"),
+        (length, {"uniform": [5, 1]}, "smaller value first"),
+        (several, 0, "at least 1"),
+    ],
+)
+def test_refusals(read, value, cause):
+    with pytest.raises(InputError, match=cause):
+        read(value)
+
+
+def draws(distribution):
+    return distribution.draw(Streams(0, 0), "x", 400_000)
+
+
+def test_distributions_have_the_stated_moments():
+    assert draws(several({"exponential": 2})).mean() == pytest.approx(2, rel=0.01)
+    assert draws(pause({"exponential": "1m"})).std() == pytest.approx(60, rel=0.01)
+    assert np.bincount(draws(length({"uniform": [0, 2]}))) == pytest.approx([133_333] * 3, rel=0.01)
+    skewed = draws(length({"lognormal": {"median": 200, "p90": "1k"}}))
+    assert np.quantile(skewed, [0.5, 0.9]) == pytest.approx([200, 1000], rel=0.01)
+
+
+def test_zipf_members_have_their_shares():
+    members = Population(count=50, zipf=1.2).draw(np.random.default_rng(0), 3_000_000)
+    weights = 1 / np.arange(1, 51) ** 1.2
+    assert np.bincount(members) / 3e6 == pytest.approx(weights / weights.sum(), rel=0.04)
