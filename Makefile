@@ -15,6 +15,7 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -q -n 2
 
 bench: $(VENV)/.product
+	$(BIN)/python -m pip install -q -e ".[peers]"
 	$(BIN)/python benchmarks/run.py
 
 $(BIN)/python:

@@ -2,8 +2,9 @@
 
 from functools import partial
 
-import cachecast
 import workloads
+
+import cachecast
 
 
 def _counted(report):

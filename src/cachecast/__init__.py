@@ -6,12 +6,22 @@ from typing import TYPE_CHECKING, Any
 from cachecast.errors import InputError
 
 if TYPE_CHECKING:
-    from cachecast.api import estimate, models, replay, run
+    from cachecast.api import estimate, models, replay, run, sweep
     from cachecast.report.report import Report
     from cachecast.scenario.loading import load
     from cachecast.scenario.schema import Scenario
 
-__all__ = ["InputError", "Report", "Scenario", "estimate", "load", "models", "replay", "run"]
+__all__ = [
+    "InputError",
+    "Report",
+    "Scenario",
+    "estimate",
+    "load",
+    "models",
+    "replay",
+    "run",
+    "sweep",
+]
 _HOMES = {"Report": "report.report", "Scenario": "scenario.schema"}
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cachecast.errors import InputError, shown
+from cachecast.files import File
 from cachecast.report.report import Report
 from cachecast.scenario.document import Document, Overrides, changes_from
 from cachecast.scenario.loading import Source, load, stated
@@ -16,17 +17,17 @@ from cachecast.scenario.schema import Replay
 
 if TYPE_CHECKING:
     from cachecast.simulation.runner import Progress, Runner
+    from cachecast.studies.sweep import Vary
 
-File = str | os.PathLike[str]
 Quantity = str | float
 
 
-def _runner(jobs: int | None, progress: "Progress | None") -> "Runner":
+def _runner(jobs: int | None, scheduler: str | None, progress: "Progress | None") -> "Runner":
     from cachecast.simulation.runner import Runner
 
     if jobs is not None and not (isinstance(jobs, int) and (jobs >= 1 or jobs == -1)):
         raise InputError(f"--jobs: {shown(jobs)} is not 1 or more; leave it out to use all cores")
-    return Runner(None if jobs == -1 else jobs, progress)
+    return Runner(None if jobs == -1 else jobs, scheduler, progress)
 
 
 def _path(file: File | None) -> Path | None:
@@ -46,6 +47,7 @@ def run(
     *,
     seed: int | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     save_requests: File | None = None,
     progress: "Progress | None" = None,
 ) -> Report:
@@ -53,7 +55,30 @@ def run(
     loaded = load(scenario, set, seed=seed)
     from cachecast.studies.run import run
 
-    return Report(run(loaded, _runner(jobs, progress), _path(save_requests)))
+    with _runner(jobs, scheduler, progress) as runner:
+        return Report(run(loaded, runner, _path(save_requests)))
+
+
+def sweep(
+    scenario: Source,
+    vary: "Vary",
+    set: Overrides | None = None,
+    *,
+    points: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: "Progress | None" = None,
+) -> Report:
+    """Runs every variant at each value of one key or two.
+
+    `vary` is like {"traffic.rate": "1/h..100/h"}, {"traffic.workers": [1, 8]} or "KEY=A..B".
+    """
+    loaded = load(scenario, set, seed=seed)
+    from cachecast.studies.sweep import sweep
+
+    with _runner(jobs, scheduler, progress) as runner:
+        return Report(sweep(loaded, vary, points, runner))
 
 
 def estimate(
@@ -84,6 +109,7 @@ def replay(
     ttl: str | None = None,
     seed: int | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     save_requests: File | None = None,
     progress: "Progress | None" = None,
 ) -> Report:
@@ -91,7 +117,8 @@ def replay(
     setup = Replay.from_document(Document({}).changed(stated(set, model=model, ttl=ttl, seed=seed)))
     from cachecast.studies.replay import replay
 
-    return Report(replay(_paths(logs), setup, _runner(jobs, progress), _path(save_requests)))
+    with _runner(jobs, scheduler, progress) as runner:
+        return Report(replay(_paths(logs), setup, runner, _path(save_requests)))
 
 
 def models(name: str | None = None, *, as_of: str | None = None) -> Report:

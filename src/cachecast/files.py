@@ -6,9 +6,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cachecast.errors import InputError
+from cachecast.errors import InputError, either
 
 MEBIBYTE = 1 << 20
+PICTURES, TABLES = (".svg", ".png"), (".csv", ".parquet")
+
+File = str | os.PathLike[str]
 
 
 @contextmanager
@@ -32,8 +35,12 @@ def read_text(path: Path, limit: int) -> str:
         return data.decode("utf-8-sig")
 
 
-def check_target(path: Path, inputs: Iterable[Path] = (), replace: bool = True) -> None:
+def check_target(
+    path: Path, inputs: Iterable[Path] = (), replace: bool = True, endings: tuple[str, ...] = ()
+) -> None:
     """Refuses, before any work is done, an output that cannot or must not be written."""
+    if endings and path.suffix.lower() not in endings:
+        raise InputError(f"{path}: its name must end in {either(endings)}")
     if path.is_dir():
         raise InputError(f"{path}: is a folder; name a file")
     if not path.parent.is_dir():

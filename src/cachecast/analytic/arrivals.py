@@ -89,8 +89,8 @@ class Gaps(NamedTuple):
         if math.isinf(self.shape):
             ends = counts * self.mean
             if low == high:
-                return np.where(ends < low - INSTANT, 1.0, 0.0)
-            return np.clip((high - ends) / (high - low), 0, 1)
+                return np.asarray(ends < low - INSTANT, float)
+            return np.asarray(np.clip((high - ends) / (high - low), 0, 1))
         from scipy.special import gammainc
 
         shapes, scale = counts * self.shape, self.mean / self.shape
@@ -101,7 +101,7 @@ class Gaps(NamedTuple):
             below, biased = gammainc(shapes, time / scale), gammainc(shapes + 1, time / scale)
             return np.asarray(time * below - counts * self.mean * biased)
 
-        return (left_over(high) - left_over(low)) / (high - low)
+        return np.asarray((left_over(high) - left_over(low)) / (high - low))
 
 
 def renewal(gaps: Gaps, shares: Floats, entry: Entry) -> Floats | None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from cachecast.cache import breakpoints, grid
 from cachecast.cache.records import Policy, Requests, Tally
-from cachecast.cache.table import empty_table, with_room
+from cachecast.cache.table import empty_table, salted, with_room
 from cachecast.providers.rules import Rules
 
 
@@ -37,6 +37,13 @@ class Cache:
         self._policy = policy
         self._serve = grid.serve if policy.grid else breakpoints.serve
         self._table = empty_table(slots)
+
+    def life(self, key: int, cache: int, now: float) -> tuple[float, float] | None:
+        """When the prefix's entry is ready and when it expires, if it has one. For pictures."""
+        entries = self._table.entries
+        for entry in entries[(entries["key"] == salted(key, cache)) & (entries["expiry"] > now)]:
+            return float(entry["ready"]), float(entry["expiry"])
+        return None
 
     def serve(self, requests: Requests, tally: Tally) -> None:
         """Requests come in time order, across calls too."""

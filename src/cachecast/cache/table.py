@@ -22,6 +22,14 @@ class Table(NamedTuple):
     sent: Array  # by slot, a fingerprint of the prefix last sent
 
 
+def salted(key: Any, cache: int) -> Any:
+    """The key of a prefix in one of the separate caches."""
+    return key ^ np.multiply(np.uint64(cache), _SALT)
+
+
+_salted = inline(salted)
+
+
 def empty_table(slots: int) -> Table:
     return Table(np.zeros(64, ENTRY), np.zeros(1, np.int64), np.zeros(slots, np.uint32))
 
@@ -59,7 +67,7 @@ def has_room(table: Table, stops: int) -> bool:
 @inline
 def find(table: Table, key: Any, cache: int) -> Any:
     """The entry, or else a free place, which looks like an entry that expired at time 0."""
-    return table.entries[_place(table.entries, key ^ (np.uint64(cache) * _SALT))]
+    return table.entries[_place(table.entries, _salted(key, cache))]
 
 
 @inline
@@ -89,7 +97,7 @@ def store(
     """Over a live entry, this keeps the earlier ready time and the later expiry."""
     entry = find(table, key, cache)
     if entry["key"] == 0:
-        entry["key"] = key ^ (np.uint64(cache) * _SALT)
+        entry["key"] = _salted(key, cache)
         table.used[0] += 1
     entry["ready"] = ready if state_of(entry, now) == COLD else min(entry["ready"], ready)
     extend(entry, policy, now, long)

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import cachecast
 from cachecast.cli import options as o
-from cachecast.cli.output import progress_bar, show
+from cachecast.cli.output import Outputs, progress_bar
 from cachecast.errors import InputError, unknown
 from cachecast.files import check_target, write_text
 
@@ -64,16 +64,26 @@ def run(
     scenario: o.ScenarioFile = o.STARTER,
     set: o.Set = None,
     format: o.Format = o.Style.TABLE,
+    html: o.Html = None,
+    plot: o.Plot = None,
     save_requests: o.SaveRequests = None,
     seed: o.Seed = None,
     jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """What a scenario hits and costs, and why it misses."""
+    outputs = Outputs(format, html, plot)
     with progress_bar() as progress:
         report = cachecast.run(
-            scenario, set, seed=seed, jobs=jobs, save_requests=save_requests, progress=progress
+            scenario,
+            set,
+            seed=seed,
+            jobs=jobs,
+            scheduler=scheduler,
+            save_requests=save_requests,
+            progress=progress,
         )
-    show(report, format)
+    outputs.show(report)
 
 
 @app.command()
@@ -90,8 +100,11 @@ def estimate(
     ] = None,
     set: o.Set = None,
     format: o.Format = o.Style.TABLE,
+    html: o.Html = None,
+    plot: o.Plot = None,
 ) -> None:
     """The closed form alone, for each lifetime on offer."""
+    outputs = Outputs(format, html, plot)
     report = cachecast.estimate(
         model,
         prefix,
@@ -103,7 +116,41 @@ def estimate(
         hit_rate=hit_rate,
         set=set,
     )
-    show(report, format)
+    outputs.show(report)
+
+
+@app.command()
+def sweep(
+    vary: Annotated[
+        list[str],
+        Option(metavar="KEY=A..B", help="A range, or a list like KEY=a,b,c. Twice for a grid."),
+    ],
+    scenario: o.ScenarioFile = o.STARTER,
+    points: Annotated[
+        int | None, Option(metavar="N", help="Points in a range. Default: 25, or 9 in a grid.")
+    ] = None,
+    set: o.Set = None,
+    format: o.Format = o.Style.TABLE,
+    html: o.Html = None,
+    plot: o.Plot = None,
+    seed: o.Seed = None,
+    jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
+) -> None:
+    """How it changes with any key, and where caching pays."""
+    outputs = Outputs(format, html, plot)
+    with progress_bar() as progress:
+        report = cachecast.sweep(
+            scenario,
+            vary,
+            set,
+            points=points,
+            seed=seed,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    outputs.show(report)
 
 
 @app.command()
@@ -115,11 +162,15 @@ def replay(
     ] = None,
     set: o.Set = None,
     format: o.Format = o.Style.TABLE,
+    html: o.Html = None,
+    plot: o.Plot = None,
     save_requests: o.SaveRequests = None,
     seed: o.Seed = None,
     jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """What real traffic costs, and why."""
+    outputs = Outputs(format, html, plot)
     with progress_bar() as progress:
         report = cachecast.replay(
             logs,
@@ -128,10 +179,11 @@ def replay(
             ttl=ttl,
             seed=seed,
             jobs=jobs,
+            scheduler=scheduler,
             save_requests=save_requests,
             progress=progress,
         )
-    show(report, format)
+    outputs.show(report)
 
 
 @app.command()
@@ -141,4 +193,4 @@ def models(
     format: o.Format = o.Style.TABLE,
 ) -> None:
     """Rules and prices in force, with dates and sources."""
-    show(cachecast.models(name, as_of=as_of), format)
+    Outputs(format).show(cachecast.models(name, as_of=as_of))

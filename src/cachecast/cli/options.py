@@ -13,6 +13,7 @@ class Style(StrEnum):
     TABLE = "table"
     JSON = "json"
     CSV = "csv"
+    MARKDOWN = "markdown"
 
 
 ScenarioFile = Annotated[Path, Argument(metavar="SCENARIO", help="A YAML scenario.")]
@@ -36,3 +37,8 @@ SaveRequests = Annotated[
     Option(metavar="FILE", help="Save each request of one replication, as .csv or .parquet."),
 ]
 Force = Annotated[bool, Option("--force", help="Replace the file if it exists.")]
+Html = Annotated[Path | None, Option(metavar="FILE", help="Also write a page that works offline.")]
+Plot = Annotated[
+    Path | None, Option(metavar="FILE", help="Also write the charts, as .svg or .png.")
+]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]

@@ -7,10 +7,12 @@ import textwrap
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from cachecast.cli.options import Style
-from cachecast.files import printable
+from cachecast.files import PICTURES, check_target, printable
 
 if TYPE_CHECKING:
     from cachecast.report.report import Report
@@ -38,15 +40,36 @@ def tell(text: str, dim: bool = False) -> None:
     print(start + "\n".join(lines) + end, file=sys.stderr)
 
 
-def show(report: "Report", style: Style) -> None:
-    if style == Style.TABLE:
-        text = report.to_text(width(), has_colour(sys.stdout))
-    else:
-        text = getattr(report, f"to_{style}")()
-    sys.stdout.write(text)
-    sys.stdout.flush()
-    if report.notes:
-        tell("\n" * (style == Style.TABLE) + "\n".join(report.notes), dim=True)
+@dataclass(frozen=True)
+class Outputs:
+    """Where a report goes. Made before the work, so that a bad path costs no time."""
+
+    style: Style
+    html: Path | None = None
+    plot: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.html:
+            check_target(self.html)
+        if self.plot:
+            check_target(self.plot, endings=PICTURES)
+
+    def show(self, report: "Report") -> None:
+        if self.html:
+            report.to_html(self.html)
+        if self.plot:
+            report.plot(self.plot)
+        if self.style == Style.TABLE:
+            text = report.to_text(width(), has_colour(sys.stdout))
+        else:
+            text = getattr(report, f"to_{self.style}")()
+        sys.stdout.write(text)
+        sys.stdout.flush()
+        if report.notes:
+            tell("\n" * (self.style == Style.TABLE) + "\n".join(report.notes), dim=True)
+        if report.failures:
+            tell("\n".join(report.failures))
+            sys.exit(1)
 
 
 @contextmanager

@@ -1,11 +1,14 @@
 """Finds the column of a table that says when each request was sent."""
 
 import re
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
+from cachecast.arrays import Floats
 from cachecast.errors import InputError, either, shown, unknown
 from cachecast.reading.tables import LINE, Table, plain_name, read_table
 from cachecast.reading.times import Spelling, Times, Unit, parse_times
@@ -57,11 +60,13 @@ def times_of(table: Table, column: str | None, spelling: Spelling, option: str) 
 
 
 @lru_cache(maxsize=4)
-def read_arrivals(path: Path, column: str | None, spelling: Spelling, version: object) -> Times:
-    """`version` changes when the file does."""
+def read_arrivals(
+    path: Path, column: str | None, spelling: Spelling, version: object
+) -> tuple[Floats, datetime | None]:
+    """Rising seconds from the first request, and its date. `version` changes when the file does."""
     chosen = plain_name(column or "")
     table = read_table(path, lambda name: is_time_name(name) or (bool(column) and name == chosen))
     if "hash_ids" in table.names:  # a Mooncake trace counts milliseconds
         spelling = spelling._replace(unit=spelling.unit or "ms")
     times = times_of(table, column, spelling, f"{spelling.prefix}column")
-    return Times(times.micros[times.micros.argsort()], times.dated)
+    return np.sort(times.seconds), times.start

@@ -1,9 +1,13 @@
 """What the Python API returns."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cachecast import files
+from cachecast.files import PICTURES, File
 from cachecast.report import data
+from cachecast.report.run_story import failures
 from cachecast.report.story import Story
 from cachecast.report.telling import story_of
 from cachecast.studies.findings import Findings
@@ -40,6 +44,43 @@ class Report:
 
     def to_csv(self) -> str:
         return data.as_csv(self.findings.rows)
+
+    def to_markdown(self) -> str:
+        from cachecast.report.markdown import as_markdown
+
+        return as_markdown(self.story, self.notes)
+
+    def to_html(self, path: File | None = None) -> str:
+        """One page that works offline. It is also written to `path`, if one is given."""
+        from cachecast.report.page import as_html
+
+        page = as_html(self.story, self.findings)
+        if path is not None:
+            files.check_target(Path(path), self.findings.inputs)
+            files.write_text(Path(path), page)
+        return page
+
+    def plot(self, path: File) -> None:
+        """Writes the charts as one SVG or PNG."""
+        from cachecast.report.charts.figures import save_plot
+
+        files.check_target(Path(path), self.findings.inputs, endings=PICTURES)
+        save_plot(self.findings, Path(path))
+
+    @property
+    def failures(self) -> list[str]:
+        """What `expect` asked for and did not get. Empty if all is well."""
+        return failures(self.findings)
+
+    def check(self) -> None:
+        """Raises AssertionError if an `expect` failed."""
+        if self.failures:
+            raise AssertionError("\n".join(self.failures))
+
+    def _repr_html_(self) -> str:
+        from cachecast.report.page import as_html
+
+        return as_html(self.story, self.findings, whole_page=False)
 
     def __repr__(self) -> str:
         return self.to_text().rstrip()

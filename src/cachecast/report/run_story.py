@@ -1,9 +1,10 @@
 """What the screen says of a run."""
 
-from cachecast.quantities import MONTH, counted, time_text
+from cachecast.quantities import MONTH, counted, figure, time_text
 from cachecast.report.story import Story, Table
 from cachecast.report.words import amount, change, money, per_period, percent, quoted, span
-from cachecast.studies.findings import Findings, Row
+from cachecast.scenario.schema import NO_CACHE
+from cachecast.studies.findings import Findings, Row, same_work
 
 _MOST_MISSES = 6
 _MEANINGS = {
@@ -41,15 +42,10 @@ def verdict(row: Row, period: float | None) -> str:
     )
 
 
-def _same_work(row: Row, baseline: Row) -> bool:
-    """A variant with less traffic is cheaper, but not better."""
-    return bool(abs(row["requests"] - baseline["requests"]) <= 0.02 * baseline["requests"])
-
-
 def better_choice(rows: list[Row], period: float | None) -> str:
     """Names the cheapest other row, if it is cheaper beyond doubt."""
     baseline = rows[0]
-    rivals = [row for row in rows[1:] if _same_work(row, baseline)]
+    rivals = [row for row in rows[1:] if same_work(row, baseline)]
     best = min(rivals, key=lambda row: row["cost"], default=baseline)
     less = baseline["cost"] - best["cost"]
     if less <= 1e-9 * baseline["cost"] or (best["cost_difference_high"] or 0) > 0:
@@ -70,7 +66,7 @@ def comparison_table(rows: list[Row], baseline: Row, period: float | None) -> Ta
         return "" if low is None or low == high else f"{money(low)} to {money(high)}"
 
     def differs(row: Row) -> str:
-        return amount(row["requests"]) if not all(_same_work(r, baseline) for r in rows) else ""
+        return amount(row["requests"]) if not all(same_work(r, baseline) for r in rows) else ""
 
     def takes(row: Row) -> str:
         same = all(other["elapsed"] == row["elapsed"] for other in rows)
@@ -92,7 +88,7 @@ def comparison_table(rows: list[Row], baseline: Row, period: float | None) -> Ta
         for row in rows
     ]
     plain = baseline["cost_without_cache"]
-    lines.append((plain, ["no cache", differs(baseline), "", money(plain), "", "", ""]))
+    lines.append((plain, [NO_CACHE, differs(baseline), "", money(plain), "", "", ""]))
     usually = "9 months in 10" if period == MONTH else "9 times in 10"
     headers = ["variant", "requests", "hit rate", "cost", usually, "vs no cache", "takes"]
     cells = [cells for _, cells in sorted(lines, key=lambda line: line[0])]
@@ -149,8 +145,39 @@ def misses_table(row: Row) -> list[Table]:
     return [Table(headers, lines, (0, 1, 4), caption).without_empty_columns()] if lines else []
 
 
+def _value(check: Row) -> str:
+    value = check["value"]
+    if value is None:
+        return "null"
+    return f"{value * 100:.6g}%" if "%" in check["expected"] else figure(value, 6)
+
+
+def expect_table(findings: Findings) -> list[Table]:
+    lines = [
+        [check["column"], check["expected"], _value(check), "met" if check["met"] else "FAILED"]
+        for check in findings.expect
+    ]
+    return [Table(["expected", "", "actual", ""], lines, (0, 1, 3))] if lines else []
+
+
+def failures(findings: Findings) -> list[str]:
+    """Each failed expectation, and then the likeliest reason."""
+    lines = [
+        f"expect failed: {check['column']} is {_value(check)}, not {check['expected']}"
+        for check in findings.expect
+        if not check["met"]
+    ]
+    for miss in findings.baseline["misses"][:1] if lines else []:
+        where = f" at {quoted(miss['segment'])}" if miss["segment"] else ""
+        lines.append(
+            f"The dearest cause of misses is {miss['cause']}{where} ({_MEANINGS[miss['cause']]}): "
+            f"{money(miss['cost'])} in {counted(miss['requests'], 'request')}."
+        )
+    return lines
+
+
 def run_story(findings: Findings) -> Story:
-    rows, period = findings.rows, findings.period
+    rows, period = findings.totals, findings.period
     baseline = rows[0]
     return Story(
         title(findings, baseline),
@@ -159,5 +186,6 @@ def run_story(findings: Findings) -> Story:
             comparison_table(rows, baseline, period),
             f"{hit_rate_sentence(baseline)} {bill_sentence(baseline)}",
             *misses_table(baseline),
+            *expect_table(findings),
         ],
     )

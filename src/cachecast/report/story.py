@@ -21,10 +21,23 @@ class Table(NamedTuple):
         )
 
 
+class Curve(NamedTuple):
+    """For a terminal, which has no charts. Its lines are in percent."""
+
+    caption: str
+    x: list[float]
+    lines: dict[str, list[float]]
+    logarithmic: bool
+
+
 @dataclass
 class Story:
     """All its text is plain. Each medium escapes it."""
 
     title: str
     answer: str
-    evidence: list[Table | str] = field(default_factory=list)
+    evidence: list[Table | Curve | str] = field(default_factory=list)
+
+    @property
+    def prose(self) -> list[Table | str]:
+        return [part for part in self.evidence if not isinstance(part, Curve)]

@@ -45,5 +45,11 @@ def as_text(story: Story, width: int = WIDTH, colour: bool = False) -> str:
             continue
         if part.caption:
             console.print(_text(f"{part.caption}:"))
-        console.print(_table(part))
+        if isinstance(part, Table):
+            console.print(_table(part))
+            continue
+        from cachecast.report.terminal_curve import drawn_curve
+
+        lines, legend = drawn_curve(part, min(width, WIDTH))
+        console.print(Text("\n".join(lines)), _text(legend), sep="\n")
     return "".join(f"{line.rstrip()}\n" for line in output.getvalue().splitlines())

@@ -15,11 +15,13 @@ def percent(share: float, places: int = 1) -> str:
         text = f"{share:.{more}%}"
         if share in (0, 1) or float(text[:-1]) not in (0, 100):
             return text
-    return f"{share:.2%}".replace("-0.00%", "0.00%")
+    return ">99.99%" if share > 0.5 else "<0.01%"
 
 
 def change(saving: float) -> str:
     """The cost against no cache."""
+    if abs(saving) < 0.0005:
+        return "0%"
     return f"{'+' if saving < 0 else '-' if saving > 0 else ''}{percent(abs(saving), 0)}"
 
 

@@ -46,6 +46,12 @@ class Document:
             words.append(str(named or step)[:60])
         return ".".join(words)
 
+    def value_at(self, key: str) -> Any:
+        node: Any = self.data
+        for step in _replaced(node, key, 0)[1]:
+            node = _child(node, step)
+        return node
+
     def located(self, error: InputError, origin: str | None = None) -> LocatedError:
         variant = self.variant and f"variant {shown(self.variant)}"
         place = [origin or self.origin(error.path), variant, self.spelled(error.path)]

@@ -18,10 +18,10 @@ from cachecast.settings import Settings
 from cachecast.traffic.kinds import AnyTraffic
 from cachecast.traffic.populations import Population
 from cachecast.traffic.port import Latency
-from cachecast.traffic.segment import Name, Prompt
+from cachecast.traffic.segment import Name, Names, Prompt
 from cachecast.traffic.trace import DateOrder, TimeUnit
 
-BASELINE = "baseline"
+BASELINE, NO_CACHE = "baseline", "no cache"
 MOST_REPLICATIONS = 100_000
 # A population is a column of requests, so it cannot share a name with the others.
 RESERVED = frozenset(
@@ -58,6 +58,7 @@ class Setup(Settings):
     token_scale: Annotated[Number, POSITIVE, at_most(10)] = 1.0
     routing: Routing = Field(default_factory=Routing)
     assumed_hit_rate: Share | None = None
+    expect: dict[str, Names] = Field(default_factory=dict)
     seed: Annotated[int, Field(ge=0, lt=2**64)] = 0
     replications: Annotated[
         int | Literal["auto"], PlainValidator(_replications, json_schema_input_type=int | str)
@@ -120,8 +121,8 @@ class Scenario(Setup):
                 raise InputError("an earlier segment has this name; rename one", "prompt", index)
         for name in self.populations.keys() & RESERVED:
             raise InputError(f"{shown(name)} has its own meaning; rename it", "populations", name)
-        if BASELINE in self.variants:
-            raise InputError("is the name of the file itself; rename it", "variants", BASELINE)
+        for name in self.variants.keys() & {BASELINE, NO_CACHE}:
+            raise InputError("every report has this row already; rename it", "variants", name)
         for name, changes in self.variants.items():
             for key in changes:
                 if key.partition(".")[0] in _SHARED_KEYS:

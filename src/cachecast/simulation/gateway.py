@@ -113,23 +113,27 @@ class Gateway:
         )
         return Batch(calls, stops)
 
-    def _serve_lane(self, number: int, batch: Batch, each: Ints) -> None:
-        calls, tariff = batch.calls, self._plan.lanes[number].tariff
-        row = tariff.bands(calls["time"])
-        if number:
-            row = row + self._plan.first_bands[number]
-        requests = Requests(
-            calls["time"],
-            calls["delay"],
-            calls["first"],
-            calls["end"],
-            calls["output"],
-            calls["cache"],
-            row,
-            calls["chance"],
-            batch.stops,
-        )
-        self._caches[number].serve(requests, Tally(self._totals, self._misses, tariff.sizes, each))
+    def _serve_lane(self, lane: int, batch: Batch, each: Ints) -> None:
+        tally = Tally(self._totals, self._misses, self._plan.lanes[lane].tariff.sizes, each)
+        self._caches[lane].serve(requests_of(self._plan, lane, batch), tally)
+
+
+def requests_of(plan: Plan, lane: int, batch: Batch) -> Requests:
+    calls = batch.calls
+    row = plan.lanes[lane].tariff.bands(calls["time"])
+    if lane:
+        row = row + plan.first_bands[lane]
+    return Requests(
+        calls["time"],
+        calls["delay"],
+        calls["first"],
+        calls["end"],
+        calls["output"],
+        calls["cache"],
+        row,
+        calls["chance"],
+        batch.stops,
+    )
 
 
 def _merged(batches: list[Batch]) -> Batch:

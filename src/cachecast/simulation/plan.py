@@ -73,6 +73,11 @@ class Plan:
         return [sum(sizes[:index]) for index in range(len(sizes))]
 
     @property
+    def rows(self) -> int:
+        """Of a tally."""
+        return len(self.prices)
+
+    @property
     def period(self) -> float | None:
         """The length of the run, unless all its traffic ends by itself."""
         periods = [w.context.until for w in self.workloads if not w.traffic.ends_by_itself]

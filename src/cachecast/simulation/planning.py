@@ -54,6 +54,9 @@ def plan_for(scenario: Scenario) -> Plan:
     with scenario.document.locating():
         model = resolve_model(scenario, scenario.model)
         with scenario.document.locating("traffic"):
+            scenario = scenario.model_copy(
+                update={"traffic": scenario.traffic.loaded(scenario.folder)}
+            )
             context = _context(scenario)
             requests = _expected_requests(scenario, context)
             labels = list(scenario.traffic.labels())
@@ -84,13 +87,12 @@ def plan_for(scenario: Scenario) -> Plan:
 def _context(scenario: Scenario) -> Context:
     context = Context(
         until=scenario.duration or (math.inf if scenario.traffic.ends_by_itself else MONTH),
-        folder=scenario.folder,
         latency=scenario.latency,
         output_tokens=scenario.output_tokens,
         token_scale=scenario.token_scale,
         populations=scenario.populations,
     )
-    return replace(context, start=scenario.start or scenario.traffic.start(context) or A_MONDAY)
+    return replace(context, start=scenario.start or scenario.traffic.start or A_MONDAY)
 
 
 def _expected_requests(scenario: Scenario, context: Context) -> float:

@@ -11,7 +11,6 @@ import polars as pl
 from cachecast import files
 from cachecast.arrays import Ints
 from cachecast.cache import records as r
-from cachecast.errors import InputError
 from cachecast.simulation.gateway import Batch, Watchers
 from cachecast.simulation.plan import Plan
 from cachecast.simulation.sample import simulate
@@ -27,13 +26,6 @@ _SCHEMA = {
     "model": pl.String,
 }
 Sink = Callable[[pl.DataFrame], None]
-
-
-def check_ending(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(
-            f"{path}: requests are saved as .csv or .parquet; use one of those endings"
-        )
 
 
 def save_requests(plans: Mapping[str, Plan], path: Path) -> None:

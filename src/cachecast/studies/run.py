@@ -11,11 +11,11 @@ from cachecast.simulation.planning import plan_for
 from cachecast.simulation.replications import Comparison, replicate
 from cachecast.simulation.runner import Runner
 from cachecast.studies.basis import basis_notes
-from cachecast.studies.bill import finished
+from cachecast.studies.bill import COLUMNS, finished
+from cachecast.studies.expectations import Condition, conditions
 from cachecast.studies.findings import Findings, Row
 from cachecast.studies.measured import measured_row, run_notes, tokenizer_note
 from cachecast.studies.predicted import predicted_columns
-from cachecast.traffic.trace import Trace
 
 
 @dataclass(kw_only=True)
@@ -44,28 +44,34 @@ def notes_on(comparisons: Sequence[Comparison]) -> list[str]:
 
 def input_files(scenario: Scenario) -> list[Path]:
     traffics = [variant.traffic for variant in scenario.each_variant().values()]
-    traces = [traffic.file(scenario.folder) for traffic in traffics if isinstance(traffic, Trace)]
+    traces = [path for traffic in traffics for path in traffic.files(scenario.folder)]
     return [*filter(None, [scenario.document.file]), *traces]
+
+
+def expected_of(setup: Setup, columns: list[str]) -> list[Condition]:
+    with setup.document.locating():
+        return conditions(setup.expect, columns)
 
 
 def save_requests(plans: dict[str, Plan], path: Path | None, inputs: list[Path]) -> None:
     if path is not None:
         from cachecast.simulation import request_log
 
-        request_log.check_ending(path)
-        files.check_target(path, inputs)
+        files.check_target(path, inputs, endings=files.TABLES)
         request_log.save_requests(plans, path)
 
 
 def run(scenario: Scenario, runner: Runner, requests_file: Path | None = None) -> Run:
     variants = scenario.each_variant()
     plans = {name: plan_for(variant) for name, variant in variants.items()}
-    inputs = input_files(scenario)
+    inputs, expected = input_files(scenario), expected_of(scenario, COLUMNS)
     save_requests(plans, requests_file, inputs)
     comparison = comparison_of(scenario, plans.values())
     replicate([comparison], runner)
+    rows = scenario_rows(variants, comparison)
     return Run(
-        rows=scenario_rows(variants, comparison),
+        rows=rows,
+        expect=[condition.checked(rows[0]) for condition in expected],
         notes=notes_on([comparison]),
         name=scenario.name,
         period=comparison.plans[0].period,

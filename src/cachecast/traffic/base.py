@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -30,7 +31,15 @@ class Traffic(Settings):
         """Whether each value of the label belongs to one request alone."""
         return False
 
-    def start(self, context: Context) -> datetime | None:
+    def files(self, folder: Path) -> list[Path]:
+        return []
+
+    def loaded(self, folder: Path) -> "Traffic":
+        """With its files read, so that it can run in any process."""
+        return self
+
+    @property
+    def start(self) -> datetime | None:
         """The calendar time of second 0, if the traffic has its own."""
         return None
 

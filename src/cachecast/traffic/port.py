@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -35,7 +34,6 @@ class Context:
     name: str = ""
     until: float = math.inf
     start: datetime = A_MONDAY
-    folder: Path = field(default_factory=Path)
     latency: Latency = field(default_factory=Latency)
     output_tokens: Distribution = field(default_factory=lambda: length(0))
     token_scale: float = 1.0

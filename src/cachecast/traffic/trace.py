@@ -3,19 +3,17 @@
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import BeforeValidator, Field
 
 from cachecast import quantities
-from cachecast.arrays import Floats
+from cachecast.arrays import INSTANT, Floats
 from cachecast.files import reading
 from cachecast.traffic import port as ports
 from cachecast.traffic.base import OpenTraffic
 from cachecast.traffic.port import Context, Port
-
-if TYPE_CHECKING:
-    from cachecast.reading.times import Times
 
 TimeUnit = Annotated[Literal["d", "s", "ms", "us", "ns"], BeforeValidator(quantities.word)]
 DateOrder = Annotated[Literal["day_first", "month_first"], BeforeValidator(quantities.word)]
@@ -31,31 +29,42 @@ class Trace(OpenTraffic):
     unit: TimeUnit | None = None
     dates: DateOrder | None = None
 
+    def files(self, folder: Path) -> list[Path]:
+        return [folder / self.path.replace("\\", "/")]
+
+    def loaded(self, folder: Path) -> "Arrivals":
+        from cachecast.reading.time_column import read_arrivals
+        from cachecast.reading.times import Spelling
+
+        (path,) = self.files(folder)
+        with reading(path):
+            status = path.stat()
+        version = status.st_ino, status.st_mtime_ns, status.st_size
+        seconds, start = read_arrivals(
+            path, self.column, Spelling(self.unit, self.dates, "traffic."), version
+        )
+        return Arrivals(seconds=seconds, first=start)
+
+
+class Arrivals(OpenTraffic, arbitrary_types_allowed=True):
+    """A trace once it is read."""
+
+    kind: str = "trace"
+    seconds: np.ndarray
+    first: datetime | None
+
     @property
     def ends_by_itself(self) -> bool:
         return True
 
-    def file(self, folder: Path) -> Path:
-        return folder / self.path.replace("\\", "/")
-
-    def _read(self, context: Context) -> "Times":
-        from cachecast.reading.time_column import read_arrivals
-        from cachecast.reading.times import Spelling
-
-        path = self.file(context.folder)
-        with reading(path):
-            status = path.stat()
-        version = status.st_ino, status.st_mtime_ns, status.st_size
-        return read_arrivals(
-            path, self.column, Spelling(self.unit, self.dates, "traffic."), version
-        )
-
-    def start(self, context: Context) -> datetime | None:
-        return self._read(context).start
+    @property
+    def start(self) -> datetime | None:
+        return self.first
 
     def expected_requests(self, context: Context) -> float:
-        return float((self._read(context).seconds < context.until).sum())
+        return float(np.searchsorted(self.seconds, context.until - INSTANT))
 
     def times(self, port: Port) -> Iterator[Floats]:
-        seconds = self._read(port.context).seconds
-        return (seconds[at : at + ports.BATCH] for at in range(0, len(seconds), ports.BATCH))
+        return (
+            self.seconds[at : at + ports.BATCH] for at in range(0, len(self.seconds), ports.BATCH)
+        )

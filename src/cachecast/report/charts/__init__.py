@@ -1,0 +1,1 @@
+"""Pictures of findings, as Altair charts."""
