@@ -32,6 +32,8 @@ RACES = [
     ("bursty", "plain SimPy", 50),
     ("poisson", "cacheeconomics", 500),
     ("zipf", "libcachesim", 1),
+    ("conversations of 25 turns", "plain SimPy", 10),
+    ("conversations of 2,000 turns", "conversations of 20 turns", 0.5),
     ("workers", "plain SimPy", 3),
     ("suite", "plain SimPy", 3),
     ("mooncake", "kvcache-simulator", 20),

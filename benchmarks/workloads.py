@@ -46,6 +46,20 @@ SCENARIOS = {
         {"name": "tenant", "tokens": 3000, "per": "tenant", "cache": True},
         populations={"tenant": {"count": TENANTS, "zipf": 1}},
     ),
+    **{
+        f"conversations of {turns:,} turns": scenario(
+            {
+                "kind": "conversations",
+                "rate": f"{3e6 / turns}/month",
+                "turns": turns,
+                "think": {"exponential": "1m"},
+            },
+            "30d",
+            prompt=[HEAD, {"name": "history", "adds": 100, "cache": True}],
+            output_tokens=200,
+        )
+        for turns in (25, 20, 2000)
+    },
     "workers": scenario(
         {"kind": "workers", "count": 8, "think": {"exponential": "10s"}}, "15d", latency={}
     ),

@@ -1,6 +1,9 @@
 """Figures that other tools, or the providers, gave for public traces."""
 
-from helpers import baseline, rows, scenario
+import csv
+
+import pytest
+from helpers import baseline, block, replayed, request, rows, scenario, write_lines
 
 import cachecast
 
@@ -22,3 +25,37 @@ def test_azure_arrivals(data):
     traffic = {"kind": "trace", "path": data / "azure/AzureLLMInferenceTrace_code.csv"}
     row = baseline(scenario(traffic=traffic))
     assert (row["requests"], row["write_tokens"]) == (8819, 7 * 20_000)
+
+
+def trials(data, model):
+    """The calls of the keep-alive experiment, and the same as a trace with a day for each trial."""
+    with (data / "keep-alive/calls.csv").open() as file:
+        calls = [call for call in csv.DictReader(file) if call["model"].endswith(model)]
+    calls.sort(key=lambda call: (int(call["trial"]), float(call["start_s"])))
+    trace = [
+        request(
+            int(call["trial"]) * 86_400 + float(call["start_s"]),
+            block(call["trial"], int(call["prompt_tokens"]), True),
+            first_token=float(call["first_token_s"] or 0),
+            output_tokens=int(call["output_tokens"]),
+        )
+        for call in calls
+    ]
+    return calls, trace
+
+
+def test_every_claude_trial_hits_or_misses_as_it_did(data):
+    calls, trace = trials(data, "claude-sonnet-4-5")
+    served = replayed(trace, "claude-sonnet-4-5", {"rules.grace": "30s"})
+    assert len(served) == 2276
+    assert [row["read_tokens"] != "0" for row in served] == [
+        c["cached_tokens"] != "0" for c in calls
+    ]
+
+
+def test_the_default_curve_predicts_the_cost_of_the_gpt_trials(data, tmp_path):
+    calls, trace = trials(data, "gpt-5.1")
+    prices = {"prompt_tokens": 1.25, "cached_tokens": 0.125 - 1.25, "output_tokens": 10}
+    billed = sum(int(call[name]) * price for call in calls for name, price in prices.items()) / 1e6
+    report = cachecast.replay(write_lines(tmp_path / "t.jsonl", trace), model="gpt-5.1")
+    assert rows(report)["baseline"]["cost"] == pytest.approx(billed, rel=0.03)

@@ -48,6 +48,7 @@ def run(
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    by: str | None = None,
     save_requests: File | None = None,
     progress: "Progress | None" = None,
 ) -> Report:
@@ -56,7 +57,7 @@ def run(
     from cachecast.studies.run import run
 
     with _runner(jobs, scheduler, progress) as runner:
-        return Report(run(loaded, runner, _path(save_requests)))
+        return Report(run(loaded, runner, by, _path(save_requests)))
 
 
 def sweep(
@@ -110,6 +111,7 @@ def replay(
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    by: str | None = None,
     save_requests: File | None = None,
     progress: "Progress | None" = None,
 ) -> Report:
@@ -118,7 +120,7 @@ def replay(
     from cachecast.studies.replay import replay
 
     with _runner(jobs, scheduler, progress) as runner:
-        return Report(replay(_paths(logs), setup, runner, _path(save_requests)))
+        return Report(replay(_paths(logs), setup, runner, by, _path(save_requests)))
 
 
 def models(name: str | None = None, *, as_of: str | None = None) -> Report:

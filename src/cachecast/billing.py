@@ -1,12 +1,14 @@
 """From tokens to dollars."""
 
+import math
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
 from cachecast.arrays import Floats, Ints, zeros
-from cachecast.cache.records import CLASSES, LONG_WRITE, OUTPUT, READ, UNCACHED, WRITE
+from cachecast.cache.records import CLASSES, LONG_WRITE, OUTPUT, READ, STORAGE, UNCACHED, WRITE
+from cachecast.errors import InputError
 from cachecast.providers import price_list
 from cachecast.providers.catalogue import Model, default_date
 from cachecast.providers.price_list import Tier
@@ -29,58 +31,86 @@ class Tariff:
     """Seconds from the start of that first hour to time 0."""
     dated: str
 
+    def mean(self, tier: int) -> Floats:
+        """The prices of prompts of one length, over all the hours alike."""
+        return np.asarray(self.prices[self.hourly + tier].mean(axis=0))
+
     def bands(self, time: Floats) -> Ints:
         if len(self.hourly) == 1:
             return zeros(len(time))
         return self.hourly[((time + self.offset) // HOUR).astype(np.int64) % len(self.hourly)]
 
 
-def _card(model: Model, when: datetime) -> tuple[Tier, ...]:
-    if model.listing is None:
-        return (Tier(0, model.prices.input or 0, model.prices.output or 0),)
-    return price_list.tiers(model.listing, when)
+Card = tuple[float, float, tuple[Tier, ...]]
+"""The standard input and output prices, and the tiers that are paid."""
 
 
-def _per_token(model: Model, card: tuple[Tier, ...], above: int) -> Floats:
+def _card(model: Model, when: datetime) -> Card:
+    own = model.prices
+    if model.defaults.get("off_peak_at_weekends") and when.weekday() >= 5:
+        when = when.replace(hour=0)
+    standard: tuple[Tier, ...] = (Tier(0, own.input or 0, own.output or 0),)
+    standard = paid = price_list.tiers(model.listing, when) if model.listing else standard
+    if model.batch and own.batch_multiplier:
+        share = own.batch_multiplier
+        paid = tuple(Tier._make([t.above, *(p and p * share for p in t[1:])]) for t in standard)
+    elif model.batch:
+        paid = price_list.tiers(model.listing, when, batch=True) if model.listing else standard
+        if paid == standard:
+            message = f"no batch price is listed for {model.name}; set prices.batch_multiplier"
+            raise InputError(message, "batch")
+    return standard[0].input, standard[0].output, paid
+
+
+def _per_token(model: Model, card: Card, above: int) -> Floats:
     """An overridden price keeps the list's multipliers and its steps for long prompts."""
-    own, base = model.prices, card[0]
-    tier = [tier for tier in card if tier.above <= above][-1]
-    plain = tier.input if own.input is None else own.input * tier.input / base.input
-    step = tier.output / base.output if base.output else 1
+    own, (base_input, base_output, tiers) = model.prices, card
+    tier = [tier for tier in tiers if tier.above <= above][-1]
+    plain = tier.input if own.input is None else own.input * tier.input / base_input
 
-    def multiple(given: float | None, listed: float | None, otherwise: float) -> float:
+    def multiple(name: str, listed: float | None) -> float:
+        given = getattr(own, f"{name}_multiplier")
+        given = model.defaults.get(f"{name}_multiplier") if given is None else given
         if given is not None:
-            return plain * given
-        return plain * otherwise if listed is None else listed * (plain / tier.input)
+            return float(plain * given)
+        return plain if listed is None else listed * (plain / tier.input)
 
-    prices = np.empty(CLASSES)
+    prices = np.zeros(CLASSES)
     prices[UNCACHED] = plain
-    prices[READ] = multiple(own.read_multiplier, tier.read, 1)
-    prices[WRITE] = multiple(own.write_multiplier, tier.write, 1)
-    long_write = model.long_write_multiplier
-    prices[LONG_WRITE] = multiple(own.long_write_multiplier, tier.long_write, long_write)
-    prices[OUTPUT] = tier.output if own.output is None else own.output * step
+    prices[READ] = multiple("read", tier.read)
+    prices[WRITE] = multiple("write", tier.write)
+    prices[LONG_WRITE] = multiple("long_write", tier.long_write)
+    prices[OUTPUT] = tier.output
+    if own.output is not None:
+        prices[OUTPUT] = own.output * (tier.output / base_output if base_output else 1)
+    if model.rules.kind == "named":
+        # The request that creates the object pays for its tokens, and then reads them.
+        prices[WRITE] += prices[READ] * (own.write_multiplier is None)
+        prices[STORAGE] = (
+            model.defaults.get("storage", 0) if own.storage is None else own.storage
+        ) / 60
     if not model.rules.has_breakpoints:
         prices[WRITE] = prices[LONG_WRITE] = plain
     return prices / MILLION
 
 
-def tariff(model: Model, span: tuple[datetime, float] | None = None) -> Tariff:
-    """Prices at the stated date, or over a log's own `span`: its start and its length."""
-    if span and not model.prices.as_of:
-        start, length = span
-        first = start.replace(minute=0, second=0, microsecond=0)
-        offset = (start - first).total_seconds()
+def tariff(model: Model, start: datetime | None = None, log_length: float | None = None) -> Tariff:
+    """Prices at the stated date, or at each hour of a log. `start` is the date of time 0."""
+    as_of = model.prices.as_of or default_date()
+    start = (start or as_of).astimezone(UTC)
+    first = start.replace(minute=0, second=0, microsecond=0)
+    offset, hours, dated = (start - first).total_seconds(), [as_of], f"{as_of:%Y-%m-%d}"
+    if log_length is not None and not model.prices.as_of:
         changes = model.listing is not None and price_list.ever_changes(model.listing)
-        count = int((offset + length) // HOUR) + 1 if changes else 1
-        hours = [first + timedelta(hours=hour) for hour in range(count)]
-        dated = "the log's own dates"
-    else:
-        hours, offset = [model.prices.as_of or default_date()], 0.0
-        dated = f"{hours[0]:%Y-%m-%d}"
-    cards: dict[tuple[Tier, ...], int] = {}
+        count = int((offset + log_length) // HOUR) + 1 if changes else 1
+        hours, dated = [first + timedelta(hours=n) for n in range(count)], "the log's own dates"
+    elif model.listing and price_list.varies_by_hour(model.listing):
+        # The week from that date, entered on the day and at the hour of time 0.
+        first += timedelta(weeks=math.ceil((as_of - first) / timedelta(weeks=1)))
+        hours = [first + timedelta(hours=n) for n in range(168)]
+    cards: dict[Card, int] = {}
     periods = [cards.setdefault(_card(model, hour), len(cards)) for hour in hours]
-    edges = sorted({tier.above for card in cards for tier in card})
+    edges = sorted({tier.above for card in cards for tier in card[2]})
     return Tariff(
         prices=np.array([_per_token(model, card, edge) for card in cards for edge in edges]),
         sizes=np.array(edges[1:], np.int64),
@@ -94,4 +124,5 @@ def plain_prices(prices: Floats) -> Floats:
     """What each class of tokens would cost with no cache."""
     plain = prices.copy()
     plain[:, :UNCACHED] = prices[:, UNCACHED, None]
+    plain[:, STORAGE] = 0
     return plain

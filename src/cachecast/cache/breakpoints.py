@@ -1,4 +1,4 @@
-"""Caches that hold entries at marked places only: Claude, and OpenAI from GPT-5.6."""
+"""Caches that hold entries at marked places only: Claude, GPT-5.6 on, and explicit caches."""
 
 from cachecast.arrays import INSTANT
 from cachecast.cache.causes import Outcome
@@ -39,6 +39,7 @@ def serve(table: Table, policy: Policy, requests: Requests, tally: Tally, start:
             return i
         unread, read_end, long_end, write_end, held_long = first, 0, 0, 0, 0
         stores = missed = False
+        held = 0.0
         for index in range(end - 1, first - 1, -1):
             stop = requests.stops[index]
             tokens, state = stop["tokens"], COLD
@@ -66,6 +67,7 @@ def serve(table: Table, policy: Policy, requests: Requests, tally: Tally, start:
                     if long or not policy.upgrades:
                         held_long = max(held_long, tokens)
                     if policy.refresh:
+                        held += tokens * (now + policy.lifetime - entry["expiry"])
                         long = long and (long_end > 0 or not policy.upgrades)
                         extend(entry, policy, now, long)
                         if policy.routed:
@@ -76,9 +78,12 @@ def serve(table: Table, policy: Policy, requests: Requests, tally: Tally, start:
             if unread == first and (stop["flags"] & REPEATS or stop["key"] != 0):
                 missed = True
         if stores:
-            store_missing(table, policy, requests, i, long_end, now + requests.delay[i])
+            store_missing(table, policy, requests, i, read_end, long_end)
         write_end = max(write_end, read_end)
         outcome = Outcome(first, unread, end, read_end, long_end, write_end)
         long_write = max(long_end - held_long, 0)
-        settle(table, policy, requests, i, outcome, long_write, write_end, missed, tally)
+        rent = (
+            int((held + (write_end - read_end) * policy.lifetime) / 60 + 0.5) if policy.rents else 0
+        )
+        settle(table, policy, requests, i, outcome, long_write, write_end, rent, missed, tally)
     return len(requests.time)

@@ -4,7 +4,7 @@ import numpy as np
 
 from cachecast.cache import breakpoints, grid
 from cachecast.cache.records import Policy, Requests, Tally
-from cachecast.cache.table import empty_table, salted, with_room
+from cachecast.cache.table import ENTRY, Store, salted
 from cachecast.providers.rules import Rules
 
 
@@ -20,7 +20,10 @@ def policy_for(rules: Rules, routed: bool) -> Policy:
         routed=routed,
         grid=not rules.has_breakpoints,
         upgrades=rules.kind == "messages",
+        rents=rules.kind == "named",
+        whole_units=rules.whole_units,
         step=rules.step,
+        tail_tokens=rules.tail_tokens,
         hidden_tokens=rules.hidden_tokens,
         curve=curve,
     )
@@ -36,20 +39,19 @@ class Cache:
     def __init__(self, policy: Policy, slots: int) -> None:
         self._policy = policy
         self._serve = grid.serve if policy.grid else breakpoints.serve
-        self._table = empty_table(slots)
+        self._store = Store(ENTRY, slots)
 
     def life(self, key: int, cache: int, now: float) -> tuple[float, float] | None:
         """When the prefix's entry is ready and when it expires, if it has one. For pictures."""
-        entries = self._table.entries
+        entries = self._store.table.entries
         for entry in entries[(entries["key"] == salted(key, cache)) & (entries["expiry"] > now)]:
             return float(entry["ready"]), float(entry["expiry"])
         return None
 
     def serve(self, requests: Requests, tally: Tally) -> None:
         """Requests come in time order, across calls too."""
-        count = len(requests.time)
-        done = self._serve(self._table, self._policy, requests, tally, 0)
-        while done < count:
-            stops = requests.end[done] - requests.first[done]
-            self._table = with_room(self._table, requests.time[done], stops)
-            done = self._serve(self._table, self._policy, requests, tally, done)
+        self._store.run(
+            lambda table, at: self._serve(table, self._policy, requests, tally, at),
+            requests.time,
+            lambda at: requests.end[at] - requests.first[at],
+        )

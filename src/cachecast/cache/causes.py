@@ -9,11 +9,14 @@ from cachecast.cache.records import (
     CHANGED,
     CLOCK,
     COLD,
+    ELSEWHERE,
     EXPIRED,
     LONG_WRITE,
     MISSED_REQUESTS,
     NO_CAUSE,
     REPEATS,
+    REPLACED,
+    ROUTED,
     SENT,
     STORED,
     TOO_SHORT,
@@ -54,8 +57,10 @@ def _recall(table: Table, stop: Any) -> None:
         table.sent[stop["slot"]] = fingerprint + (stored or stores)
         if last != 0 and not sent:
             stop["state"] |= _REPLACED
+    if stop["flags"] & REPLACED:
+        stop["state"] |= _REPLACED
     if stored and stop["state"] & (STATE | FIRST_USE) == COLD:
-        stop["state"] += EXPIRED - COLD
+        stop["state"] += (ROUTED if stop["flags"] & ELSEWHERE else EXPIRED) - COLD
     if sent:
         stop["state"] |= _SENT
 

@@ -1,8 +1,10 @@
-"""Caches that store every prefix free and read in steps of tokens: OpenAI before GPT-5.6."""
+"""Caches that store every prefix by themselves, free, and read in steps of tokens."""
+
+import numpy as np
 
 from cachecast.arrays import Floats
-from cachecast.cache.causes import Outcome
-from cachecast.cache.records import COLD, EVICTED, NEW, REPEATS, Policy, Requests, Tally
+from cachecast.cache.causes import FIRST_USE, Outcome
+from cachecast.cache.records import COLD, EVICTED, NEW, RACE, REPEATS, Policy, Requests, Tally
 from cachecast.cache.settle import settle, store_missing
 from cachecast.cache.table import (
     ANYWHERE,
@@ -34,7 +36,9 @@ def _alive(curve: Floats, age: float) -> float:
 
 
 @inline
-def _rounded(policy: Policy, shared: int) -> int:
+def _rounded(policy: Policy, shared: int, total: int) -> int:
+    if total - shared < policy.tail_tokens:
+        shared = max(shared - policy.tail_tokens, 0)
     read = (shared + policy.hidden_tokens) // policy.step * policy.step - policy.hidden_tokens
     if policy.hidden_tokens:
         read -= read % min(_REPORTED_STEP, policy.step)
@@ -70,6 +74,8 @@ def serve(table: Table, policy: Policy, requests: Requests, tally: Tally, start:
                         state, entry["expiry"] = EVICTED, 0.0
                     elif unlucky:
                         state = EVICTED
+                elif state == RACE and entry["ready"] == np.inf:
+                    state = COLD + FIRST_USE
                 elif state == COLD and policy.routed:
                     state = state_elsewhere(table, stop["key"], now)
                 if state != READABLE:
@@ -84,10 +90,10 @@ def serve(table: Table, policy: Policy, requests: Requests, tally: Tally, start:
             stop["state"] = state
             if unread == first and (stop["flags"] & REPEATS or stop["key"] != 0):
                 missed = True
+        read = _rounded(policy, shared, requests.stops[end - 1]["tokens"])
         if stores:
-            store_missing(table, policy, requests, i, -1, now + requests.delay[i])
-        read = _rounded(policy, shared)
+            store_missing(table, policy, requests, i, read, -1)
         outcome = Outcome(first, unread, end, read, 0, read)
         missed = missed or read < shared
-        settle(table, policy, requests, i, outcome, 0, max(cacheable, shared), missed, tally)
+        settle(table, policy, requests, i, outcome, 0, max(cacheable, shared), 0, missed, tally)
     return len(requests.time)

@@ -27,7 +27,7 @@ def place(stops: Array, first: Ints, end: Ints, rules: Rules, auto: int) -> tupl
     """
     if rules.kind == "messages":
         _by_messages(stops, first, end, auto, rules.max_breakpoints, rules.lookback)
-    if rules.kind != "blocks":
+    if rules.kind not in ("blocks", "named"):
         return None
     limit = rules.max_breakpoints
     index, fault = _by_blocks(stops, first, end, auto, limit, rules.lookback, rules.merge_tool_runs)

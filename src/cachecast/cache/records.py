@@ -15,13 +15,13 @@ STOP = np.dtype(
         ("key", "u8"),  # names the whole prefix; 0 if it is never sent again
         ("tokens", "i4"),  # the length of the whole prefix
         ("slot", "i4"),  # where to note that the prefix was sent; -1 if the flags say so
-        ("blocks", "i4"),  # content blocks since the stop before
+        ("blocks", "u2"),  # content blocks since the stop before
         ("messages", "u2"),  # messages that end since the stop before
         ("segment", "u2"),
         ("varies", "u2"),  # a bit for each thing that makes this content differ
         ("scope", "u2"),  # variations that make this content a first use, not a change
+        ("flags", "u2"),
         ("mark", "u1"),  # the lifetime of a breakpoint here
-        ("flags", "u1"),
         ("role", "u1"),
         ("state", "u1"),  # the cache's scratch space
     ],
@@ -39,6 +39,8 @@ CLOCK = 8  # this content is replaced as time passes
 SENT = 16  # this prefix was sent before
 STORED = 32  # ... and had a breakpoint then
 UNNAMED = 64  # its segment is named only as the cause of a change
+REPLACED = 128  # this prefix would have been sent before, had an earlier part not changed
+ELSEWHERE = 256  # this prefix was last sent to another model
 
 # Why tokens went unread. The first that fits is the cause, so the order matters.
 CAUSES = (
@@ -55,11 +57,12 @@ CAUSES = (
 TOO_SHORT, CHANGED, UNMARKED, LOOKBACK, RACE, ROUTED, EVICTED, EXPIRED, COLD = range(len(CAUSES))
 NO_CAUSE = len(CAUSES)
 
-# Columns of a tally. The first five are the classes of tokens that have a price.
-READ, WRITE, LONG_WRITE, UNCACHED, OUTPUT, CACHEABLE, REQUESTS, HITS, LONGEST = range(9)
+# Columns of a tally. Those up to STORAGE, which is in token-minutes, have a price.
+READ, WRITE, LONG_WRITE, UNCACHED, OUTPUT, STORAGE, CACHEABLE, REQUESTS, HITS, LONGEST = range(10)
+WAITED = 10  # microseconds of prefill
 CLASS_NAMES = ("read", "write", "long_write", "uncached", "output")
-CLASSES, TALLY_WIDTH = 5, 9
-CAUSE = 5  # in a request's own record, after its tokens
+CLASSES, TALLY_WIDTH = 6, 11
+CAUSE, ROW, RECORD_WIDTH = 6, 7, 8  # in a request's own record, after what has a price
 MISSED_REQUESTS = READ  # in a tally of misses, where nothing is read
 
 
@@ -67,7 +70,8 @@ class Requests(NamedTuple):
     """In time order. Request i has `stops[first[i]:end[i]]`; requests may share stops."""
 
     time: Floats
-    delay: Floats  # until the first token
+    delay: Floats  # until what it writes can be read
+    prefill: Floats  # further seconds for each token that is not read
     first: Ints
     end: Ints
     output: Ints
@@ -88,7 +92,10 @@ class Policy(NamedTuple):
     routed: bool  # there is more than one cache
     grid: bool
     upgrades: bool  # asking for the long lifetime over a short entry pays again
+    rents: bool  # entries are paid for by the time that they are held
+    whole_units: bool  # a prefix within a prompt is stored only once it has been sent twice
     step: int
+    tail_tokens: int
     hidden_tokens: int
     curve: Floats  # rows of idle time and share alive
 

@@ -1,21 +1,30 @@
 """What every kind of cache does once it knows its hit: store, count and explain."""
 
+import numpy as np
+
 from cachecast.cache import records as r
 from cachecast.cache.causes import Outcome, explain
 from cachecast.cache.records import Policy, Requests, Tally
-from cachecast.cache.table import ANYWHERE, MUST_STORE, Table, store
+from cachecast.cache.table import ANYWHERE, MUST_STORE, Table, find, state_of, store
 from cachecast.compiled import inline
 
 
 @inline
 def store_missing(
-    table: Table, policy: Policy, requests: Requests, i: int, long_end: int, ready: float
+    table: Table, policy: Policy, requests: Requests, i: int, read: int, long_end: int
 ) -> None:
-    now = requests.time[i]
-    for index in range(requests.first[i], requests.end[i]):
+    now, end = requests.time[i], requests.end[i]
+    written = (
+        now + requests.delay[i] + (requests.stops[end - 1]["tokens"] - read) * requests.prefill[i]
+    )
+    for index in range(requests.first[i], end):
         stop = requests.stops[index]
         if stop["state"] & MUST_STORE:
-            long = stop["tokens"] <= long_end
+            long, ready = stop["tokens"] <= long_end, written
+            if policy.whole_units and index < end - 1:
+                # At first it is only noted. The second request to send it stores it.
+                noted = state_of(find(table, stop["key"], requests.cache[i]), now) != r.COLD
+                ready = ready if noted else np.inf
             store(table, policy, stop["key"], requests.cache[i], now, ready, long)
             if policy.routed:
                 store(table, policy, stop["key"], ANYWHERE, now, ready, long)
@@ -30,6 +39,7 @@ def settle(
     outcome: Outcome,
     long_write: int,
     cacheable: int,
+    rent: int,
     missed: bool,
     tally: Tally,
 ) -> None:
@@ -47,6 +57,10 @@ def settle(
     totals[r.LONG_WRITE] += long_write
     totals[r.UNCACHED] += total - outcome.write_end
     totals[r.OUTPUT] += requests.output[i]
+    if policy.rents:
+        totals[r.STORAGE] += rent
+    if requests.prefill[i]:
+        totals[r.WAITED] += int((total - read) * requests.prefill[i] * 1e6 + 0.5)
     totals[r.CACHEABLE] += cacheable
     totals[r.REQUESTS] += 1
     totals[r.HITS] += read > 0
@@ -65,4 +79,4 @@ def settle(
         each = tally.each[i]
         each[r.READ], each[r.WRITE], each[r.LONG_WRITE] = read, write, long_write
         each[r.UNCACHED], each[r.OUTPUT] = total - outcome.write_end, requests.output[i]
-        each[r.CAUSE], each[r.CAUSE + 1] = cause, row
+        each[r.STORAGE], each[r.CAUSE], each[r.ROW] = rent, cause, row

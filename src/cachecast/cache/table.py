@@ -1,10 +1,11 @@
 """The entries of a cache: an open-addressed table that forgets what has expired when it fills."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cachecast.arrays import INSTANT, Array, Ints
+from cachecast.arrays import INSTANT, Array, Floats, Ints
 from cachecast.cache.records import COLD, RACE, ROUTED, Policy
 from cachecast.compiled import inline, kernel
 
@@ -30,17 +31,27 @@ def salted(key: Any, cache: int) -> Any:
 _salted = inline(salted)
 
 
-def empty_table(slots: int) -> Table:
-    return Table(np.zeros(64, ENTRY), np.zeros(1, np.int64), np.zeros(slots, np.uint32))
+class Store:
+    """Holds a table of any records that have a `key` and an `expiry`, and makes room in it."""
 
+    def __init__(self, record: np.dtype[Any], slots: int = 0) -> None:
+        self.table = Table(np.zeros(64, record), np.zeros(1, np.int64), np.zeros(slots, np.uint32))
 
-def with_room(table: Table, now: float, stops: int) -> Table:
-    """The live entries alone, in a table that can take a request of so many stops."""
-    live = int(np.count_nonzero(table.entries["expiry"] > now))
-    size = 1 << max(4 * (live + 2 * int(stops)), 2047).bit_length()
-    fresh = Table(np.zeros(size, ENTRY), np.array([live]), table.sent)
-    _move(table.entries, fresh.entries, now)
-    return fresh
+    def run(
+        self,
+        loop: Callable[[Table, int], int],
+        times: Floats,
+        room: Callable[[int], int] = lambda _: 2,
+    ) -> None:
+        """`loop` works from a row until the table is full, and says at which row it stopped."""
+        done = loop(self.table, 0)
+        while done < len(times):
+            old, now = self.table.entries, times[done]
+            live = int(np.count_nonzero(old["expiry"] > now))
+            size = 1 << max(3 * (live + 2 * int(room(done))), 2047).bit_length()
+            self.table = Table(np.zeros(size, old.dtype), np.array([live]), self.table.sent)
+            _move(old, self.table.entries, now)
+            done = loop(self.table, done)
 
 
 @kernel
@@ -71,6 +82,15 @@ def find(table: Table, key: Any, cache: int) -> Any:
 
 
 @inline
+def claim(table: Table, key: Any, cache: int) -> Any:
+    entry = find(table, key, cache)
+    if entry["key"] == 0:
+        entry["key"] = _salted(key, cache)
+        table.used[0] += 1
+    return entry
+
+
+@inline
 def state_of(entry: Any, now: float) -> int:
     if entry["expiry"] <= now + INSTANT:
         return COLD
@@ -95,9 +115,6 @@ def store(
     table: Table, policy: Policy, key: Any, cache: int, now: float, ready: float, long: bool
 ) -> None:
     """Over a live entry, this keeps the earlier ready time and the later expiry."""
-    entry = find(table, key, cache)
-    if entry["key"] == 0:
-        entry["key"] = _salted(key, cache)
-        table.used[0] += 1
+    entry = claim(table, key, cache)
     entry["ready"] = ready if state_of(entry, now) == COLD else min(entry["ready"], ready)
     extend(entry, policy, now, long)

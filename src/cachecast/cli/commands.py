@@ -41,7 +41,9 @@ def _top(
 
 @app.command()
 def init(
-    template: Annotated[str, Argument(help="endpoint or suite.")] = "endpoint",
+    template: Annotated[
+        str, Argument(help="endpoint, suite, chat, agent or gateway.")
+    ] = "endpoint",
     write: Annotated[Path, Option(metavar="FILE", help="Where to; - prints it.")] = o.STARTER,
     force: o.Force = False,
 ) -> None:
@@ -66,6 +68,7 @@ def run(
     format: o.Format = o.Style.TABLE,
     html: o.Html = None,
     plot: o.Plot = None,
+    by: o.By = None,
     save_requests: o.SaveRequests = None,
     seed: o.Seed = None,
     jobs: o.Jobs = None,
@@ -80,6 +83,7 @@ def run(
             seed=seed,
             jobs=jobs,
             scheduler=scheduler,
+            by=by,
             save_requests=save_requests,
             progress=progress,
         )
@@ -164,6 +168,7 @@ def replay(
     format: o.Format = o.Style.TABLE,
     html: o.Html = None,
     plot: o.Plot = None,
+    by: o.By = None,
     save_requests: o.SaveRequests = None,
     seed: o.Seed = None,
     jobs: o.Jobs = None,
@@ -180,6 +185,7 @@ def replay(
             seed=seed,
             jobs=jobs,
             scheduler=scheduler,
+            by=by,
             save_requests=save_requests,
             progress=progress,
         )

@@ -42,3 +42,9 @@ Plot = Annotated[
     Path | None, Option(metavar="FILE", help="Also write the charts, as .svg or .png.")
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+By = Annotated[
+    str | None,
+    Option(
+        metavar="COLUMN", help="Break down by workload, a population, cache, model, turn or day."
+    ),
+]

@@ -1,16 +1,18 @@
 """Finds a model's rules in catalogue.toml. A name that is not there is never taken for another."""
 
 import tomllib
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 from cachecast.errors import InputError, either, nearest, shown
 from cachecast.providers import names, price_list
 from cachecast.providers.prices import Prices
-from cachecast.providers.rules import Marker, Rules, mark_for
+from cachecast.providers.rules import SHORT, Marker, Rules, mark_for
 
 _OWN_MODEL = """To describe your own, add:
   rules: {kind: blocks, min_tokens: 1024, lifetime: 5m}  # or kind: grid
@@ -27,14 +29,27 @@ class Model:
     prices: Prices = field(default_factory=Prices)
     listing: price_list.Listing | None = None
     auto_cache: bool = False
-    long_write_multiplier: float = 2.0
+    defaults: dict[str, float] = field(default_factory=dict)
+    """Multipliers and rent that the price list lacks."""
+    batch: bool = False
     tokenizer: str = "own"
     sources: tuple[str, ...] = ()
     source_date: str | None = None
     assumed: tuple[str, ...] = ()
 
-    def mark(self, marker: Marker) -> int:
-        return mark_for(marker, self.name, self.rules, self.listed_rules)
+    def mark(self, marker: Marker, quiet: bool = False) -> int:
+        """`quiet` leaves the refusal of a lifetime to a caller who knows where it was written."""
+        with suppress(*[InputError] * quiet):
+            return mark_for(marker, self.name, self.rules, self.listed_rules)
+        return SHORT
+
+
+class Use(NamedTuple):
+    """What a prompt asks for, which chooses among a provider's ways to cache."""
+
+    markers: Sequence[Marker] = ()
+    auto_cache: Marker | None = None
+    batch: bool = False
 
 
 @cache
@@ -59,20 +74,38 @@ def default_date() -> datetime:
     return datetime.combine(_data()["as_of"], datetime.min.time(), UTC)
 
 
-def resolve(name: str, rules: Rules | None = None, prices: Prices | None = None) -> Model:
+def resolve(
+    name: str, rules: Rules | None = None, prices: Prices | None = None, use: Use | None = None
+) -> Model:
     """The model of that name under these overrides, or the user's own if they describe one."""
-    rules, prices = rules or Rules(), prices or Prices()
-    found = listed(name)
-    if found is None:
-        return _own(name, rules, prices)
-    model, assumed_lifetime = found
-    if assumed_lifetime and not (rules.lifetime or rules.survival):
+    rules, prices, use = rules or Rules(), prices or Prices(), use or Use()
+    found = _listed(name, use.auto_cache is False, any(use.markers))
+    try:
+        model, assumed_lifetime = found or (_own(name, rules, prices), None)
+    except InputError as error:
+        raise error.under("model") from None
+    if assumed_lifetime and not (rules.lifetime or rules.survival or rules.retention):
         model = replace(model, assumed=(assumed_lifetime, *model.assumed))
-    return replace(model, rules=model.rules.overridden(rules), prices=prices)
+    rules = model.rules.overridden(rules)
+    if rules.kind == "named":  # any lifetime can be bought
+        asked = [marker for marker in use.markers if isinstance(marker, float)]
+        rules = rules.model_copy(update={"lifetime": asked[0]} if asked else {})
+    model = replace(model, rules=rules, prices=prices)
+    return _in_batch(model) if use.batch else model
+
+
+def _in_batch(model: Model) -> Model:
+    batch = _data()["batch"]
+    if " on bedrock" in model.name:
+        rules = model.rules.model_copy(update={"min_tokens": 1 << 40})
+        model = replace(model, rules=rules, assumed=(batch["bedrock"],))
+    else:
+        model = replace(model, assumed=(*model.assumed, batch["assumed"]))
+    return replace(model, name=f"{model.name} (batch)", batch=True)
 
 
 @cache
-def listed(typed: str) -> tuple[Model, str | None] | None:
+def _listed(typed: str, manual: bool, marked: bool) -> tuple[Model, str | None] | None:
     """The catalogue's model, and what it assumes of the lifetime."""
     spelling = names.spelling(typed)
     name = _index().get(names.comparable(spelling.bare))
@@ -80,24 +113,29 @@ def listed(typed: str) -> tuple[Model, str | None] | None:
         return None
     row = _data()["models"][name]
     family = _data()["families"][row["family"]]
+    explicit = "explicit" in family and (manual or (marked and family.get("explicit_when_marked")))
+    family = _data()["families"][family["explicit"]] if explicit else family
     platform = _data()["platforms"].get(spelling.platform, {})
     listing = price_list.listing(family["maker"], row.get("priced_as", name), spelling)
     if listing is None:
         return None
-    layers = [family, row, platform, {"rules": row.get("on", {}).get(spelling.platform, {})}]
-    rules = Rules.parse({k: v for layer in layers for k, v in layer.get("rules", {}).items()})
-    where = f"{spelling.platform}{' (regional)' if spelling.regional else ''}"
+    layers = [family, row, platform]
+    layers += [{"rules": layer.get("on", {}).get(spelling.platform, {})} for layer in (family, row)]
+    stated = {key: value for layer in layers for key, value in layer.get("rules", {}).items()}
+    rules = Rules.parse({key: value for key, value in stated.items() if value != "none"})
+    where = f" on {spelling.platform}{' (regional)' if spelling.regional else ''}"
     model = Model(
-        name=f"{name} on {where}" if spelling.platform else name,
+        name=name + where * bool(spelling.platform) + " (explicit)" * bool(explicit),
         rules=rules,
         listed_rules=rules,
         listing=listing,
         auto_cache=family.get("auto_cache", False),
-        long_write_multiplier=family.get("long_write_multiplier", 2.0),
+        defaults=family.get("prices", {}) | row.get("prices", {}),
         tokenizer=row.get("tokenizer", family["maker"]),
         sources=tuple(layer["source"] for layer in layers if "source" in layer),
         source_date=family["source_date"],
-        assumed=tuple(text for layer in layers for text in layer.get("assumed", [])),
+        assumed=tuple(text for layer in layers for text in layer.get("assumed", []))
+        + tuple(row.get("assumed_if_explicit", []) if explicit else []),
     )
     return model, family.get("assumed_lifetime")
 

@@ -67,8 +67,13 @@ def ever_changes(listing: Listing) -> bool:
     return isinstance(_entry(listing).prices, list)
 
 
-def tiers(listing: Listing, when: datetime) -> tuple[Tier, ...]:
-    listed = _entry(listing).get_prices(when)
+def varies_by_hour(listing: Listing) -> bool:
+    prices = _entry(listing).prices
+    return isinstance(prices, list) and any(hasattr(p.constraint, "start_time") for p in prices)
+
+
+def tiers(listing: Listing, when: datetime, batch: bool = False) -> tuple[Tier, ...]:
+    listed = _entry(listing).get_prices(when, {"processing": "batch"} if batch else None)
     keys = ["input", "output", "cache_read", "cache_write", "cache_write_1h"]
     prices: list[Any] = [getattr(listed, f"{key}_mtok") for key in keys]
     edges = {tier.start for price in prices for tier in getattr(price, "tiers", [])}

@@ -16,4 +16,7 @@ class Prices(Settings):
     read_multiplier: Price | None = None
     write_multiplier: Price | None = None
     long_write_multiplier: Price | None = None
+    batch_multiplier: Annotated[Price, POSITIVE] | None = None
+    storage: Price | None = None
+    """Dollars per million tokens held for an hour."""
     as_of: Moment | None = None

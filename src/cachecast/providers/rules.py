@@ -10,7 +10,7 @@ from cachecast.errors import InputError, either, shown
 from cachecast.quantities import POSITIVE, Count, Seconds, Share, Tokens, at_most, time_text
 from cachecast.settings import Settings
 
-Kind = Literal["blocks", "messages", "grid"]
+Kind = Literal["blocks", "messages", "named", "grid"]
 Curve = list[tuple[Seconds, Share]]
 
 # The vendor promises no lifetime; catalogue.toml says where these come from.
@@ -18,7 +18,7 @@ RETENTION: dict[str, list[tuple[float, float]]] = {
     "in_memory": [(300, 1), (600, 0)],
     "24h": [(60, 1), (300, 0.94), (600, 0.81), (1020, 0.5), (1800, 0)],
 }
-_GRID_ONLY = {"step", "retention", "survival", "hidden_tokens"}
+_GRID_ONLY = {"step", "retention", "survival", "hidden_tokens", "tail_tokens", "whole_units"}
 _BREAKPOINTS_ONLY = {"lookback", "long_lifetime", "max_breakpoints", "merge_tool_runs"}
 
 
@@ -32,7 +32,7 @@ def _falling(curve: Curve) -> Curve:
 
 class Rules(Settings):
     kind: Annotated[Kind, BeforeValidator(quantities.word)] = "blocks"
-    """blocks: breakpoints as on Claude. messages: as from GPT-5.6. grid: automatic."""
+    """blocks: as on Claude. messages: as from GPT-5.6. named: rented. grid: automatic."""
     min_tokens: Tokens = 0
     lookback: Annotated[Count, POSITIVE] = 20
     step: Annotated[Tokens, POSITIVE] = 1
@@ -48,6 +48,9 @@ class Rules(Settings):
     max_breakpoints: Annotated[Count, POSITIVE, at_most(1000)] = 4
     merge_tool_runs: bool = False
     hidden_tokens: Tokens = 0
+    tail_tokens: Tokens = 0
+    whole_units: bool = False
+    ready_after_reply: bool = False
 
     @property
     def has_breakpoints(self) -> bool:

@@ -31,6 +31,16 @@ def _lasts(row: Row) -> str:
     return ", ".join(map(time_text, row["lifetimes"]))
 
 
+def _price_remarks(row: Row) -> list[str]:
+    remarks = ["These are off-peak prices; peak hours cost more."] * row["prices_vary_by_hour"]
+    if row["storage_price"]:
+        rent = f"${row['storage_price']:.2f} per million tokens an hour"
+        remarks.append(
+            f"With `auto_cache: false` it uses an explicit cache, which rents at {rent}."
+        )
+    return remarks
+
+
 def models_story(findings: Findings) -> Story:
     rows, first = findings.rows, findings.rows[0]
     dated = f"dollars per million tokens on {first['prices_as_of']}"
@@ -52,6 +62,7 @@ def models_story(findings: Findings) -> Story:
         f"{_KINDS[first['kind']].format(**first)} {minimum} {lifetime}",
         [
             Table(["prompt", *_PRICES.values()], cards, caption=caption).without_empty_columns(),
+            *_price_remarks(first),
             *(f"Assumed: {text}." for text in first["assumed"]),
             f"Rules as of {first['rules_as_of']}, from {either(first['sources'], 'and')}",
         ],

@@ -1,6 +1,7 @@
 """What the screen says of a run."""
 
 from cachecast.quantities import MONTH, counted, figure, time_text
+from cachecast.report.groups import groups_evidence
 from cachecast.report.story import Story, Table
 from cachecast.report.words import amount, change, money, per_period, percent, quoted, span
 from cachecast.scenario.schema import NO_CACHE
@@ -83,14 +84,18 @@ def comparison_table(rows: list[Row], baseline: Row, period: float | None) -> Ta
                 spread(row),
                 change(row["saving"]),
                 takes(row),
+                amount(row["pings"]) if row["pings"] else "",
+                "" if row["first_token"] is None else time_text(row["first_token"]),
+                "" if row["queue_wait"] is None else time_text(row["queue_wait"]),
             ],
         )
         for row in rows
     ]
     plain = baseline["cost_without_cache"]
-    lines.append((plain, [NO_CACHE, differs(baseline), "", money(plain), "", "", ""]))
+    lines.append((plain, [NO_CACHE, differs(baseline), "", money(plain), *[""] * 6]))
     usually = "9 months in 10" if period == MONTH else "9 times in 10"
     headers = ["variant", "requests", "hit rate", "cost", usually, "vs no cache", "takes"]
+    headers += ["pings", "first token", "queued"]
     cells = [cells for _, cells in sorted(lines, key=lambda line: line[0])]
     return Table(headers, cells).without_empty_columns()
 
@@ -120,6 +125,7 @@ def bill_sentence(row: Row) -> str:
         "write": "writes",
         "long_write": "long writes",
         "uncached": "uncached",
+        "storage": "storage",
     }
     parts = [
         f"{name} {money(row[f'{key}_cost'])}" for key, name in names.items() if row[f"{key}_cost"]
@@ -186,6 +192,7 @@ def run_story(findings: Findings) -> Story:
             comparison_table(rows, baseline, period),
             f"{hit_rate_sentence(baseline)} {bill_sentence(baseline)}",
             *misses_table(baseline),
+            *groups_evidence(findings),
             *expect_table(findings),
         ],
     )

@@ -15,6 +15,7 @@ from cachecast.providers.rules import MarkerField, Rules
 from cachecast.quantities import POSITIVE, Count, Moment, Number, Seconds, Share, at_most
 from cachecast.scenario.document import Change, Document
 from cachecast.settings import Settings
+from cachecast.traffic.calling import CacheKey, KeepAlive, Models
 from cachecast.traffic.kinds import AnyTraffic
 from cachecast.traffic.populations import Population
 from cachecast.traffic.port import Latency
@@ -25,8 +26,9 @@ BASELINE, NO_CACHE = "baseline", "no cache"
 MOST_REPLICATIONS = 100_000
 # A population is a column of requests, so it cannot share a name with the others.
 RESERVED = frozenset(
-    "request conversation worker run case random round_robin time delay output first end cache row "
-    "chance lane ping call turn day workload model variant source group cause cost".split()
+    "request conversation worker run case random round_robin time delay output first end cache "
+    "row chance lane ping call turn day hour workload model variant source group cause cost place "
+    "ready prefill ticket pause history epoch kept final load owner pinged requests misses".split()
 )
 _SHARED_KEYS = ("variants", "expect", "seed", "replications")
 
@@ -40,6 +42,9 @@ def _replications(value: object) -> int | Literal["auto"]:
     return count
 
 
+Scale = Annotated[Number, POSITIVE, at_most(10)]
+
+
 class Routing(Settings):
     caches: Annotated[Count, POSITIVE, at_most(1_000_000)] = 1
     by: Name = "random"
@@ -49,14 +54,15 @@ class Setup(Settings):
     """The keys that a scenario shares with the replay of a log."""
 
     name: Name | None = None
-    model: Name | None = None
+    model: Models | None = None
     rules: Rules = Field(default_factory=Rules)
     prices: Prices = Field(default_factory=Prices)
     auto_cache: MarkerField | None = None
     latency: Latency = Field(default_factory=Latency)
     output_tokens: Length = length(0)
-    token_scale: Annotated[Number, POSITIVE, at_most(10)] = 1.0
+    token_scale: Scale = 1.0
     routing: Routing = Field(default_factory=Routing)
+    keep_alive: KeepAlive | None = None
     assumed_hit_rate: Share | None = None
     expect: dict[str, Names] = Field(default_factory=dict)
     seed: Annotated[int, Field(ge=0, lt=2**64)] = 0
@@ -102,10 +108,31 @@ class Replay(Setup):
 Variant = Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)]
 
 
+class Workload(Settings):
+    """What it leaves out, it takes from the top of the scenario."""
+
+    traffic: AnyTraffic | None = None
+    prompt: Prompt | None = None
+    model: Models | None = None
+    rules: Rules | None = None
+    prices: Prices | None = None
+    auto_cache: MarkerField | None = None
+    latency: Latency | None = None
+    output_tokens: Length | None = None
+    token_scale: Scale | None = None
+    keep_alive: KeepAlive | None = None
+    long_after: Annotated[Seconds, POSITIVE] | None = None
+    cache_key: CacheKey | None = None
+    batch: bool | None = None
+
+
 class Scenario(Setup):
-    model: Name
-    traffic: AnyTraffic
-    prompt: Prompt
+    traffic: AnyTraffic | None = None
+    prompt: Prompt | None = None
+    long_after: Annotated[Seconds, POSITIVE] | None = None
+    cache_key: CacheKey | None = None
+    batch: bool = False
+    workloads: Annotated[dict[Name, Workload], Field(max_length=50)] = Field(default_factory=dict)
     duration: Annotated[Seconds, POSITIVE] | None = None
     start: Moment | None = None
     populations: Annotated[dict[Name, Population], Field(max_length=8)] = Field(
@@ -114,11 +141,13 @@ class Scenario(Setup):
     variants: Annotated[dict[Name, Variant], Field(max_length=100)] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _distinct_names(self) -> Self:
-        names = [segment.name for segment in self.prompt]
-        for index, name in enumerate(names):
-            if name in names[:index]:
-                raise InputError("an earlier segment has this name; rename one", "prompt", index)
+    def _complete(self) -> Self:
+        for key in ("model", "traffic", "prompt"):
+            for name, workload in self.workloads.items() or [("", Workload())]:
+                if getattr(self, key) is None and getattr(workload, key) is None:
+                    raise InputError(
+                        f"needs the key {key!r}", *(["workloads", name] if name else [])
+                    )
         for name in self.populations.keys() & RESERVED:
             raise InputError(f"{shown(name)} has its own meaning; rename it", "populations", name)
         for name in self.variants.keys() & {BASELINE, NO_CACHE}:

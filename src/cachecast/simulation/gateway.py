@@ -7,19 +7,20 @@ from typing import NamedTuple
 import numpy as np
 import simpy
 
-from cachecast.arrays import Array, Columns, Ints, in_time_order, joined, take, zeros
-from cachecast.cache.cache import Cache, leaves_to_chance
-from cachecast.cache.records import CAUSE, Requests, Tally
+from cachecast.arrays import Columns, Ints, take, zeros
+from cachecast.cache import records as r
+from cachecast.cache.cache import Cache
 from cachecast.distributions import Streams
+from cachecast.simulation.batch import Batch, merged, requests_of
+from cachecast.simulation.pings import Pinger
 from cachecast.simulation.plan import Plan
+from cachecast.simulation.routing import Router
 from cachecast.traffic.port import Port, Process
 
-_NO_RECORDS = np.zeros((0, CAUSE + 2), np.int64)
-
-
-class Batch(NamedTuple):
-    calls: Columns
-    stops: Array
+_NO_RECORDS = np.zeros((0, r.RECORD_WIDTH), np.int64)
+# What a request keeps, once its prompt is made, if it is to be mixed with others.
+_COLUMNS = "time delay ready prefill first end output cache place chance lane group source".split()
+_LABELS = ("conversation", "worker", "ticket")
 
 
 class Watchers(NamedTuple):
@@ -41,13 +42,16 @@ class Gateway:
         self.streams = Streams(plan.seed, replication)
         self.ports = [Port(self._env, self.streams, w.context, self.serve) for w in plan.workloads]
         self._caches = [Cache(lane.policy, plan.slots) for lane in plan.lanes]
-        self._by_chance = any(leaves_to_chance(lane.policy) for lane in plan.lanes)
-        self._routed = 0
+        self._router = Router(plan, self.ports)
+        self._pinger = Pinger(plan, self.streams) if plan.pings else None
 
     def run(self) -> float:
         """Returns the simulated time that it took."""
         for workload, port in zip(self._plan.workloads, self.ports, strict=True):
-            self._env.process(workload.traffic.process(port))
+            if workload.parent is None:
+                self._env.process(workload.traffic.process(port))
+            else:
+                self.ports[workload.parent].children[workload.role or ""] = port
         if len(self._slices) > 1:
             self._env.process(self._next_slices())
         self._env.run()
@@ -64,84 +68,68 @@ class Gateway:
 
     def serve(self, before: float | None = None) -> None:
         before = self._env.now if before is None else before
+        for port in self.ports:
+            if port.collect:
+                port.collect()
         due = {i: calls for i, port in enumerate(self.ports) if (calls := port.take(before))}
-        if not due:
-            return
-        self._route(due)
-        batch = _merged([self._composed(index, calls) for index, calls in due.items()])
-        count = len(batch.calls["time"])
-        each = np.empty((count, CAUSE + 2), np.int64) if self._watchers.records else _NO_RECORDS
+        self._router.route(due)
+        batches = [self._composed(index, calls) for index, calls in due.items()]
+        if self._pinger:
+            batches = [merged(batches)] if batches else []
+            batches += filter(None, [self._pinger.pings(next(iter(batches), None), before)])
+        if batches:
+            self._through_caches(merged(batches))
+
+    def _composed(self, index: int, calls: Columns) -> Batch:
+        plan, port, count = self._plan, self.ports[index], len(calls["time"])
+        workload, latency, none = plan.workloads[index], port.context.latency, zeros(count)
+        if len(plan.lanes) > 1 and "lane" not in calls:
+            calls["lane"] = np.full(count, next(iter(port.context.lanes)))
+        calls["first"], calls["end"], stops = workload.composer.prompts(calls, port)
+        calls["chance"] = port.rng("chance").random(count) if plan.by_chance else none.view(float)
+        speed = latency.prefill_tokens_per_second
+        calls["prefill"] = np.full(count, 1 / speed) if speed else none.view(float)
+        calls["ready"] = calls["delay"]
+        if latency.write_delay.mean:
+            calls["ready"] = calls["ready"] + port.draw(latency.write_delay, "write_delay", count)
+        if plan.late_lanes is not None:
+            late = plan.late_lanes[calls.get("lane", none)]
+            calls["ready"] = calls["ready"] + late * calls["output"] / latency.tokens_per_second
+        if not (plan.grouping or plan.pings or len(self.ports) > 1 or speed):
+            return Batch(calls, stops)
+        calls["workload"] = np.full(count, index)
+        if plan.grouping:
+            calls["group"] = plan.grouping.groups(calls)
+        kept = {name: calls[name] for name in [*_COLUMNS, "workload"] if name in calls}
+        kept |= {name: calls[name] if name in calls else none - 1 for name in _LABELS}
+        return Batch(kept | {"ping": none}, stops)
+
+    def _through_caches(self, batch: Batch) -> None:
+        calls, count = batch.calls, len(batch.calls["time"])
+        recorded = self._watchers.records or self._plan.feeds_back
+        each = np.empty((count, r.RECORD_WIDTH), np.int64) if recorded else _NO_RECORDS
         if len(self._caches) == 1:
             self._serve_lane(0, batch, each)
         for lane in range(len(self._caches)) if len(self._caches) > 1 else []:
-            rows = np.flatnonzero(batch.calls["lane"] == lane)
-            own = each[rows] if len(each) else each
-            self._serve_lane(lane, Batch(take(batch.calls, rows), batch.stops), own)
-            if len(each):
+            rows = np.flatnonzero(calls["lane"] == lane)
+            own = each[rows] if recorded else each
+            self._serve_lane(lane, Batch(take(calls, rows), batch.stops), own)
+            if recorded:
                 each[rows] = own
+        if self._plan.feeds_back:
+            self._report_waits(calls, each)
         if self._watchers.records:
             self._watchers.records(batch, each)
         if self._watchers.served:
             self._watchers.served(count)
 
-    def _route(self, due: dict[int, Columns]) -> None:
-        caches, by = self._plan.routing.caches, self._plan.routing.by
-        if caches > 1 and by == "round_robin":
-            order = np.concatenate([calls["time"] for calls in due.values()]).argsort(kind="stable")
-            turns = np.empty_like(order)
-            turns[order] = np.arange(self._routed, self._routed + len(order)) % caches
-            self._routed += len(order)
-        for index, calls in due.items():
-            count = len(calls["time"])
-            if caches == 1:
-                calls["cache"] = zeros(count)
-            elif by == "round_robin":
-                calls["cache"], turns = turns[:count], turns[count:]
-            elif by == "random":
-                calls["cache"] = (self.ports[index].rng("cache").random(count) * caches).astype(int)
-            else:
-                calls["cache"] = calls[by] % caches
-
-    def _composed(self, index: int, calls: Columns) -> Batch:
-        port, count = self.ports[index], len(calls["time"])
-        calls["first"], calls["end"], stops = self._plan.workloads[index].composer.prompts(
-            calls, port
-        )
-        by_chance = self._by_chance
-        calls["chance"] = (
-            port.rng("chance").random(count) if by_chance else zeros(count).view(float)
-        )
-        return Batch(calls, stops)
-
     def _serve_lane(self, lane: int, batch: Batch, each: Ints) -> None:
-        tally = Tally(self._totals, self._misses, self._plan.lanes[lane].tariff.sizes, each)
+        tally = r.Tally(self._totals, self._misses, self._plan.lanes[lane].tariff.sizes, each)
         self._caches[lane].serve(requests_of(self._plan, lane, batch), tally)
 
-
-def requests_of(plan: Plan, lane: int, batch: Batch) -> Requests:
-    calls = batch.calls
-    row = plan.lanes[lane].tariff.bands(calls["time"])
-    if lane:
-        row = row + plan.first_bands[lane]
-    return Requests(
-        calls["time"],
-        calls["delay"],
-        calls["first"],
-        calls["end"],
-        calls["output"],
-        calls["cache"],
-        row,
-        calls["chance"],
-        batch.stops,
-    )
-
-
-def _merged(batches: list[Batch]) -> Batch:
-    if len(batches) == 1:
-        return batches[0]
-    parts, offset = [], 0
-    for calls, stops in batches:
-        parts.append(calls | {"first": calls["first"] + offset, "end": calls["end"] + offset})
-        offset += len(stops)
-    stops = np.concatenate([batch.stops.view(np.uint64) for batch in batches])
-    return Batch(in_time_order(joined(parts)), stops.view(batches[0].stops.dtype))
+    def _report_waits(self, calls: Columns, each: Ints) -> None:
+        waits = each[:, r.WRITE : r.OUTPUT].sum(axis=1) * calls["prefill"]
+        rows = np.flatnonzero((calls["ticket"] > 0) & (calls["prefill"] > 0))
+        columns = (column[rows].tolist() for column in (calls["workload"], calls["ticket"], waits))
+        for workload, ticket, wait in zip(*columns, strict=True):
+            self.ports[workload].prefill_waits[ticket] = wait

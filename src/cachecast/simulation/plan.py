@@ -9,14 +9,17 @@ import numpy as np
 
 from cachecast.arrays import Array, Columns, Floats, Ints
 from cachecast.billing import Tariff
+from cachecast.cache.cache import leaves_to_chance
 from cachecast.cache.records import Policy
 from cachecast.providers.catalogue import Model
 from cachecast.scenario.schema import Routing
+from cachecast.simulation.grouping import Grouping
 from cachecast.traffic.base import Traffic
+from cachecast.traffic.calling import CacheKey, KeepAlive
 from cachecast.traffic.port import Context, Port
 
-# What a replication costs before its first request, in Poisson requests.
-_SETTING_UP = 3000
+# In Poisson requests: what it costs to start a replication, and to stop for one reply.
+_SETTING_UP, _FEEDBACK = 3000, 1500
 
 
 class Prompts(NamedTuple):
@@ -47,6 +50,26 @@ class Workload:
     composer: Composer
     requests: float
     """Expected in one replication."""
+    keep_alive: KeepAlive | None = None
+    cache_key: CacheKey | None = None
+    parent: int | None = None
+    """A sub-agent's requests are sent by its parent's process."""
+    role: str | None = None
+
+    @property
+    def runs_out(self) -> bool:
+        """Whether its prefixes fall silent for good, and not just when the period ends."""
+        return self.traffic.ends_by_itself or self.traffic.thread is not None
+
+    @property
+    def effort(self) -> float:
+        each = self.traffic.effort(self.context)
+        if each > 20 and self.context.latency.prefill_tokens_per_second:
+            each += _FEEDBACK
+        if self.keep_alive:
+            each += 8 + self.keep_alive.max_pings / 4
+        fixed = _SETTING_UP * (5 if self.traffic.thread else 1) * (3 if self.keep_alive else 1)
+        return fixed + self.requests * each + self.traffic.extra_effort(self.context)
 
 
 @dataclass(frozen=True)
@@ -59,6 +82,7 @@ class Plan:
     slots: int
     seed: int
     notes: list[str]
+    grouping: Grouping | None = None
     sources: Sequence[str] = ()
     """The names of a replay's files."""
 
@@ -73,11 +97,33 @@ class Plan:
         return [sum(sizes[:index]) for index in range(len(sizes))]
 
     @property
-    def rows(self) -> int:
-        """Of a tally."""
-        return len(self.prices)
+    def groups(self) -> int:
+        return len(self.grouping.names) if self.grouping else 1
 
     @property
+    def rows(self) -> int:
+        """Of a tally."""
+        return self.groups * 2 * len(self.prices)
+
+    @cached_property
+    def by_chance(self) -> bool:
+        return any(leaves_to_chance(lane.policy) for lane in self.lanes)
+
+    @cached_property
+    def pings(self) -> bool:
+        return any(workload.keep_alive for workload in self.workloads)
+
+    @cached_property
+    def feeds_back(self) -> bool:
+        return any(w.context.latency.prefill_tokens_per_second for w in self.workloads)
+
+    @cached_property
+    def late_lanes(self) -> Array | None:
+        """Which lanes make an entry readable only when the reply has ended, if any does."""
+        late = [lane.model.rules.ready_after_reply for lane in self.lanes]
+        return np.array(late) if any(late) else None
+
+    @cached_property
     def period(self) -> float | None:
         """The length of the run, unless all its traffic ends by itself."""
         periods = [w.context.until for w in self.workloads if not w.traffic.ends_by_itself]
@@ -90,7 +136,4 @@ class Plan:
     @cached_property
     def effort(self) -> float:
         """Of one replication, in Poisson requests."""
-        return sum(
-            _SETTING_UP + w.requests * w.traffic.effort + w.traffic.extra_effort(w.context)
-            for w in self.workloads
-        )
+        return sum(workload.effort for workload in self.workloads) + 20 * self.rows

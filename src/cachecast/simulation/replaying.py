@@ -10,11 +10,14 @@ from cachecast.cache.placement import place
 from cachecast.cache.records import STOP
 from cachecast.errors import InputError
 from cachecast.logs.recording import Numbering, Recording
+from cachecast.providers import catalogue
 from cachecast.providers.catalogue import Model
 from cachecast.providers.rules import Marker
 from cachecast.scenario.schema import Replay
-from cachecast.simulation import planning
+from cachecast.simulation import checks
 from cachecast.simulation.composer import auto_mark
+from cachecast.simulation.grouping import grouping
+from cachecast.simulation.lanes import Lanes
 from cachecast.simulation.plan import Plan, Prompts, Workload
 from cachecast.traffic import port as ports
 from cachecast.traffic.base import OpenTraffic
@@ -62,7 +65,12 @@ def models_of(recording: Recording, setup: Replay) -> tuple[list[Model], Ints]:
         if name is None:
             raise InputError(f"{recording.place(row)}: names no model; give one with --model")
         try:
-            model = planning.resolve_model(setup, name)
+            model = catalogue.resolve(
+                str(name),
+                setup.rules,
+                setup.prices,
+                catalogue.Use(recording.markers, setup.auto_cache),
+            )
         except InputError as error:
             if setup.model:
                 raise setup.document.located(error) from None
@@ -71,7 +79,7 @@ def models_of(recording: Recording, setup: Replay) -> tuple[list[Model], Ints]:
     return list(models.values()), lanes[recording.calls["model"]]
 
 
-def plan_replay(recording: Recording, setup: Replay) -> Plan:
+def plan_replay(recording: Recording, setup: Replay, by: str | None) -> Plan:
     models, lanes = models_of(recording, setup)
     context = Context(
         start=recording.start or A_MONDAY,
@@ -94,23 +102,26 @@ def plan_replay(recording: Recording, setup: Replay) -> Plan:
         asked = setup.ttl is not None or (
             len(recording.markers) > 1 and not recording.markers_assumed
         )
-        notes += planning.idle_settings(setup, model, asked)
+        notes += checks.idle_settings(setup, model, asked)
     if recording.markers_assumed and any(model.rules.has_breakpoints for model in models):
         notes.append(
             "Assumed: a breakpoint on each request's last whole block; the trace has none."
         )
     with setup.document.locating():
-        planning.check_routing(setup, [])
-    span = (recording.start, float(calls["time"][-1])) if recording.start else None
+        checks.check_labels(setup, [])
+    length, priced = float(calls["time"][-1]), Lanes(setup.routing.caches > 1)
+    for model in models:
+        priced.add(model, context.start, length if recording.start else None)
     traffic = Recorded(calls=calls | {"lane": lanes}, stops=len(stops))
     return Plan(
-        workloads=[Workload(traffic, context, _Written(stops), len(lanes))],
-        lanes=[planning.lane_for(setup, model, span) for model in models],
+        workloads=[Workload(traffic, context, _Written(stops), len(lanes), setup.keep_alive)],
+        lanes=priced.all,
         routing=setup.routing,
         segments=recording.segments,
         slots=recording.slots,
         seed=setup.seed,
         notes=notes,
+        grouping=grouping(by, {"model": [model.name for model in models]}, length),
         sources=[path.name for path in recording.files],
     )
 

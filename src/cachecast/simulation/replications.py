@@ -93,6 +93,9 @@ def _can_be_sliced(plan: Plan) -> bool:
     if any(workload.traffic.ends_by_itself for workload in plan.workloads):
         return False
     lifetime = max(lane.policy.long_lifetime for lane in plan.lanes)
+    lifetime += max(
+        w.keep_alive.every * w.keep_alive.max_pings if w.keep_alive else 0 for w in plan.workloads
+    )
     memory = max(lifetime, *(w.traffic.memory(w.context) for w in plan.workloads))
     return (plan.period or 0) / _SLICES >= 2 * memory and plan.requests >= 30 * _SLICES
 

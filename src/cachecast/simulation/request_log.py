@@ -11,7 +11,8 @@ import polars as pl
 from cachecast import files
 from cachecast.arrays import Ints
 from cachecast.cache import records as r
-from cachecast.simulation.gateway import Batch, Watchers
+from cachecast.simulation.batch import Batch
+from cachecast.simulation.gateway import Watchers
 from cachecast.simulation.plan import Plan
 from cachecast.simulation.sample import simulate
 
@@ -24,6 +25,7 @@ _SCHEMA = {
     "cause": pl.String,
     "source": pl.String,
     "model": pl.String,
+    "ping": pl.Boolean,
 }
 Sink = Callable[[pl.DataFrame], None]
 
@@ -46,7 +48,7 @@ def _framer(
     models = pl.Series([text(lane.model.name) for lane in plan.lanes for _ in lane.tariff.prices])
 
     def frame(batch: Batch, each: Ints) -> None:
-        band = each[:, r.CAUSE + 1] % len(plan.prices)
+        band = each[:, r.ROW] % len(plan.prices)
         source = batch.calls.get("source")
         columns = pl.DataFrame(
             {
@@ -55,6 +57,7 @@ def _framer(
                 "cost": (each[:, : r.CLASSES] * plan.prices[band]).sum(axis=1).round(12),
                 "cause": causes.gather(each[:, r.CAUSE]),
                 "model": models.gather(band),
+                "ping": each[:, r.ROW] // len(plan.prices) % 2 == 1,
             }
         ).with_columns(
             variant=pl.lit(text(variant)),

@@ -1,6 +1,7 @@
 """What some replications of a plan came to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,12 +18,14 @@ COST, PLAIN_COST, READ, CACHEABLE = range(4)
 @dataclass(frozen=True)
 class Sample:
     totals: Ints
-    """Summed over the replications, by band and column."""
+    """Summed over the replications: by group, requests and then pings, band and column."""
     misses: Ints
-    """Summed too, by band, cause, segment and class of tokens."""
-    series: Floats
+    """Summed too: by group, band, cause, segment and class of tokens."""
+    by_group: Floats
     """A row for each replication; or for each slice of a lone one, scaled to the whole."""
     elapsed: Floats
+    queued: Floats
+    """Seconds that requests waited to be sent, in each replication."""
     random: bool
     was_cut: bool
 
@@ -30,46 +33,64 @@ class Sample:
     def count(self) -> int:
         return len(self.elapsed)
 
+    @cached_property
+    def series(self) -> Floats:
+        return np.asarray(self.by_group.sum(axis=1))
+
+    def group(self, index: int) -> "Sample":
+        one = slice(index, index + 1)
+        return replace(
+            self, totals=self.totals[one], misses=self.misses[one], by_group=self.by_group[:, one]
+        )
+
     def __add__(self, later: "Sample") -> "Sample":
         totals = self.totals + later.totals
         totals[..., r.LONGEST] = np.maximum(self.totals, later.totals)[..., r.LONGEST]
         return Sample(
             totals,
             self.misses + later.misses,
-            np.concatenate([self.series, later.series]),
+            np.concatenate([self.by_group, later.by_group]),
             np.concatenate([self.elapsed, later.elapsed]),
+            np.concatenate([self.queued, later.queued]),
             self.random or later.random,
             self.was_cut or later.was_cut,
         )
 
 
+def empty_misses(plan: Plan) -> Ints:
+    return np.zeros((plan.rows, r.NO_CAUSE + 1, len(plan.segments), r.UNCACHED + 1), np.int64)
+
+
 def simulate(
     plan: Plan, replications: range, slices: int = 1, watchers: Watchers | None = None
 ) -> Sample:
-    bands = len(plan.prices)
-    totals = np.zeros((len(replications), slices, bands, r.TALLY_WIDTH), np.int64)
-    misses = np.zeros((bands, r.NO_CAUSE + 1, len(plan.segments), r.UNCACHED + 1), np.int64)
-    elapsed = np.zeros(len(replications))
+    totals = np.zeros((len(replications), slices, plan.rows, r.TALLY_WIDTH), np.int64)
+    misses = empty_misses(plan)
+    elapsed, queued = np.zeros((2, len(replications)))
     random = was_cut = False
     for index, replication in enumerate(replications):
         gateway = Gateway(plan, replication, totals[index], misses, watchers or Watchers())
         elapsed[index] = gateway.run()
+        queued[index] = sum(port.queued for port in gateway.ports)
         random |= gateway.streams.used
         was_cut |= any(port.was_cut for port in gateway.ports)
-    rows = totals.reshape(-1, bands, r.TALLY_WIDTH)
+    shape = plan.groups, 2, len(plan.prices)
+    rows = totals.reshape(-1, *shape, r.TALLY_WIDTH)
     summed = rows.sum(axis=0)
     summed[..., r.LONGEST] = rows[..., r.LONGEST].max(axis=0)
-    series = _series(plan, rows if random else summed[None] / len(replications))
-    scale = slices if random else 1
-    return Sample(summed, misses[:, : r.NO_CAUSE], series * scale, elapsed, random, was_cut)
+    series = (
+        _series(plan, rows) * slices if random else _series(plan, summed[None] / len(replications))
+    )
+    of_requests = misses.reshape(*shape, *misses.shape[1:])[:, 0, :, : r.NO_CAUSE]
+    return Sample(summed, of_requests, series, elapsed, queued, random, was_cut)
 
 
 def _series(plan: Plan, rows: Ints | Floats) -> Floats:
-    tokens = rows[..., : r.CLASSES]
+    requests = rows[:, :, 0]
     figures = [
-        (tokens * plan.prices).sum(axis=-1),
-        (tokens * plain_prices(plan.prices)).sum(axis=-1),
-        rows[..., r.READ],
-        rows[..., r.CACHEABLE],
+        (rows[..., : r.CLASSES].sum(axis=2) * plan.prices).sum(axis=-1),
+        (requests[..., : r.CLASSES] * plain_prices(plan.prices)).sum(axis=-1),
+        requests[..., r.READ],
+        requests[..., r.CACHEABLE],
     ]
     return np.stack([figure.sum(axis=-1) for figure in figures], axis=-1)

@@ -9,9 +9,10 @@ import numpy as np
 from cachecast.arrays import Ints, take
 from cachecast.cache import records as r
 from cachecast.cache.cache import Cache
-from cachecast.simulation.gateway import Batch, Watchers, requests_of
+from cachecast.simulation.batch import Batch, requests_of
+from cachecast.simulation.gateway import Watchers
 from cachecast.simulation.plan import Plan
-from cachecast.simulation.sample import simulate
+from cachecast.simulation.sample import empty_misses, simulate
 
 _LABELS = ("worker", "conversation")
 
@@ -50,10 +51,10 @@ def _outcome(usage: Ints) -> str:
 def timeline(plan: Plan, count: int) -> Timeline:
     """Serves the first requests once more, one by one, and looks into the caches after each."""
     found, caches = Timeline(), [Cache(lane.policy, plan.slots) for lane in plan.lanes]
-    misses = np.zeros((plan.rows, r.NO_CAUSE + 1, len(plan.segments), r.UNCACHED + 1), np.int64)
+    misses = empty_misses(plan)
     totals, each = (
         np.zeros((plan.rows, r.TALLY_WIDTH), np.int64),
-        np.zeros((1, r.CAUSE + 2), np.int64),
+        np.zeros((1, r.RECORD_WIDTH), np.int64),
     )
     speed = plan.workloads[0].context.latency.tokens_per_second
     names: dict[tuple[int, ...], str] = {}
@@ -67,7 +68,8 @@ def timeline(plan: Plan, count: int) -> Timeline:
             tally = r.Tally(totals, misses, plan.lanes[lane].tariff.sizes, each)
             caches[lane].serve(requests_of(plan, lane, Batch(call, batch.stops)), tally)
             sender = next(
-                (f"{name} {one[name] + 1}" for name in _LABELS if name in one), "requests"
+                (f"{name} {one[name] + 1}" for name in _LABELS if one.get(name, -1) >= 0),
+                "requests",
             )
             end = now + one["delay"] + one["output"] / speed
             outcome = "ping" if one.get("ping") else _outcome(each[0])

@@ -15,11 +15,11 @@ variant model requests pings elapsed replications
 hit_rate hit_rate_low hit_rate_high request_hit_rate token_hit_rate
 read_tokens write_tokens long_write_tokens uncached_tokens output_tokens
 cacheable_tokens effective_input_tokens
-read_cost write_cost long_write_cost uncached_cost input_cost output_cost
+read_cost write_cost long_write_cost uncached_cost storage_cost input_cost output_cost
 cost cost_low cost_high cost_p05 cost_p95 cost_without_cache saving saving_low saving_high
 cost_difference cost_difference_low cost_difference_high
 closed_form_cost assumed_hit_rate assumed_cost break_even_hit_rate
-analytic_hit_rate analytic_cost poisson_hit_rate misses
+analytic_hit_rate analytic_cost poisson_hit_rate first_token queue_wait misses
 """.split()
 
 
@@ -34,14 +34,12 @@ def tidy(value: float | np.number) -> float:
 
 def input_columns(tokens: Floats, prices: Floats) -> Row:
     """`tokens` are by band and class."""
-    inputs, listed = tokens[:, : r.OUTPUT], prices[:, : r.OUTPUT]
-    row = {
-        f"{name}_tokens": total
-        for name, total in zip(r.CLASS_NAMES, inputs.sum(axis=0), strict=False)
+    counts = zip(r.CLASS_NAMES[: r.OUTPUT], tokens.sum(axis=0), strict=False)
+    dollars = np.delete(tokens * prices, r.OUTPUT, axis=1)
+    return {f"{name}_tokens": total for name, total in counts} | {
+        "effective_input_tokens": (dollars / prices[:, r.UNCACHED, None]).sum(),
+        "input_cost": dollars.sum(),
     }
-    row["effective_input_tokens"] = (inputs * listed / prices[:, r.UNCACHED, None]).sum()
-    row["input_cost"] = (inputs * listed).sum()
-    return row
 
 
 def bill_columns(
@@ -57,7 +55,10 @@ def bill_columns(
     return (
         dict.fromkeys(COLUMNS)
         | input_columns(tokens, prices)
-        | {f"{name}_cost": cost for name, cost in zip(r.CLASS_NAMES, costs, strict=True)}
+        | {
+            f"{name}_cost": cost
+            for name, cost in zip([*r.CLASS_NAMES, "storage"], costs, strict=True)
+        }
         | {
             "requests": sums[r.REQUESTS],
             "pings": pings[:, r.REQUESTS].sum(),
@@ -83,8 +84,14 @@ def _closed_form(totals: Floats, prices: Floats, plain_cost: float) -> ClosedFor
     written = totals[:, r.WRITE].sum() + totals[:, r.LONG_WRITE].sum()
     long_share = ratio(totals[:, r.LONG_WRITE].sum(), written)
     prefixes = totals[:, r.CACHEABLE] @ prices
+    # Rent is counted as part of the price of a write.
+    rent = ratio(
+        totals[:, r.STORAGE] @ prices[:, r.STORAGE] * totals[:, r.CACHEABLE].sum(), written
+    )
     return ClosedForm(
-        all_written=(1 - long_share) * prefixes[r.WRITE] + long_share * prefixes[r.LONG_WRITE],
+        all_written=(1 - long_share) * prefixes[r.WRITE]
+        + long_share * prefixes[r.LONG_WRITE]
+        + rent,
         all_read=prefixes[r.READ],
         uncached=prefixes[r.UNCACHED],
         rest=plain_cost - prefixes[r.UNCACHED],

@@ -7,14 +7,15 @@ import numpy as np
 from pydantic import model_validator
 
 from cachecast import billing
-from cachecast.analytic.cost import poisson_rate_for
+from cachecast.analytic.cost import ClosedForm, poisson_rate_for
 from cachecast.analytic.theory import theory
 from cachecast.cache import records as r
 from cachecast.errors import InputError
 from cachecast.providers import catalogue
-from cachecast.providers.catalogue import Model
+from cachecast.providers.catalogue import Model, Use
 from cachecast.quantities import MONTH, POSITIVE, Count, Rate, Seconds, Share, Tokens, time_text
 from cachecast.scenario.document import Change, Document
+from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import Scenario
 from cachecast.settings import Settings
 from cachecast.studies.basis import ASSUMED, basis_notes
@@ -66,8 +67,8 @@ def estimate(options: dict[str, object], changes: list[Change]) -> Estimate:
         if change.key.partition(".")[0] not in _SETTABLE:
             raise InputError(f"--set {change.key}: estimate can set only {', '.join(_SETTABLE)}")
     scenario = Scenario.from_document(Document(_scenario(question)).changed(changes))
-    with scenario.document.locating("model"):
-        model = catalogue.resolve(scenario.model, scenario.rules, scenario.prices)
+    with scenario.document.locating():
+        model = catalogue.resolve(question.model, scenario.rules, scenario.prices, Use([True]))
     tariff = billing.tariff(model)
     rows = [_row(question, scenario, model, tariff, life) for life in model.rules.lifetimes]
     notes = []
@@ -109,44 +110,36 @@ def _row(
     question: Question, scenario: Scenario, model: Model, tariff: billing.Tariff, lifetime: float
 ) -> Row:
     rules, long = model.rules, lifetime != model.rules.lifetimes[0]
-    expected = theory(
-        scenario.changed([Change("prompt.prefix.cache", "long" if long else True, "")]), model
-    )
+    marked = scenario.changed([Change("prompt.prefix.cache", "long" if long else True, "")])
+    expected = theory(parts_of(marked)[0], model)
     hit_rate = (
         question.hit_rate if question.hit_rate is not None else expected and expected.hit_rate
     )
     if hit_rate is None:
-        raise InputError("no closed form is exact for these settings; use `cachecast run`")
+        raise InputError("no closed form gives the hit rate here; give --hit-rate, or use `run`")
     sizes = np.array([question.prefix, question.suffix, question.output]) * scenario.token_scale
     prefix, suffix, output = np.floor(sizes + 0.5)
     cacheable = prefix if prefix >= rules.min_tokens else 0
+    prices = tariff.mean(int(np.searchsorted(tariff.sizes, prefix + suffix)))
 
-    totals = np.zeros((len(tariff.prices), r.TALLY_WIDTH))
-    each = totals[np.searchsorted(tariff.sizes, prefix + suffix)]
+    each = np.zeros(r.TALLY_WIDTH)
     unread = r.UNCACHED if not rules.has_breakpoints else r.LONG_WRITE if long else r.WRITE
     each[[r.REQUESTS, r.CACHEABLE, r.READ, r.OUTPUT]] = 1, cacheable, cacheable * hit_rate, output
     each[r.UNCACHED] = prefix + suffix - cacheable
     each[unread] += cacheable * (1 - hit_rate)
-    row = bill_columns(totals * question.count, tariff.prices, question.hit_rate)
+    row = bill_columns(each[None] * question.count, prices[None], question.hit_rate)
 
-    if long and cacheable:  # at 100% hits nothing is written, so the tokens cannot tell
-        plain, read, write = tariff.prices[
-            totals[:, r.REQUESTS].argmax(), [r.UNCACHED, r.READ, unread]
-        ]
-        row["break_even_hit_rate"] = (
-            max(write - plain, 0) / (write - read) if write > read else None
-        )
-    pays = row["break_even_hit_rate"]
+    pays = ClosedForm._make([*prices[[unread, r.READ, r.UNCACHED]] * cacheable, 0]).break_even
     known = question.hit_rate is None or question.rate or question.duration
     row |= {
-        "variant": time_text(lifetime) if len(rules.curve) == 1 else rules.retention or "survival",
+        "variant": time_text(lifetime) if len(rules.curve) == 1 else rules.retention or "automatic",
         "model": model.name,
         "elapsed": question.period if known else None,
         "request_hit_rate": row["hit_rate"] if rules.has_breakpoints else None,
+        "break_even_hit_rate": pays,
         "break_even_rate": pays and poisson_rate_for(pays, lifetime + rules.grace),
     }
     if known and expected:
-        band = tariff.prices[totals[:, r.REQUESTS].argmax()]
         row |= dict.fromkeys(["analytic_hit_rate", "poisson_hit_rate"], expected.hit_rate)
-        row["analytic_cost"] = question.count * (band @ expected.tokens)
+        row["analytic_cost"] = question.count * (prices @ expected.tokens)
     return finished(row)

@@ -12,7 +12,7 @@ from cachecast.simulation.intervals import margin, ratio_margin
 from cachecast.simulation.plan import Plan
 from cachecast.simulation.replications import PRECISION, Comparison
 from cachecast.simulation.sample import CACHEABLE, COST, PLAIN_COST, READ, Sample
-from cachecast.studies.bill import bill_columns, miss_list
+from cachecast.studies.bill import bill_columns, finished, miss_list, ratio
 from cachecast.studies.findings import Row
 
 _ENOUGH_FOR_PERCENTILES = 20
@@ -23,18 +23,45 @@ def measured_row(
 ) -> Row:
     """Differences are from the comparison's first plan."""
     plan, sample = comparison.plans[index], comparison.samples[index]
-    row = bill_columns(sample.totals / sample.count, plan.prices, assumed_hit_rate)
-    row |= {
-        "variant": name,
-        "model": ", ".join(dict.fromkeys(lane.model.name for lane in plan.lanes)),
-        "elapsed": sample.elapsed.mean(),
-        "replications": comparison.count,
-        "misses": miss_list(sample.misses / sample.count, plan.prices, plan.segments),
-    }
+    row = _row(name, plan, sample, assumed_hit_rate) | {"replications": comparison.count}
+    if any(getattr(workload.traffic, "concurrency", None) for workload in plan.workloads):
+        row["queue_wait"] = ratio(sample.queued.mean(), row["requests"])
     return row | _intervals(row, sample, comparison.samples[0])
 
 
-def _intervals(row: Row, sample: Sample, baseline: Sample) -> Row:
+def grouped_rows(total: Row, comparison: Comparison, index: int) -> list[Row]:
+    """The groups of `--by` that have any request. `total` is the row of them all."""
+    plan, sample, first = comparison.plans[index], comparison.samples[index], comparison.samples[0]
+    assert plan.grouping
+    rows = []
+    for number in np.flatnonzero(sample.totals[..., r.REQUESTS].any(axis=(1, 2))).tolist():
+        part = sample.group(number)
+        row = _row(total["variant"], plan, part, total["assumed_hit_rate"])
+        alike = plan.grouping == comparison.plans[0].grouping
+        row |= _intervals(row, part, (first.group(number) if index else part) if alike else None)
+        label = {"variant": None, plan.grouping.by: plan.grouping.names[number]}
+        rows.append(finished(label | row | {"replications": comparison.count}))
+    return rows
+
+
+def _row(name: str, plan: Plan, sample: Sample, assumed_hit_rate: float | None) -> Row:
+    requests, pings = sample.totals.sum(axis=0) / sample.count
+    row = bill_columns(requests, plan.prices, assumed_hit_rate, pings)
+    lanes = zip(plan.lanes, np.add.reduceat(requests[:, r.REQUESTS], plan.first_bands), strict=True)
+    used = [lane.model.name for lane, count in lanes if count or not row["requests"]]
+    if plan.feeds_back:
+        base = sum(w.requests * w.context.latency.first_token.mean for w in plan.workloads)
+        waited = ratio(requests[:, r.WAITED].sum() / 1e6, row["requests"])
+        row["first_token"] = ratio(base, plan.requests) + waited
+    return row | {
+        "variant": name,
+        "model": ", ".join(used),
+        "elapsed": sample.elapsed.mean(),
+        "misses": miss_list(sample.misses.sum(axis=0) / sample.count, plan.prices, plan.segments),
+    }
+
+
+def _intervals(row: Row, sample: Sample, baseline: Sample | None) -> Row:
     def around(name: str, mean: float, half: float | None, low: float, high: float) -> Row:
         if half is None:
             return {}
@@ -49,12 +76,14 @@ def _intervals(row: Row, sample: Sample, baseline: Sample) -> Row:
         # An event that no replication met may still be as common as 3 in all their requests.
         hits = max(hits, 3 / (row["requests"] * sample.count))
     saving = exactly(ratio_margin(series[:, COST], series[:, PLAIN_COST]))
-    differences = series[:, COST] - baseline.series[:, COST]
-    paired = exactly(
-        margin(differences), sample is not baseline and (sample.random or baseline.random)
-    )
-    columns = {"cost_difference": differences.mean()}
-    columns |= around("cost_difference", differences.mean(), paired, -np.inf, np.inf)
+    columns: Row = {}
+    if baseline is not None:
+        differences = series[:, COST] - baseline.series[:, COST]
+        paired = exactly(
+            margin(differences), sample is not baseline and (sample.random or baseline.random)
+        )
+        columns["cost_difference"] = differences.mean()
+        columns |= around("cost_difference", differences.mean(), paired, -np.inf, np.inf)
     columns |= around("hit_rate", row["hit_rate"], hits, 0.0, 1.0)
     columns |= around("cost", row["cost"], exactly(margin(series[:, COST])), 0.0, np.inf)
     columns |= around("saving", row["saving"], saving, -np.inf, 1.0)
@@ -106,8 +135,11 @@ def _overlong(plan: Plan, sample: Sample) -> list[str]:
 
 def tokenizer_note(plans: Iterable[Plan]) -> list[str]:
     kinds = {
-        (plan.lanes[0].model.tokenizer, plan.workloads[0].context.token_scale): plan.lanes[0].model
+        (plan.lanes[lane].model.tokenizer, workload.context.token_scale): plan.lanes[lane].model
         for plan in plans
+        if not plan.sources
+        for workload in plan.workloads[:1]
+        for lane in workload.context.lanes
     }
     scales = [scale for _, scale in kinds]
     alike = [model.name for (_, scale), model in kinds.items() if scales.count(scale) > 1]

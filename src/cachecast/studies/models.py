@@ -29,7 +29,7 @@ def _row(model: Model) -> Row:
     names = [f"{'input' if name == 'uncached' else name}_price" for name in CLASS_NAMES]
 
     def card(band: int) -> Row:
-        prices = zip(names, tariff.prices[band] * billing.MILLION, offered, strict=True)
+        prices = zip(names, tariff.prices[band] * billing.MILLION, offered, strict=False)
         return {name: tidy(price) if has else None for name, price, has in prices}
 
     return {
@@ -43,6 +43,8 @@ def _row(model: Model) -> Row:
         "survival": [list(map(float, point)) for point in rules.curve if len(rules.curve) > 1],
         **card(0),
         "long_context": [{"above": int(size)} | card(i) for i, size in enumerate(tariff.sizes, 1)],
+        "storage_price": model.defaults.get("storage"),
+        "prices_vary_by_hour": len(tariff.hourly) > 1,
         "prices_as_of": tariff.dated,
         "rules_as_of": model.source_date,
         "sources": list(model.sources),

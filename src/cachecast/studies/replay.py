@@ -13,10 +13,12 @@ from cachecast.studies.measured import measured_row
 from cachecast.studies.run import Run, comparison_of, notes_on, save_requests
 
 
-def replay(paths: list[Path], setup: Replay, runner: Runner, requests_file: Path | None) -> Run:
+def replay(
+    paths: list[Path], setup: Replay, runner: Runner, by: str | None, requests_file: Path | None
+) -> Run:
     inputs = log_files(paths)
     recording = read_logs(inputs, Spelling(setup.log.unit, setup.log.dates, "log."))
-    plans = {BASELINE: plan_replay(recording, setup)}
+    plans = {BASELINE: plan_replay(recording, setup, by)}
     save_requests(plans, requests_file, inputs)
     comparison = comparison_of(setup, plans.values())
     replicate([comparison], runner)

@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from cachecast import files
+from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import Scenario, Setup
+from cachecast.simulation.grouping import MOST_GROUPS
 from cachecast.simulation.plan import Plan
 from cachecast.simulation.planning import plan_for
 from cachecast.simulation.replications import Comparison, replicate
@@ -14,13 +17,32 @@ from cachecast.studies.basis import basis_notes
 from cachecast.studies.bill import COLUMNS, finished
 from cachecast.studies.expectations import Condition, conditions
 from cachecast.studies.findings import Findings, Row
-from cachecast.studies.measured import measured_row, run_notes, tokenizer_note
+from cachecast.studies.measured import grouped_rows, measured_row, run_notes, tokenizer_note
 from cachecast.studies.predicted import predicted_columns
 
 
 @dataclass(kw_only=True)
 class Run(Findings):
     plans: dict[str, Plan]
+    by: str | None = None
+    whole: list[Row] | None = None
+    """The variants' own rows, where `rows` are their groups."""
+
+    @property
+    def totals(self) -> list[Row]:
+        return self.whole or self.rows
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        return super().extras | ({"totals": self.whole} if self.whole else {})
+
+    def break_down(self, comparison: Comparison) -> None:
+        if grouping := comparison.plans[0].grouping:
+            self.by, self.whole = grouping.by, self.rows
+            groups = (grouped_rows(row, comparison, i) for i, row in enumerate(self.whole))
+            self.rows = [row for rows in groups for row in rows] or self.whole
+            if any(row.get(self.by) in (MOST_GROUPS, "others") for row in self.rows):
+                self.notes.insert(0, f"Group {MOST_GROUPS:,} holds all later ones too.")
 
 
 def comparison_of(setup: Setup, plans: Iterable[Plan]) -> Comparison:
@@ -43,7 +65,9 @@ def notes_on(comparisons: Sequence[Comparison]) -> list[str]:
 
 
 def input_files(scenario: Scenario) -> list[Path]:
-    traffics = [variant.traffic for variant in scenario.each_variant().values()]
+    traffics = [
+        part.traffic for each in scenario.each_variant().values() for part in parts_of(each)
+    ]
     traces = [path for traffic in traffics for path in traffic.files(scenario.folder)]
     return [*filter(None, [scenario.document.file]), *traces]
 
@@ -61,15 +85,15 @@ def save_requests(plans: dict[str, Plan], path: Path | None, inputs: list[Path])
         request_log.save_requests(plans, path)
 
 
-def run(scenario: Scenario, runner: Runner, requests_file: Path | None = None) -> Run:
+def run(scenario: Scenario, runner: Runner, by: str | None, requests_file: Path | None) -> Run:
     variants = scenario.each_variant()
-    plans = {name: plan_for(variant) for name, variant in variants.items()}
+    plans = {name: plan_for(variant, by) for name, variant in variants.items()}
     inputs, expected = input_files(scenario), expected_of(scenario, COLUMNS)
     save_requests(plans, requests_file, inputs)
     comparison = comparison_of(scenario, plans.values())
     replicate([comparison], runner)
     rows = scenario_rows(variants, comparison)
-    return Run(
+    found = Run(
         rows=rows,
         expect=[condition.checked(rows[0]) for condition in expected],
         notes=notes_on([comparison]),
@@ -78,3 +102,5 @@ def run(scenario: Scenario, runner: Runner, requests_file: Path | None = None) -
         inputs=inputs,
         plans=plans,
     )
+    found.break_down(comparison)
+    return found

@@ -4,20 +4,31 @@ import math
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 
 from cachecast.arrays import INSTANT, Columns, Floats
 from cachecast.settings import Settings
 from cachecast.traffic import port as ports
+from cachecast.traffic.dialogue import Dialogue
 from cachecast.traffic.port import Context, Port, Process
 
 
 class Traffic(Settings):
     kind: str
-    effort: ClassVar[float] = 1
-    """Roughly what a request costs to simulate, where a Poisson request costs 1."""
+
+    def effort(self, context: Context) -> float:
+        """Roughly what a request costs to simulate, where a Poisson request costs 1."""
+        return 1
+
+    @property
+    def thread(self) -> Dialogue | None:
+        """Its turns, tools and sub-agents, if its requests come in conversations."""
+        return None
+
+    def threads(self, context: Context) -> float:
+        """How many conversations are expected."""
+        return 0
 
     @property
     def ends_by_itself(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from cachecast.traffic.port import Port
 class Notebook:
     """For each request a worker takes one of `draws`, and adds its time and labels to `rows`."""
 
-    def __init__(self, port: Port, labels: list[str], pause: Distribution, expected: float) -> None:
+    def __init__(
+        self, port: Port, labels: tuple[str, ...], pause: Distribution, expected: float
+    ) -> None:
         self._port, self._labels, self._pause = port, labels, pause
         self._size = batch_size(expected)
         self._calls: Columns = {}
@@ -22,6 +25,11 @@ class Notebook:
         self.draws: Iterator[tuple[float, float]] = chain.from_iterable(self._batches())
         """The pause, and the pause and the reply together."""
         port.collect = self._hand_over
+
+    @staticmethod
+    def ticket(worker: Any, run: Any = 0) -> Any:
+        """Names the one request that a worker has in flight."""
+        return 1 + worker + (run << 20)
 
     def _batches(self) -> Iterator[Iterator[tuple[float, float]]]:
         while True:
@@ -38,6 +46,8 @@ class Notebook:
         self.rows.clear()
         calls = take(self._calls, slice(len(time))) | {"time": time.copy()}
         calls |= {n: c.astype(np.int64) for n, c in zip(self._labels, labels, strict=True)}
+        if self._port.waits_for_prefill:
+            calls["ticket"] = self.ticket(calls["worker"], calls.get("run", 0))
         self._calls = take(self._calls, slice(len(time), None))
         in_time = time < self._port.context.until - INSTANT
         self._port.hand_over(in_time_order(calls if in_time.all() else take(calls, in_time)))

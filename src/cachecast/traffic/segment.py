@@ -1,14 +1,16 @@
 """A prompt is a list of segments, in the order sent."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from cachecast import quantities
-from cachecast.distributions import Length
+from cachecast.distributions import Length, length
+from cachecast.errors import InputError
 from cachecast.providers.rules import MarkerField
-from cachecast.quantities import POSITIVE, Count, Seconds, at_most
+from cachecast.quantities import POSITIVE, Count, Seconds, Share, at_most
 from cachecast.settings import Settings
+from cachecast.traffic.history import Breakpoints, Compact, Trim, named_breakpoints
 
 Role = Literal["user", "tools", "system", "assistant", "tool_use", "tool_result"]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
@@ -28,13 +30,53 @@ def role_name(value: object) -> object:
 
 class Segment(Settings):
     name: Name
-    tokens: Length
+    tokens: Length = length(0)
+    adds: Length | None = None
+    """Makes it the history: each turn appends the last reply and this many tokens."""
     per: Names = Field(default_factory=list)
-    every: Annotated[Seconds, POSITIVE] | None = None
+    every: Annotated[Seconds, Field(ge=0.001)] | None = None
+    changes: Share = 0.0
+    """The chance that a request finds its content replaced."""
     cache: MarkerField = False
-    blocks: Annotated[Count, POSITIVE, at_most(10_000)] = 1
+    blocks: Annotated[Count, POSITIVE, at_most(10_000)] | None = None
     role: Annotated[Role, BeforeValidator(role_name)] = "user"
     pinned: bool = False
+    trim: Trim | None = None
+    compact: Compact | None = None
+    breakpoints: (
+        Annotated[
+            Breakpoints,
+            BeforeValidator(named_breakpoints, json_schema_input_type=str | Breakpoints),
+        ]
+        | None
+    ) = None
+
+    @model_validator(mode="after")
+    def _history_or_not(self) -> Self:
+        given = self.model_fields_set
+        if not given & {"tokens", "adds"}:
+            raise InputError("needs the key 'tokens', or 'adds' for a history")
+        if self.adds:
+            for key in sorted(given & {"tokens", "per", "every", "changes", "role"}):
+                raise InputError("does not go with `adds`; put it in a segment of its own", key)
+        for key in [] if self.adds else sorted(given & {"trim", "compact", "breakpoints"}):
+            raise InputError("is for a history: a segment with `adds` in place of `tokens`", key)
+        if self.trim and self.compact:
+            raise InputError("give trim or compact, not both")
+        return self
+
+    @property
+    def block_count(self) -> int:
+        return self.blocks or (2 if self.adds else 1)
 
 
-Prompt = Annotated[list[Segment], Field(min_length=1, max_length=200)]
+def _well_formed(prompt: list[Segment]) -> list[Segment]:
+    for index, segment in enumerate(prompt):
+        if any(other.name == segment.name for other in prompt[:index]):
+            raise InputError("an earlier segment has this name; rename one", index)
+        if segment.adds and any(other.adds for other in prompt[:index]):
+            raise InputError("a prompt has one history, and an earlier segment is it", index)
+    return prompt
+
+
+Prompt = Annotated[list[Segment], Field(min_length=1, max_length=200), AfterValidator(_well_formed)]

@@ -1,7 +1,6 @@
 """A pool of clients. Each sends at time 0, waits for the reply, thinks, and sends again."""
 
 import math
-from typing import ClassVar
 
 from cachecast.arrays import INSTANT
 from cachecast.distributions import Pause, Several, pause
@@ -22,7 +21,9 @@ def check_workers(count: Several, key: str) -> int:
 class Workers(Traffic):
     count: Several
     think: Pause = pause(0)
-    effort: ClassVar[float] = 30
+
+    def effort(self, context: Context) -> float:
+        return 30
 
     def labels(self) -> dict[str, int]:
         return {"worker": check_workers(self.count, "count")}
@@ -37,7 +38,7 @@ class Workers(Traffic):
         return self.count.mean * math.ceil((context.until - INSTANT) / cycle)
 
     def process(self, port: Port) -> Process:
-        notebook = Notebook(port, ["worker"], self.think, self.expected_requests(port.context))
+        notebook = Notebook(port, ("worker",), self.think, self.expected_requests(port.context))
         for worker in range(port.draw(self.count, "workers", 1)[0]):
             port.env.process(_work(port, notebook, worker))
         yield port.wait_until(port.context.until)
@@ -45,10 +46,14 @@ class Workers(Traffic):
 
 def _work(port: Port, notebook: Notebook, worker: int) -> Process:
     timeout, rows, end = port.env.timeout, notebook.rows, port.context.until - INSTANT
-    now = 0.0
+    now, waits = 0.0, port.waits_for_prefill
     for _, cycle in notebook.draws:
         rows += now, worker
         now += cycle
         if now >= end:
             return
         yield timeout(cycle)
+        if waits:
+            yield timeout(port.prefill_wait(notebook.ticket(worker)))
+            if (now := port.env.now) >= end:
+                return

@@ -16,6 +16,7 @@ _CLASSES = {
     "read": style.GREEN,
     "write": style.ORANGE,
     "long write": style.RED,
+    "storage": style.PINK,
     "uncached": "#9aa5b1",
     "output": style.BLUE,
 }

@@ -1,0 +1,69 @@
+"""How a conversation's history is cut back, and where its breakpoints go."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import model_validator
+
+from cachecast import quantities
+from cachecast.errors import InputError
+from cachecast.quantities import POSITIVE, Count, Tokens, at_most
+from cachecast.settings import Settings
+
+Turns = Annotated[Count, POSITIVE, at_most(1_000_000)]
+Size = Annotated[Tokens, POSITIVE]
+
+
+class Trim(Settings):
+    """Drops the oldest turns: `drop` at a time down to `keep`, or past `at` tokens down to `to`."""
+
+    keep: Turns | None = None
+    drop: Turns = 1
+    at: Size | None = None
+    to: Tokens | None = None
+
+    @model_validator(mode="after")
+    def _one_measure(self) -> Self:
+        by_turns = bool(self.model_fields_set & {"keep", "drop"})
+        if not (self.keep or self.at) or by_turns == bool(self.model_fields_set & {"at", "to"}):
+            raise InputError("use turns, {keep: 30, drop: 10}, or tokens, {at: 100k, to: 50k}")
+        if (self.to or 0) > (self.at or 0):
+            raise InputError("must not be more than `at`", "to")
+        return self
+
+
+class Compact(Settings):
+    """Past `at` tokens a call writes a summary, and the history starts again at `to` tokens."""
+
+    at: Size
+    to: Tokens
+    summary: Tokens | None = None
+    """How much of `to` the call writes; all of it by default. The rest is kept turns."""
+    cold_at: Size | None = None
+    """A lower threshold, for when the pause has outlasted the cache anyway."""
+
+    @model_validator(mode="after")
+    def _shrinks(self) -> Self:
+        if not (self.summary or 0) <= self.to < min(self.at, self.cold_at or self.at):
+            raise InputError("must be at least `summary`, and less than `at` and `cold_at`", "to")
+        return self
+
+
+class Breakpoints(Settings):
+    """On the `last` so many calls, and on the newest `strides` multiples of `stride` calls."""
+
+    last: Annotated[Count, at_most(4)] = 1
+    stride: Turns | None = None
+    strides: Annotated[Count, POSITIVE, at_most(4)] | None = None
+
+    @model_validator(mode="after")
+    def _somewhere(self) -> Self:
+        if not self.stride and (self.strides or not self.last):
+            raise InputError("needs a stride, like {stride: 8}")
+        return self
+
+
+def named_breakpoints(value: Any) -> Any:
+    names = {"last": {"last": 1}, "last_two": {"last": 2}}
+    if isinstance(value, str) and quantities.word(value) not in names:
+        raise InputError("use last, last_two, or keys like {last: 1, stride: 8}")
+    return names[str(quantities.word(value))] if isinstance(value, str) else value
