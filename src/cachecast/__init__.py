@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from cachecast.errors import InputError
 
 if TYPE_CHECKING:
-    from cachecast.api import estimate, models, replay, run, sweep
+    from cachecast.api import diff, estimate, fit, models, replay, run, sweep
     from cachecast.report.report import Report
     from cachecast.scenario.loading import load
     from cachecast.scenario.schema import Scenario
@@ -15,7 +15,9 @@ __all__ = [
     "InputError",
     "Report",
     "Scenario",
+    "diff",
     "estimate",
+    "fit",
     "load",
     "models",
     "replay",

@@ -6,8 +6,9 @@ Studies are imported when called, so that a question loads only what it needs.
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from cachecast import files
 from cachecast.errors import InputError, shown
 from cachecast.files import File
 from cachecast.report.report import Report
@@ -34,11 +35,23 @@ def _path(file: File | None) -> Path | None:
     return None if file is None else Path(file)
 
 
-def _paths(files: File | Iterable[File]) -> list[Path]:
-    paths = [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))
+def _paths(logs: File | Iterable[File]) -> list[Path]:
+    paths = [Path(logs)] if isinstance(logs, str | os.PathLike) else list(map(Path, logs))
     if not paths:
         raise InputError("name at least one log")
     return paths
+
+
+def _check_new(file: File | None, force: bool) -> None:
+    if file is not None:
+        files.check_target(Path(file), replace=force)
+
+
+def _written(report: Report, file: File | None) -> Report:
+    if file is not None:
+        files.check_target(Path(file), report.findings.inputs)
+        files.write_text(Path(file), report.scenario_text)
+    return report
 
 
 def run(
@@ -108,6 +121,8 @@ def replay(
     *,
     model: str | None = None,
     ttl: str | None = None,
+    blind: bool = False,
+    calibrate: File | Iterable[File] | None = None,
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -115,12 +130,57 @@ def replay(
     save_requests: File | None = None,
     progress: "Progress | None" = None,
 ) -> Report:
-    """Sends logged requests through the caches. `logs` are files or folders."""
+    """Sends logged requests through the caches. `logs` are files or folders.
+
+    `blind` predicts the bill without the logs' read counts, and `calibrate` names other logs from
+    which that prediction learns.
+    """
     setup = Replay.from_document(Document({}).changed(stated(set, model=model, ttl=ttl, seed=seed)))
     from cachecast.studies.replay import replay
 
     with _runner(jobs, scheduler, progress) as runner:
-        return Report(replay(_paths(logs), setup, runner, by, _path(save_requests)))
+        return Report(
+            replay(
+                _paths(logs),
+                setup,
+                runner,
+                blind,
+                _paths(calibrate) if calibrate else None,
+                by,
+                _path(save_requests),
+            )
+        )
+
+
+def fit(
+    logs: File | Iterable[File],
+    set: Overrides | None = None,
+    *,
+    write: File | None = None,
+    force: bool = False,
+    model: str | None = None,
+    jobs: int | None = None,
+    progress: "Progress | None" = None,
+) -> Report:
+    """Finds the scenario that describes these logs. It is the report's `scenario`."""
+    setup = Replay.from_document(Document({}).changed(stated(set, model=model)))
+    for key in sorted(setup.model_fields_set - {"model", "rules", "prices", "log"}):
+        raise InputError(f"--set {key}: fit can set only model, rules, prices and log")
+    _check_new(write, force)
+    from cachecast.studies.fitting.fit import fit
+
+    with _runner(jobs, None, progress) as runner:
+        return _written(Report(fit(_paths(logs), setup, runner)), write)
+
+
+def diff(
+    first: File | dict[str, Any], second: File | dict[str, Any], *, model: str | None = None
+) -> Report:
+    """Where two request bodies, as JSON files or dicts, first differ, and what that costs."""
+    from cachecast.studies.diff import diff
+
+    one, other = (body if isinstance(body, dict) else Path(body) for body in (first, second))
+    return Report(diff(one, other, model))
 
 
 def models(name: str | None = None, *, as_of: str | None = None) -> Report:

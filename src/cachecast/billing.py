@@ -50,15 +50,16 @@ def _card(model: Model, when: datetime) -> Card:
     if model.defaults.get("off_peak_at_weekends") and when.weekday() >= 5:
         when = when.replace(hour=0)
     standard: tuple[Tier, ...] = (Tier(0, own.input or 0, own.output or 0),)
-    standard = paid = price_list.tiers(model.listing, when) if model.listing else standard
+    paid, share = standard, model.defaults.get("surcharge", 1)
+    if model.listing:
+        in_batch = {"processing": "batch"} if model.batch and not own.batch_multiplier else {}
+        standard = price_list.tiers(model.listing, when)
+        paid = price_list.tiers(model.listing, when, model.context | in_batch)
     if model.batch and own.batch_multiplier:
-        share = own.batch_multiplier
-        paid = tuple(Tier._make([t.above, *(p and p * share for p in t[1:])]) for t in standard)
-    elif model.batch:
-        paid = price_list.tiers(model.listing, when, batch=True) if model.listing else standard
-        if paid == standard:
-            message = f"no batch price is listed for {model.name}; set prices.batch_multiplier"
-            raise InputError(message, "batch")
+        share *= own.batch_multiplier
+    elif model.batch and paid == standard:
+        raise InputError(f"{model.name} has no listed price; set prices.batch_multiplier", "batch")
+    paid = tuple(Tier._make([t.above, *(price and price * share for price in t[1:])]) for t in paid)
     return standard[0].input, standard[0].output, paid
 
 
@@ -103,13 +104,21 @@ def tariff(model: Model, start: datetime | None = None, log_length: float | None
     if log_length is not None and not model.prices.as_of:
         changes = model.listing is not None and price_list.ever_changes(model.listing)
         count = int((offset + log_length) // HOUR) + 1 if changes else 1
-        hours, dated = [first + timedelta(hours=n) for n in range(count)], "the log's own dates"
+        hourly = model.listing is not None and price_list.varies_by_hour(model.listing)
+        hours = [first + timedelta(hours=n) for n in range(count)]
+        hours, dated = (
+            hours if hourly else [h.replace(hour=0) for h in hours],
+            "the log's own dates",
+        )
     elif model.listing and price_list.varies_by_hour(model.listing):
         # The week from that date, entered on the day and at the hour of time 0.
         first += timedelta(weeks=math.ceil((as_of - first) / timedelta(weeks=1)))
         hours = [first + timedelta(hours=n) for n in range(168)]
     cards: dict[Card, int] = {}
-    periods = [cards.setdefault(_card(model, hour), len(cards)) for hour in hours]
+    numbers = {
+        hour: cards.setdefault(_card(model, hour), len(cards)) for hour in dict.fromkeys(hours)
+    }
+    periods = [numbers[hour] for hour in hours]
     edges = sorted({tier.above for card in cards for tier in card[2]})
     return Tariff(
         prices=np.array([_per_token(model, card, edge) for card in cards for edge in edges]),

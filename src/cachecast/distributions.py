@@ -50,6 +50,7 @@ class Distribution:
     values: tuple[float, ...]
     whole: bool = False
     least: int = 0
+    weights: tuple[float, ...] | None = None
 
     @cached_property
     def fixed(self) -> bool:
@@ -61,7 +62,7 @@ class Distribution:
     def mean(self) -> float:
         if self.kind == "lognormal" and not self.fixed:
             return self.values[0] * math.exp(self._sigma**2 / 2)
-        return sum(self.values) / len(self.values)
+        return float(np.average(self.values, weights=self.weights))
 
     @cached_property
     def bounds(self) -> tuple[float, float]:
@@ -74,8 +75,11 @@ class Distribution:
         return math.log(self.values[1] / self.values[0]) / _Z90
 
     @cached_property
-    def _sorted(self) -> Floats:
-        return np.sort(self.values).astype(float)
+    def _steps(self) -> tuple[Floats, Floats]:
+        """The values in order, and the share of draws up to each."""
+        order = np.argsort(self.values)
+        shares = np.array(self.weights or [1] * len(order), float)[order].cumsum()
+        return np.array(self.values, float)[order], shares / shares[-1]
 
     def draw(self, streams: Streams, name: str, size: int) -> Array:
         if self.fixed:
@@ -104,7 +108,7 @@ class Distribution:
             from scipy.special import ndtri
 
             return np.asarray(first * np.exp(self._sigma * ndtri(share)))
-        return self._sorted[(share * len(self.values)).astype(np.int64)]
+        return self._steps[0][self._steps[1].searchsorted(share, "right")]
 
 
 def _arguments(kind: str, value: Any) -> list[Any]:
@@ -118,6 +122,14 @@ def _arguments(kind: str, value: Any) -> list[Any]:
         if isinstance(value, dict) and set(value) == {"median", "p90"}:
             return [value["median"], value["p90"]]
         raise InputError("needs exactly a median and a p90, like {median: 200, p90: 900}")
+    if kind == "weighted":
+        if (
+            isinstance(value, list)
+            and value
+            and all(isinstance(p, list) and len(p) == 2 for p in value)
+        ):
+            return [item for item, _ in value]
+        raise InputError("needs pairs of a value and its weight, like [[5s, 90], [10m, 10]]")
     if isinstance(value, list | tuple) and value:
         return list(value)
     raise InputError("needs a list of at least one value")
@@ -126,7 +138,7 @@ def _arguments(kind: str, value: Any) -> list[Any]:
 def _parse(value: Any, read: Callable[[object], float], whole: bool, least: int) -> Distribution:
     if isinstance(value, Distribution):
         return value
-    kinds = ("exponential", "uniform", "lognormal", "samples")
+    kinds = ("exponential", "uniform", "lognormal", "samples", "weighted")
     if not isinstance(value, dict):
         kind, values = "fixed", [read(value)]
     elif len(value) != 1:
@@ -152,7 +164,15 @@ def _parse(value: Any, read: Callable[[object], float], whole: bool, least: int)
         raise InputError("needs the smaller value first, or a p90 above the median", kind)
     if kind == "lognormal" and not values[1] <= 1000 * values[0]:
         raise InputError("needs a median above 0, and a p90 within 1,000 times that", kind)
-    return Distribution(kind, tuple(values), whole, least)
+    weights = tuple(_weight(weight) for _, weight in value[kind]) if kind == "weighted" else None
+    return Distribution(kind, tuple(values), whole, least, weights)
+
+
+def _weight(value: object) -> float:
+    weight = quantities.number(value.removesuffix("%") if isinstance(value, str) else value)
+    if not 0 < weight < 1e15:
+        raise InputError("needs weights above 0", "weighted")
+    return weight
 
 
 def _dump(distribution: Distribution) -> Any:
@@ -164,6 +184,10 @@ def _dump(distribution: Distribution) -> Any:
             return {"exponential": values[0]}
         case "lognormal":
             return {"lognormal": {"median": values[0], "p90": values[1]}}
+        case "weighted":
+            return {
+                "weighted": list(map(list, zip(values, distribution.weights or (), strict=True)))
+            }
     return {distribution.kind: values}
 
 
@@ -177,6 +201,7 @@ _SCHEMA = WithJsonSchema(
             "exponential": _VALUE,
             "uniform": {"type": "array", "items": _VALUE, "minItems": 2, "maxItems": 2},
             "lognormal": {"type": "object", "properties": {"median": _VALUE, "p90": _VALUE}},
+            "weighted": {"type": "array", "items": {"type": "array", "items": _VALUE}},
             "samples": {"type": "array", "items": _VALUE},
         },
     }

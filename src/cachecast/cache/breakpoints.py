@@ -4,8 +4,11 @@ from cachecast.arrays import INSTANT
 from cachecast.cache.causes import Outcome
 from cachecast.cache.records import (
     COLD,
+    DENIED,
     EVICTED,
+    EXACT,
     EXPIRED,
+    GIVEN,
     LOOKBACK,
     LOOKUP,
     REPEATS,
@@ -48,7 +51,12 @@ def serve(table: Table, policy: Policy, requests: Requests, tally: Tally, start:
                 write_end = max(write_end, tokens)
                 if stop["mark"] == LONG:
                     long_end = max(long_end, tokens)
-            if stop["key"] != 0 and tokens >= policy.min_tokens:
+            if stop["flags"] & DENIED:
+                state = stop["cause"] + MUST_STORE * (marked and stop["key"] != 0)
+                stores |= marked
+            elif stop["key"] != 0 and (tokens >= policy.min_tokens or stop["flags"] & EXACT):
+                if stop["flags"] & GIVEN:
+                    store(table, policy, stop["key"], requests.cache[i], now, now, long_end > 0)
                 entry = find(table, stop["key"], requests.cache[i])
                 state = state_of(entry, now)
                 long = entry["long_expiry"] > now + INSTANT

@@ -9,6 +9,7 @@ from cachecast.cache.records import (
     CHANGED,
     CLOCK,
     COLD,
+    DENIED,
     ELSEWHERE,
     EXPIRED,
     LONG_WRITE,
@@ -114,7 +115,7 @@ def explain(table: Table, policy: Policy, stops: Array, outcome: Outcome, misses
         if policy.grid or stop["mark"]:
             ignored = stop["tokens"] < policy.min_tokens and not policy.grid
             cover = cover if ignored else index
-        if cover >= 0:
+        if cover >= 0 and not (stop["flags"] & DENIED and stop["key"] == 0):
             found = min(found, stop["state"] & STATE)
         low = stops[index - 1]["tokens"] if index > outcome.first else 0
         high = stop["tokens"]
@@ -133,6 +134,8 @@ def explain(table: Table, policy: Policy, stops: Array, outcome: Outcome, misses
             or (reusable if stop["key"] else stops[outcome.end - 1]["tokens"]) < policy.min_tokens
         ):
             cause = TOO_SHORT
+        elif stop["flags"] & DENIED:
+            cause = stop["cause"] if cover >= 0 else cause
         elif found == COLD:
             culprit = _culprit(stops, outcome, index, max(cover, index), varied)
             if culprit >= 0 and ignored and stop["state"] & _SENT:

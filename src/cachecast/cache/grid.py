@@ -4,7 +4,19 @@ import numpy as np
 
 from cachecast.arrays import Floats
 from cachecast.cache.causes import FIRST_USE, Outcome
-from cachecast.cache.records import COLD, EVICTED, NEW, RACE, REPEATS, Policy, Requests, Tally
+from cachecast.cache.records import (
+    COLD,
+    DENIED,
+    EVICTED,
+    EXACT,
+    GIVEN,
+    NEW,
+    RACE,
+    REPEATS,
+    Policy,
+    Requests,
+    Tally,
+)
 from cachecast.cache.settle import settle, store_missing
 from cachecast.cache.table import (
     ANYWHERE,
@@ -66,7 +78,11 @@ def serve(table: Table, policy: Policy, requests: Requests, tally: Tally, start:
             if long_enough and not stop["flags"] & NEW:
                 cacheable += stop["tokens"]
                 cacheable -= requests.stops[index - 1]["tokens"] if index > first else 0
-            if long_enough and stop["key"] != 0:
+            if stop["flags"] & DENIED:
+                state, stores = stop["cause"] + MUST_STORE * (stop["key"] != 0), True
+            elif stop["key"] != 0 and (long_enough or stop["flags"] & EXACT):
+                if stop["flags"] & GIVEN:
+                    store(table, policy, stop["key"], requests.cache[i], now, now, False)
                 entry = find(table, stop["key"], requests.cache[i])
                 state = state_of(entry, now)
                 if state == READABLE:
@@ -91,6 +107,8 @@ def serve(table: Table, policy: Policy, requests: Requests, tally: Tally, start:
             if unread == first and (stop["flags"] & REPEATS or stop["key"] != 0):
                 missed = True
         read = _rounded(policy, shared, requests.stops[end - 1]["tokens"])
+        if unread > first and requests.stops[unread - 1]["flags"] & EXACT:
+            read = shared
         if stores:
             store_missing(table, policy, requests, i, read, -1)
         outcome = Outcome(first, unread, end, read, 0, read)

@@ -3,6 +3,7 @@
 from cachecast.arrays import Array, Ints
 from cachecast.cache.records import (
     ASSISTANT,
+    FRAMING,
     LOOKUP,
     STORED,
     SYSTEM,
@@ -48,7 +49,7 @@ def _by_blocks(
     stops: Array, first: Ints, end: Ints, auto: int, limit: int, lookback: int, merge: bool
 ) -> tuple[int, int]:
     for i in range(len(first)):
-        last = stops[end[i] - 1]
+        last = stops[end[i] - 1 - (stops[end[i] - 1]["role"] == FRAMING)]
         if auto and last["mark"] and last["mark"] != auto:
             return i, _AUTO_DIFFERS
         last["mark"] = last["mark"] or auto

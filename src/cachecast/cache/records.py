@@ -23,6 +23,7 @@ STOP = np.dtype(
         ("flags", "u2"),
         ("mark", "u1"),  # the lifetime of a breakpoint here
         ("role", "u1"),
+        ("cause", "u1"),  # of the miss, if the stop is DENIED
         ("state", "u1"),  # the cache's scratch space
     ],
     align=True,
@@ -30,6 +31,7 @@ STOP = np.dtype(
 EVERYTHING = 0xFFFF
 ROLES = ("user", "tools", "system", "assistant", "tool_use", "tool_result")
 USER, TOOLS, SYSTEM, ASSISTANT, TOOL_USE, TOOL_RESULT = range(len(ROLES))
+FRAMING = len(ROLES)  # the few tokens that a provider adds after the last block
 
 # Flags.
 REPEATS = 1  # this content is sent more than once
@@ -41,6 +43,11 @@ STORED = 32  # ... and had a breakpoint then
 UNNAMED = 64  # its segment is named only as the cause of a change
 REPLACED = 128  # this prefix would have been sent before, had an earlier part not changed
 ELSEWHERE = 256  # this prefix was last sent to another model
+GIVEN = 512  # a log shows that traffic outside it had this prefix warm
+DENIED = 1024  # a log shows that this prefix was not read, though it could have been
+EXACT = 2048  # a log shows that a read ended here, whatever the minimum and the step
+# A grid's read falls short of the shared prefix by less than this.
+ROUNDING = 2200
 
 # Why tokens went unread. The first that fits is the cause, so the order matters.
 CAUSES = (

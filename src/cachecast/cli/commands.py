@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import cachecast
 from cachecast.cli import options as o
-from cachecast.cli.output import Outputs, progress_bar
+from cachecast.cli.output import Outputs, progress_bar, tell
 from cachecast.errors import InputError, unknown
 from cachecast.files import check_target, write_text
 
@@ -164,6 +164,13 @@ def replay(
     ttl: Annotated[
         str | None, Option(metavar="TIME", help="Give every breakpoint this lifetime.")
     ] = None,
+    blind: Annotated[
+        bool, Option("--blind", help="Predict the bill without its read counts.")
+    ] = False,
+    calibrate: Annotated[
+        list[Path] | None,
+        Option(metavar="LOG", help="Other logs for --blind to learn from. Repeatable."),
+    ] = None,
     set: o.Set = None,
     format: o.Format = o.Style.TABLE,
     html: o.Html = None,
@@ -174,7 +181,7 @@ def replay(
     jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
 ) -> None:
-    """What real traffic costs, and why."""
+    """What real traffic cost, why, and under other policies."""
     outputs = Outputs(format, html, plot)
     with progress_bar() as progress:
         report = cachecast.replay(
@@ -182,6 +189,8 @@ def replay(
             set,
             model=model,
             ttl=ttl,
+            blind=blind,
+            calibrate=calibrate,
             seed=seed,
             jobs=jobs,
             scheduler=scheduler,
@@ -190,6 +199,44 @@ def replay(
             progress=progress,
         )
     outputs.show(report)
+
+
+@app.command()
+def fit(
+    logs: o.Logs,
+    write: Annotated[
+        Path | None, Option(metavar="FILE", help="Save it. Default: print it.")
+    ] = None,
+    force: o.Force = False,
+    model: Annotated[str | None, Option(metavar="NAME", help="For a log that names none.")] = None,
+    set: o.Set = None,
+    format: o.Format = o.Style.TABLE,
+    jobs: o.Jobs = None,
+) -> None:
+    """Write the scenario that describes a log."""
+    with progress_bar() as progress:
+        report = cachecast.fit(
+            logs, set, write=write, force=force, model=model, jobs=jobs, progress=progress
+        )
+    if write is None and format == o.Style.TABLE:
+        print(report.scenario_text, end="")
+        tell("\n".join(report.notes), dim=True)
+        return
+    Outputs(format).show(report)
+    if write:
+        tell(f"Wrote {write}.")
+
+
+@app.command()
+def diff(
+    first: Annotated[Path, Argument(metavar="A.json", help="A request body.")],
+    second: Annotated[Path, Argument(metavar="B.json", help="A later one.")],
+    model: Annotated[str | None, Option(metavar="NAME", help="For bodies that name none.")] = None,
+    format: o.Format = o.Style.TABLE,
+    html: o.Html = None,
+) -> None:
+    """Where two request bodies first differ, and its cost."""
+    Outputs(format, html).show(cachecast.diff(first, second, model=model))
 
 
 @app.command()

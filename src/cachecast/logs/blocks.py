@@ -1,6 +1,6 @@
 """Logs that identify every block of every prompt, and so show exactly what is shared."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +11,14 @@ from cachecast.cache import keys, records
 from cachecast.cache.records import STOP
 from cachecast.compiled import inline, kernel
 from cachecast.errors import InputError
-from cachecast.logs.recording import Numbering, Recording
+from cachecast.logs.reader import Reading
+from cachecast.logs.recording import ModelName, Recording, check_alike
 from cachecast.quantities import MOST_TOKENS
 from cachecast.reading.times import Times
 
 _NAMED_BLOCKS = 64
 _SEEN = np.dtype([("key", "u8"), ("number", "i4"), ("count", "i4")])
 _mix = inline(keys.mix)
-
-
-@dataclass
-class Vocabulary:
-    """Numbers for what several files have in common."""
-
-    ids: Numbering = field(default_factory=Numbering)
-    models: Numbering = field(default_factory=lambda: Numbering({None: 0}))
-    markers: Numbering = field(default_factory=lambda: Numbering({(bool, False): 0}))
-    """By type and value, since True equals 1.0."""
 
 
 @dataclass(frozen=True)
@@ -42,13 +33,8 @@ class BlockLog:
     markers_assumed: bool = False
 
 
-def record(logs: list[BlockLog], vocabulary: Vocabulary) -> Recording:
-    for log in logs:
-        if log.times.dated != logs[0].times.dated:
-            raise InputError(
-                f"{log.path} and {logs[0].path}: one has dates and the other only seconds; "
-                "replay them apart"
-            )
+def record(logs: list[BlockLog], reading: Reading) -> Recording:
+    check_alike([(log.path, log.times.dated) for log in logs])
     times = Times(np.concatenate([log.times.micros for log in logs]), logs[0].times.dated)
     calls = joined(
         [log.calls | {"source": np.full(len(log.times.micros), i)} for i, log in enumerate(logs)]
@@ -58,6 +44,9 @@ def record(logs: list[BlockLog], vocabulary: Vocabulary) -> Recording:
         calls | {"time": times.seconds, "first": first, "end": first + calls["blocks"]}
     )
     blocks = joined([log.blocks for log in logs])
+    used, calls["model"] = np.unique(calls["model"], return_inverse=True)
+    if "read" in calls and calls["read"].max() < 0:
+        del calls["read"]
 
     stops = np.zeros(len(blocks["id"]), STOP)
     size = 1 << int(len(stops) * 1.4).bit_length()
@@ -65,11 +54,15 @@ def record(logs: list[BlockLog], vocabulary: Vocabulary) -> Recording:
     tables = np.zeros(size, _SEEN), np.zeros(size, _SEEN)
     columns = blocks["id"], blocks["tokens"], blocks["marker"], blocks["role"]
     slots, too_long = _link(stops, calls["first"], calls["end"], *columns, *tables, spots)
+    if "ends" in blocks:
+        stops["messages"] = blocks["ends"]
+        framing = blocks["role"] == records.FRAMING
+        stops["key"][framing], stops["flags"][framing] = 0, records.NEW
     recording = Recording(
         calls,
         stops,
-        markers=[marker for _, marker in vocabulary.markers],
-        models=list(vocabulary.models),
+        markers=[marker for _, marker in reading.markers],
+        models=[ModelName(list(reading.models)[index]) for index in used],
         files=[log.path for log in logs],
         start=times.start,
         segments=[None, *(f"block {n}" for n in range(1, _NAMED_BLOCKS)), "a later block"],

@@ -9,10 +9,10 @@ import numpy as np
 
 from cachecast import quantities
 from cachecast.errors import InputError
-from cachecast.logs.blocks import BlockLog, Vocabulary
+from cachecast.logs.blocks import BlockLog
 from cachecast.logs.native import Tokens
+from cachecast.logs.reader import Reading
 from cachecast.logs.typed_lines import times_in, typed_lines
-from cachecast.reading.times import Spelling
 
 BLOCK = 512
 
@@ -32,11 +32,10 @@ def _tidy(row: dict[str, Any]) -> Any:
     return {quantities.word(key): value for key, value in row.items()}
 
 
-def read(path: Path, vocabulary: Vocabulary, spelling: Spelling) -> BlockLog:
-    notes: list[str] = []
-    numbered = list(typed_lines(path, Line, _tidy, notes))
+def read(path: Path, reading: Reading) -> BlockLog:
+    numbered = list(typed_lines(path, Line, _tidy, reading.skipped))
     numbers, lines = [number for number, _ in numbered], [line for _, line in numbered]
-    spelling = spelling._replace(unit=spelling.unit or "ms")
+    spelling = reading.spelling._replace(unit=reading.options.unit or "ms")
     times = times_in(path, [line.timestamp for line in lines], numbers, spelling)
     counts = np.array([len(line.hash_ids) for line in lines])
     last = np.array([line.input_length for line in lines]) - BLOCK * (counts - 1)
@@ -50,12 +49,12 @@ def read(path: Path, vocabulary: Vocabulary, spelling: Spelling) -> BlockLog:
             chain.from_iterable(line.hash_ids for line in lines), np.int64, counts.sum()
         )
     except OverflowError:
-        ids = np.array([vocabulary.ids[i] for line in lines for i in line.hash_ids])
+        ids = np.array([reading.ids[i] for line in lines for i in line.hash_ids])
     ends = counts.cumsum() - 1
     tokens, markers = np.full(len(ids), BLOCK), np.zeros(len(ids), np.int64)
     tokens[ends] = last
     # The last block is seldom whole, and then differs in the next request.
-    markers[ends - ((last < BLOCK) & (counts > 1))] = vocabulary.markers[bool, True]
+    markers[ends - ((last < BLOCK) & (counts > 1))] = reading.marker(True)
     calls = {
         "line": np.array(numbers),
         "model": np.zeros(len(lines), np.int64),
@@ -64,4 +63,4 @@ def read(path: Path, vocabulary: Vocabulary, spelling: Spelling) -> BlockLog:
         "delay": np.full(len(lines), -1.0),
     }
     blocks = {"id": ~ids, "tokens": tokens, "marker": markers, "role": np.zeros(len(ids), np.int64)}
-    return BlockLog(path, times, calls, blocks, tuple(notes), markers_assumed=True)
+    return BlockLog(path, times, calls, blocks, markers_assumed=True)

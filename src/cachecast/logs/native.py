@@ -11,11 +11,11 @@ import numpy as np
 from cachecast import quantities
 from cachecast.cache.records import ROLES
 from cachecast.errors import InputError, nearest, unknown
-from cachecast.logs.blocks import BlockLog, Vocabulary
+from cachecast.logs.blocks import BlockLog
+from cachecast.logs.reader import Reading
 from cachecast.logs.typed_lines import times_in, typed_lines
 from cachecast.providers.rules import marker
 from cachecast.quantities import LONGEST_TIME, MOST_TOKENS
-from cachecast.reading.times import Spelling
 from cachecast.traffic.segment import role_name
 
 Tokens = Annotated[int, msgspec.Meta(ge=0, le=MOST_TOKENS)]
@@ -93,22 +93,16 @@ def _role_number(name: str | None) -> int:
     return ROLES.index(known)
 
 
-def read(path: Path, vocabulary: Vocabulary, spelling: Spelling) -> BlockLog:
-    def marker_number(value: bool | str | None) -> int:
-        wanted = marker(value or False)
-        if (number := vocabulary.markers[type(wanted), wanted]) > 100:
-            raise InputError("the trace asks for over 100 different lifetimes")
-        return number
-
-    markers, roles, ids = _Choices(marker_number), _Choices(_role_number), vocabulary.ids
-    notes: list[str] = []
+def read(path: Path, reading: Reading) -> BlockLog:
+    markers = _Choices(lambda value: reading.marker(marker(value or False)))
+    roles, ids = _Choices(_role_number), reading.ids
     times: list[Any] = []
     calls: list[float] = []
     blocks: list[int] = []
-    for number, line in typed_lines(path, Line, _tidy, notes):
+    for number, line in typed_lines(path, Line, _tidy, reading.skipped):
         times.append(line.time)
         delay, output = line.first_token, line.output_tokens
-        calls += number, vocabulary.models[line.model], len(line.blocks)
+        calls += number, reading.models[line.model], len(line.blocks)
         calls += -1 if output is None else output, -1 if delay is None else delay
         try:
             for block in line.blocks:
@@ -118,10 +112,9 @@ def read(path: Path, vocabulary: Vocabulary, spelling: Spelling) -> BlockLog:
     *whole, delays = np.array(calls, np.float64).reshape(-1, 5).T
     return BlockLog(
         path,
-        times_in(path, times, [int(number) for number in calls[::5]], spelling),
+        times_in(path, times, [int(number) for number in calls[::5]], reading.spelling),
         _columns(["line", "model", "blocks", "output"], whole) | {"delay": delays.copy()},
         _columns(["id", "tokens", "marker", "role"], np.array(blocks).reshape(-1, 4).T),
-        tuple(notes),
     )
 
 

@@ -14,6 +14,8 @@ from cachecast.providers import names, price_list
 from cachecast.providers.prices import Prices
 from cachecast.providers.rules import SHORT, Marker, Rules, mark_for
 
+# Claude with inference in the US only: platform.claude.com/docs/en/about-claude/pricing, 2026-11
+US_ONLY = 1.1
 _OWN_MODEL = """To describe your own, add:
   rules: {kind: blocks, min_tokens: 1024, lifetime: 5m}  # or kind: grid
   prices: {input: 3, output: 15, read_multiplier: 0.1, write_multiplier: 1.25}"""
@@ -26,12 +28,16 @@ class Model:
     name: str
     rules: Rules
     listed_rules: Rules
+    spelling: str
+    """A name that resolves to it, with nothing of the user's in it."""
     prices: Prices = field(default_factory=Prices)
     listing: price_list.Listing | None = None
     auto_cache: bool = False
     defaults: dict[str, float] = field(default_factory=dict)
     """Multipliers and rent that the price list lacks."""
     batch: bool = False
+    context: dict[str, str] = field(default_factory=dict)
+    """What else changes its list price, in the terms of genai-prices."""
     tokenizer: str = "own"
     sources: tuple[str, ...] = ()
     source_date: str | None = None
@@ -68,6 +74,10 @@ def _index() -> dict[str, str]:
 
 def model_names() -> list[str]:
     return list(_data()["models"])
+
+
+def is_listed(name: str) -> bool:
+    return _listed(name, False, False) is not None
 
 
 def default_date() -> datetime:
@@ -128,6 +138,7 @@ def _listed(typed: str, manual: bool, marked: bool) -> tuple[Model, str | None] 
         name=name + where * bool(spelling.platform) + " (explicit)" * bool(explicit),
         rules=rules,
         listed_rules=rules,
+        spelling=spelling.of(name, family["maker"]),
         listing=listing,
         auto_cache=family.get("auto_cache", False),
         defaults=family.get("prices", {}) | row.get("prices", {}),
@@ -158,4 +169,4 @@ def _own(name: str, rules: Rules, prices: Prices) -> Model:
         raise InputError(
             f"{shown(name)} is not a listed model, so it also needs {either(missing, 'and')}"
         )
-    return Model(name, rules, rules, prices)
+    return Model(name, rules, rules, "own-model", prices)

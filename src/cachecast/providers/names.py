@@ -25,6 +25,12 @@ class Spelling(NamedTuple):
     platform: str | None = None
     regional: bool = False
 
+    def of(self, name: str, maker: str) -> str:
+        """The plain way to name a model on this platform."""
+        if self.platform == "bedrock" and maker in ("anthropic", "openai"):
+            return f"{'' if self.regional else 'global.'}{maker}.{name}"
+        return f"{self.platform}/{name}" if self.platform else name
+
 
 def spelling(name: str) -> Spelling:
     text = unquote(name).strip().lower().removesuffix("[1m]")

@@ -72,8 +72,18 @@ def varies_by_hour(listing: Listing) -> bool:
     return isinstance(prices, list) and any(hasattr(p.constraint, "start_time") for p in prices)
 
 
-def tiers(listing: Listing, when: datetime, batch: bool = False) -> tuple[Tier, ...]:
-    listed = _entry(listing).get_prices(when, {"processing": "batch"} if batch else None)
+def known_context(listing: Listing, settings: dict[str, str]) -> dict[str, str]:
+    """Those of a request's settings that have prices of their own."""
+    priced = [
+        variant.when for variant in _entry(listing).price_variants or [] if str(variant.prices)
+    ]
+    return {key: value for key, value in settings.items() if {key: value} in priced}
+
+
+def tiers(
+    listing: Listing, when: datetime, context: dict[str, str] | None = None
+) -> tuple[Tier, ...]:
+    listed = _entry(listing).get_prices(when, context)
     keys = ["input", "output", "cache_read", "cache_write", "cache_write_1h"]
     prices: list[Any] = [getattr(listed, f"{key}_mtok") for key in keys]
     edges = {tier.start for price in prices for tier in getattr(price, "tiers", [])}

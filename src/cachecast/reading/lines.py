@@ -2,7 +2,8 @@
 
 import codecs
 import gzip
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,6 +13,9 @@ from cachecast.errors import InputError
 from cachecast.files import MEBIBYTE, reading
 
 LONGEST_LINE = 128 * MEBIBYTE
+CUT_OFF = "cut-off last line(s)"
+
+Skip = Callable[[str, Path, int], None]
 
 
 def opened(path: Path) -> gzip.GzipFile | BinaryIO:
@@ -48,3 +52,54 @@ def json_object(line: bytes) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise InputError("each line must hold one JSON object, like {...}")
     return value
+
+
+def _opening(path: Path) -> bytes:
+    return next(numbered_lines(path), (0, b""))[1].strip()
+
+
+def is_json(path: Path) -> bool:
+    return ending(path) in (".json", ".jsonl", ".ndjson") or _opening(path)[:1] in (b"{", b"[")
+
+
+def is_array(path: Path) -> bool:
+    """Whether it is one JSON document, and not a row on each line."""
+    return _opening(path)[:1] == b"[" or _opening(path) == b"{"
+
+
+def json_rows(
+    path: Path, skip: Skip, faults: list[InputError] | None = None
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """A bad line is an error, or is added to `faults`. A last one that is being written is not."""
+    if is_array(path):
+        yield from _document_rows(path)
+        return
+    for number, line in numbered_lines(path):
+        try:
+            yield number, json_object(line)
+        except InputError as error:
+            if "truncated" in str(error) and not line.endswith(b"\n") and number > 1:
+                skip(CUT_OFF, path, number)
+            elif faults is None or len(faults) > 200:
+                raise InputError(f"{path}:{number}: {error}") from None
+            else:
+                faults.append(InputError(f"{path}:{number}: {error}"))
+
+
+def _document_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    with reading(path), opened(path) as file:
+        data = file.read(LONGEST_LINE)
+        if len(data) == LONGEST_LINE:
+            raise InputError(f"{path}: one JSON document is limited to 128 MiB; use JSON Lines")
+        text = data.decode("utf-8-sig")
+    try:
+        rows = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: this is not valid JSON: {error.msg}") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{path}: is nested too deeply, or holds too long a number") from None
+    # A document has no line for a row, so errors count the rows.
+    for number, row in enumerate(rows if isinstance(rows, list) else [rows], 1):
+        if not isinstance(row, dict):
+            raise InputError(f"{path}: item {number} is not a JSON object, like {{...}}")
+        yield number, row

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,7 +14,8 @@ import polars as pl
 
 from cachecast.errors import InputError
 from cachecast.files import MEBIBYTE, reading
-from cachecast.reading.lines import ending, json_object, numbered_lines, opened
+from cachecast.reading.lines import Skip, ending, is_json, json_rows, numbered_lines, opened
+from cachecast.reading.spans import flattened
 
 LARGEST_CSV = 2048 * MEBIBYTE
 LINE = "#line"
@@ -40,16 +42,28 @@ class Table:
         return InputError(f"{self.path}:{self.frame[LINE][row]}: {message}")
 
 
-def read_table(path: Path, wanted: Wanted) -> Table:
+def read_table(path: Path, wanted: Wanted, skip: Skip = lambda *_: None) -> Table:
     """`wanted` is asked about plain names. Nested fields are named by their whole path."""
     try:
         if ending(path) in (".parquet", ".pq"):
             return _parquet(path, wanted)
-        _, first = next(numbered_lines(path), (0, b""))
-        return _json_lines(path, wanted) if first.lstrip()[:1] == b"{" else _csv(path, wanted)
+        return _json_lines(path, wanted, skip) if is_json(path) else _csv(path, wanted)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, csv.Error) as error:
         cause = re.sub(r"`[^`]*(`|$)", "a field", str(error).partition("\n")[0])
         raise InputError(f"{path}: cannot read it as a table: {cause}") from None
+
+
+def column_names(path: Path, wanted: Wanted) -> list[str]:
+    """Those of a CSV or Parquet file, without reading its rows."""
+    if ending(path) in (".parquet", ".pq"):
+        return read_table(path, lambda _: False).names
+    top = [
+        line[:20_000].decode(errors="replace")
+        for _, line in islice(numbered_lines(path), _HEADER_WITHIN)
+    ]
+    with suppress(csv.Error):
+        return _header(top, wanted)[2]
+    return []
 
 
 def _parquet(path: Path, wanted: Wanted) -> Table:
@@ -70,9 +84,10 @@ def _parquet(path: Path, wanted: Wanted) -> Table:
         return Table(path, frame.collect().with_row_index(LINE, 1), list(found))
 
 
-def _json_lines(path: Path, wanted: Wanted) -> Table:
+def _json_lines(path: Path, wanted: Wanted, skip: Skip) -> Table:
     names: dict[str, str | None] = {}
-    frames, rows = [], []
+    frames = [pl.DataFrame(schema={LINE: pl.Int64})]
+    rows: list[dict[str, Any]] = []
 
     def gather(node: dict[str, Any], prefix: str, row: dict[str, Any], depth: int) -> None:
         for key, value in node.items():
@@ -85,14 +100,11 @@ def _json_lines(path: Path, wanted: Wanted) -> Table:
             if (column := names[name]) and value is not None:
                 row[column] = str(value)
 
-    for number, line in numbered_lines(path):
-        row: dict[str, Any] = {LINE: number}
-        try:
-            gather(json_object(line), "", row, 0)
-        except InputError as error:
-            raise InputError(f"{path}:{number}: {error}") from None
-        rows.append(row)
-        if len(rows) == 50_000:
+    for number, whole in json_rows(path, skip):
+        for span in flattened(whole):
+            rows.append({LINE: number})
+            gather(span, "", rows[-1], 0)
+        if len(rows) >= 50_000:
             frames.append(pl.from_dicts(rows, infer_schema_length=None))
             rows = []
     frames += [pl.from_dicts(rows, infer_schema_length=None)] if rows else []

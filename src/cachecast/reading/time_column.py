@@ -19,6 +19,7 @@ _NAMES = [
     "arrival|arrivaltime|arrivedat|arrivals",
     "timestamp|time|datetime|ts|t|when",
     "createdat|created|eventtime|seconds|epoch|unixtime",
+    "responsecreated|responsecreatedat|responsecreatetime|createtime|endtime",
     "date|day",
 ]
 _UNITS: dict[str, Unit] = {

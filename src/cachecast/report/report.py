@@ -10,6 +10,9 @@ from cachecast.report import data
 from cachecast.report.run_story import failures
 from cachecast.report.story import Story
 from cachecast.report.telling import story_of
+from cachecast.scenario.document import Document
+from cachecast.scenario.schema import Scenario
+from cachecast.scenario.yaml_text import parse_yaml
 from cachecast.studies.findings import Findings
 
 if TYPE_CHECKING:
@@ -29,6 +32,19 @@ class Report:
     def notes(self) -> list[str]:
         """Warnings, the date of the prices, and the assumptions."""
         return self.findings.notes
+
+    @property
+    def scenario_text(self) -> str:
+        """The YAML of the scenario that `fit` or `optimize` found."""
+        if self.findings.scenario_text is None:
+            raise AttributeError("only `fit`, and `optimize` on a scenario, make a scenario")
+        return self.findings.scenario_text
+
+    @property
+    def scenario(self) -> Scenario:
+        """The same, ready to run."""
+        near = next(iter(self.findings.inputs), None)
+        return Scenario.from_document(Document(parse_yaml(self.scenario_text)[0], file=near))
 
     @cached_property
     def story(self) -> Story:
@@ -70,7 +86,7 @@ class Report:
     @property
     def failures(self) -> list[str]:
         """What `expect` asked for and did not get. Empty if all is well."""
-        return failures(self.findings)
+        return failures(self.findings) if self.findings.expect else []
 
     def check(self) -> None:
         """Raises AssertionError if an `expect` failed."""

@@ -9,8 +9,8 @@ from cachecast.studies.findings import Findings, Row, same_work
 
 _MOST_MISSES = 6
 _MEANINGS = {
-    "too_short": "under the minimum, or short of a whole step",
-    "changed": "it varies; put it after the breakpoint",
+    "too_short": "under the minimum, or a whole step",
+    "changed": "it differs from what was cached",
     "unmarked": "repeats, but has no breakpoint",
     "lookback": "the entry is too many blocks back",
     "race": "sent before the write was readable",
@@ -43,7 +43,7 @@ def verdict(row: Row, period: float | None) -> str:
     )
 
 
-def better_choice(rows: list[Row], period: float | None) -> str:
+def better_choice(rows: list[Row], period: float | None, verb: str = "") -> str:
     """Names the cheapest other row, if it is cheaper beyond doubt."""
     baseline = rows[0]
     rivals = [row for row in rows[1:] if same_work(row, baseline)]
@@ -54,8 +54,8 @@ def better_choice(rows: list[Row], period: float | None) -> str:
     name, gain = quoted(best["variant"]), f"{money(less)}{per_period(period)} less"
     if best["cost"] > baseline["cost_without_cache"] and best["saving"] < 0:
         return " No cache is the cheapest choice."
-    if abs(best["cost_without_cache"] / baseline["cost_without_cache"] - 1) > 0.005:
-        return f" {name} would cost {gain}."
+    if verb or abs(best["cost_without_cache"] / baseline["cost_without_cache"] - 1) > 0.005:
+        return f" {name} {verb or 'would cost'} {gain}."
     return f" {name} would save {percent(best['saving'], 0)}: {gain}."
 
 

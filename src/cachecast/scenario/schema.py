@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, model_
 from cachecast import quantities
 from cachecast.distributions import Length, length
 from cachecast.errors import InputError, shown
+from cachecast.logs.options import LogOptions
 from cachecast.providers.prices import Prices
 from cachecast.providers.rules import MarkerField, Rules
 from cachecast.quantities import POSITIVE, Count, Moment, Number, Seconds, Share, at_most
@@ -20,7 +21,6 @@ from cachecast.traffic.kinds import AnyTraffic
 from cachecast.traffic.populations import Population
 from cachecast.traffic.port import Latency
 from cachecast.traffic.segment import Name, Names, Prompt
-from cachecast.traffic.trace import DateOrder, TimeUnit
 
 BASELINE, NO_CACHE = "baseline", "no cache"
 MOST_REPLICATIONS = 100_000
@@ -93,15 +93,10 @@ class Setup(Settings):
         return self.from_document(document.changed(changes))
 
 
-class LogOptions(Settings):
-    """What settles an ambiguous log."""
-
-    unit: TimeUnit | None = None
-    dates: DateOrder | None = None
-
-
 class Replay(Setup):
     ttl: MarkerField | None = None
+    head_ttl: MarkerField | None = None
+    """For the first of several breakpoints."""
     log: LogOptions = Field(default_factory=LogOptions)
 
 

@@ -13,6 +13,11 @@ class Batch(NamedTuple):
     calls: Columns
     stops: Array
 
+    def trimmed(self) -> "Batch":
+        """Cheap to copy, even if its stops are those of a whole log."""
+        used = (self.calls["end"] - self.calls["first"]).sum()
+        return self.compacted() if len(self.stops) > 2 * used else self
+
     def compacted(self) -> "Batch":
         """With only the stops that its requests use."""
         counts = self.calls["end"] - self.calls["first"]
@@ -26,6 +31,8 @@ def merged(batches: list[Batch]) -> Batch:
     """In time order. At one instant, the earlier batch comes first."""
     if len(batches) == 1:
         return batches[0]
+    if all(batch.stops is batches[0].stops for batch in batches):
+        return Batch(in_time_order(joined([batch.calls for batch in batches])), batches[0].stops)
     parts, offset = [], 0
     for calls, stops in batches:
         parts.append(calls | {"first": calls["first"] + offset, "end": calls["end"] + offset})

@@ -209,6 +209,7 @@ def _template(parts: list[_Part], labels: list[str], context: Context, registry:
             stop["scope"] = sum(bits.values()) - bits["request"]
         stop["flags"] = records.NEW if part.unique else records.REPEATS
         stop["flags"] |= records.CLOCK if segment.every or segment.changes else 0
+        stop["flags"] |= records.GIVEN if segment.warm else 0
         stop["role"] = records.ROLES.index(segment.role)
     lengths = np.array([round(part.segment.tokens.mean) for part in parts])
     stops["tokens"] = context.scaled(lengths).cumsum()

@@ -75,7 +75,7 @@ class Gateway:
         self._router.route(due)
         batches = [self._composed(index, calls) for index, calls in due.items()]
         if self._pinger:
-            batches = [merged(batches)] if batches else []
+            batches = [merged(batches).trimmed()] if batches else []
             batches += filter(None, [self._pinger.pings(next(iter(batches), None), before)])
         if batches:
             self._through_caches(merged(batches))
@@ -86,7 +86,10 @@ class Gateway:
         if len(plan.lanes) > 1 and "lane" not in calls:
             calls["lane"] = np.full(count, next(iter(port.context.lanes)))
         calls["first"], calls["end"], stops = workload.composer.prompts(calls, port)
-        calls["chance"] = port.rng("chance").random(count) if plan.by_chance else none.view(float)
+        if "luck" in calls or not plan.by_chance:
+            calls["chance"] = calls.get("luck", none.view(float))
+        else:
+            calls["chance"] = port.rng("chance").random(count)
         speed = latency.prefill_tokens_per_second
         calls["prefill"] = np.full(count, 1 / speed) if speed else none.view(float)
         calls["ready"] = calls["delay"]

@@ -10,8 +10,8 @@ from cachecast.simulation.runner import Runner, Task
 from cachecast.simulation.sample import COST, Sample
 
 PRECISION = 0.005
-# The cap on work, in Poisson requests for each variant, and in replications.
-MOST_EFFORT, MOST_REPLICATIONS = 200_000_000, 20_000
+# The cap on work, in Poisson requests for all variants together, and in replications.
+MOST_EFFORT, MOST_REPLICATIONS = 400_000_000, 20_000
 # Fewer give a poor estimate of the spread; `_PLENTY` give the range of one period's bill too.
 _FEWEST, _PLENTY = 5, 40
 _SLICES = 10
@@ -53,7 +53,9 @@ class Comparison:
 
     @property
     def _most(self) -> int:
-        return self.wanted or max(min(int(MOST_EFFORT / self._effort), MOST_REPLICATIONS), 1)
+        return self.wanted or max(
+            min(int(MOST_EFFORT / sum(plan.effort for plan in self.plans)), MOST_REPLICATIONS), 1
+        )
 
     def _target(self) -> int:
         """How many replications there should be, on what is known so far."""

@@ -17,6 +17,8 @@ class Findings:
     period: float | None = None
     """The time that the costs are for, unless the traffic ends by itself."""
     inputs: list[Path] = field(default_factory=list)
+    scenario_text: str | None = None
+    """The YAML of a scenario that the study made."""
     expect: list[Row] = field(default_factory=list)
 
     @property

@@ -40,6 +40,8 @@ class Segment(Settings):
     cache: MarkerField = False
     blocks: Annotated[Count, POSITIVE, at_most(10_000)] | None = None
     role: Annotated[Role, BeforeValidator(role_name)] = "user"
+    warm: bool = False
+    """Traffic outside the scenario keeps the prefix up to here in the cache."""
     pinned: bool = False
     trim: Trim | None = None
     compact: Compact | None = None
@@ -57,7 +59,7 @@ class Segment(Settings):
         if not given & {"tokens", "adds"}:
             raise InputError("needs the key 'tokens', or 'adds' for a history")
         if self.adds:
-            for key in sorted(given & {"tokens", "per", "every", "changes", "role"}):
+            for key in sorted(given & {"tokens", "per", "every", "changes", "role", "warm"}):
                 raise InputError("does not go with `adds`; put it in a segment of its own", key)
         for key in [] if self.adds else sorted(given & {"trim", "compact", "breakpoints"}):
             raise InputError("is for a history: a segment with `adds` in place of `tokens`", key)

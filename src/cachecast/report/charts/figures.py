@@ -17,7 +17,7 @@ from cachecast.studies.sweep import Sweep
 def figures_of(findings: Findings) -> list[Figure]:
     if isinstance(findings, Sweep):
         return curve_figures(findings) if len(findings.axes) == 1 else heat_maps(findings)
-    if "cost" not in findings.rows[0]:
+    if "variant" not in findings.rows[0]:
         return []
     rows, baseline = findings.totals, findings.baseline
     figures = [bill_figure(rows, baseline, findings.period), *misses_figure(rows, findings.period)]

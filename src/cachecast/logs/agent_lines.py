@@ -1,0 +1,49 @@
+"""Reads an agent's log, which holds many kinds of rows and may be damaged or still growing."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import polars as pl
+
+from cachecast.errors import InputError
+from cachecast.logs.usage import SCHEMA, Request, Skipped, UsageLog
+from cachecast.reading.lines import CUT_OFF, numbered_lines
+from cachecast.reading.times import Spelling, parse_times
+
+Row = TypeVar("Row")
+
+
+def agent_rows(path: Path, kind: type[Row], skipped: Skipped) -> Iterator[tuple[int, Row]]:
+    """Only the fields of `kind` are decoded, so the text of prompts is never held."""
+    decode = msgspec.json.Decoder(kind).decode
+    for number, line in numbered_lines(path):
+        try:
+            yield number, decode(line)
+        except msgspec.ValidationError:
+            if b'usage"' in line:
+                skipped.add("row(s) of an unknown shape", path, number)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            try:
+                # Text that was cut inside an emoji is valid to JavaScript, which wrote it.
+                whole = json.dumps(json.loads(line.decode(errors="replace")), ensure_ascii=False)
+                yield number, decode(whole.encode(errors="replace"))
+            except (ValueError, RecursionError):
+                reason = "line(s) that are not JSON" if line.endswith(b"\n") else CUT_OFF
+                skipped.add(reason, path, number)
+
+
+def usage_log(path: Path, requests: list[Request], spelling: Spelling) -> UsageLog:
+    frame = pl.DataFrame(requests, SCHEMA, orient="row")
+
+    def micros(name: str) -> Any:
+        def fault(row: int, message: str) -> InputError:
+            return InputError(f"{path}:{requests[row].line}: {message}")
+
+        return parse_times(frame[name], spelling, fault).micros if requests else pl.lit(0, pl.Int64)
+
+    return UsageLog(
+        path, frame.with_columns(time=micros("time"), replied=micros("replied")), whole_prompts=True
+    )

@@ -1,0 +1,182 @@
+"""A row of usage per request, in CSV, JSON Lines or Parquet, under any provider's field names."""
+
+from pathlib import Path
+
+import polars as pl
+
+from cachecast.errors import InputError, unknown
+from cachecast.logs.reader import Reading
+from cachecast.logs.usage import SCHEMA, TOKENS, UsageLog
+from cachecast.logs.usage_fields import role_of
+from cachecast.quantities import MOST_TOKENS
+from cachecast.reading.tables import LINE, Table, column_names, plain_name, read_table
+from cachecast.reading.time_column import is_time_name, times_of
+
+_COUNTS = (
+    "input whole_input read_apart read_within read write_apart write_within write short_write "
+    "long_write output thoughts tool_input"
+).split()
+_NO_VALUE = ["", "-", "null", "none", "nan", "n/a", "na"]
+_NO_INPUT = (
+    "no column holds input tokens. Name it with --set log.columns.input=NAME, and likewise read, "
+    "write, output, time and model"
+)
+c = pl.col
+
+
+def recognises(row: dict[str, object], prefix: str = "") -> bool:
+    return any(
+        recognises(value, prefix + key) if isinstance(value, dict) and len(prefix) < 60
+        else role_of(plain_name(prefix + key)) in ("input", "whole_input")
+        for key, value in row.items()
+    )  # fmt: skip
+
+
+def _is_known(name: str) -> bool:
+    return bool(role_of(name)) or is_time_name(name)
+
+
+def check_header(path: Path, reading: Reading) -> None:
+    """Refuses a table that is something else than usage."""
+    roles = map(role_of, map(plain_name, column_names(path, _is_known)))
+    if not (reading.options.columns.input or {"input", "whole_input"}.intersection(roles)):
+        raise InputError(f"{path}: {_NO_INPUT}")
+
+
+def read(path: Path, reading: Reading) -> UsageLog:
+    mapped = {plain_name(name): role for role, name in reading.options.columns.given().items()}
+    table = read_table(path, lambda name: name in mapped or _is_known(name), reading.skipped.add)
+    for role, name in reading.options.columns.given().items():
+        if plain_name(name) not in table.frame.columns:
+            raise InputError(f"{path}: log.columns.{role}: {unknown('column', name, table.names)}")
+    frame = _by_role(table, mapped)
+    used = frame["input"].is_not_null() | frame["whole_input"].is_not_null()
+    if not used.any() and len(used):
+        raise InputError(f"{path}: {_NO_INPUT}")
+    used &= frame.select(pl.sum_horizontal(_COUNTS[:8]) > 0).to_series()
+    if not used.all():
+        reading.skipped.add(
+            "row(s) without usage", path, table.frame[LINE].filter(~used)[0], int((~used).sum())
+        )
+    table = Table(path, table.frame.filter(used), table.names)
+    times = times_of(table, reading.options.columns.time, reading.spelling, "log.columns.time")
+    frame, notes = _disjoint(frame.filter(used), table, reading)
+    tiers = [pl.lit(f"{name}=") + c(name).str.to_lowercase() for name in ("service_tier", "speed")]
+    frame = frame.with_columns(
+        line=table.frame[LINE],
+        thread=c("conversation"),
+        # A row's number is not an id: it comes again in the next file.
+        id=pl.when(c("id").str.contains(r"^\d{0,9}$").not_()).then("id"),
+        tier=pl.concat_str(tiers, separator=",", ignore_nulls=True).replace("", None),
+        **dict.fromkeys(["human", "reset", "subagent"], pl.lit(False)),
+        **dict.fromkeys(["parent", "time", "replied"], pl.lit(None)),
+    )
+    frame = frame.select(*SCHEMA).cast(pl.Schema(SCHEMA))
+    return UsageLog(
+        path,
+        frame.with_columns(time=times.micros, replied=pl.lit(None, pl.Int64)),
+        times.dated,
+        notes=notes,
+    )
+
+
+def _by_role(table: Table, mapped: dict[str, str]) -> pl.DataFrame:
+    """A column for each role, from whichever of its spellings each row has."""
+    roles = {name: mapped.get(name) or role_of(name) for name in table.frame.columns}
+    replaced = list(mapped.values())
+    columns = {}
+    for role in [*_COUNTS, "write_details", "model", "conversation", "id", "service_tier", "speed"]:
+        names = sorted(
+            (name for name in roles if roles[name] == role), key=lambda n: "response" not in n
+        )
+        if any(
+            own in role.split("_") and role not in ("long_write", "short_write", "tool_input")
+            for own in replaced
+        ):
+            names = [name for name in names if name in mapped]
+        values = [
+            _counts(table, name) if role in _COUNTS else _text(table.frame[name]) for name in names
+        ]
+        empty = pl.repeat(None, len(table.frame), dtype=pl.Int64 if role in _COUNTS else pl.String)
+        columns[role] = pl.coalesce(*values, empty)
+    return pl.select(column.alias(role) for role, column in columns.items())
+
+
+def _text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested():
+        return pl.Series(
+            [None if value is None else str(value) for value in column.to_list()], dtype=pl.String
+        )
+    return column.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def _counts(table: Table, name: str) -> pl.Series:
+    column = table.frame[name]
+    if not column.dtype.is_numeric():
+        text = _text(column)
+        column = text.cast(pl.Int64, strict=False)
+        if column.null_count() > text.null_count():
+            # A count has no fraction, so a mark before three digits groups thousands.
+            text = text.str.to_lowercase().replace(_NO_VALUE, [None] * len(_NO_VALUE))
+            plain = text.str.replace(r"[.,]0{1,2}$", "")
+            grouped = plain.str.contains(r"^\d{1,3}([,.'\s]\d{3})+$")
+            plain = pl.select(
+                pl.when(grouped).then(plain.str.replace_all(r"\D", "")).otherwise(plain)
+            ).to_series()
+            column = plain.cast(pl.Float64, strict=False).fill_null(-1).set(text.is_null(), None)
+    column = column.cast(pl.Float64).fill_nan(None)
+    for row in (~column.is_between(0, MOST_TOKENS) | (column % 1 != 0)).arg_true().head(1):
+        written = next(each for each in table.names if plain_name(each) == name)
+        raise table.fault(row, f"{written} is not a whole number from 0 to {MOST_TOKENS:,}")
+    return column.cast(pl.Int64)
+
+
+def _disjoint(
+    frame: pl.DataFrame, table: Table, reading: Reading
+) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    """Counts each cached token once, whichever way each row has it."""
+    in_details = c("write_details").str.extract(r"(\d+)\W+ttl\W+1h|1h\W+inputTokens\W+(\d+)", 0)
+    long = pl.coalesce(
+        "long_write", in_details.str.extract(r"(\d+)(?:\W|$)").cast(pl.Int64, strict=False), 0
+    )
+    frame = frame.with_columns(
+        given=pl.coalesce("whole_input", "input") + c("tool_input").fill_null(0),
+        read=pl.max_horizontal("read_apart", "read_within", "read", 0),
+        written=pl.max_horizontal(
+            "write_apart", "write_within", "write", c("short_write").fill_null(0) + long
+        ),
+        long_write=long,
+        output=pl.sum_horizontal("output", "thoughts"),
+        included=pl.when(c("whole_input").is_not_null() | c("read_within").is_not_null())
+        .then(True)
+        .when(c("read_apart").is_not_null() | c("write_apart").is_not_null())
+        .then(False),
+    ).with_columns(cached=c("read") + c("written"))
+    stated, notes = reading.options.cached, []
+    included = (
+        frame["included"]
+        if stated is None
+        else pl.repeat(stated == "included", len(frame), eager=True)
+    )
+    impossible = included.fill_null(True) & (frame["given"] < frame["cached"])
+    if impossible.any():
+        if stated or (impossible & frame["read_within"].is_not_null()).any():
+            raise table.fault(
+                impossible.arg_true()[0],
+                "more tokens are cached than the input holds. "
+                "If it leaves them out, add --set log.cached=separate",
+            )
+        notes.append(
+            f"In {table.path.name} some inputs are smaller than their cached tokens, so all were "
+            f"taken to leave them out."
+        )
+        included = frame["read_within"].is_not_null()
+    for row in (included.is_null() & (frame["cached"] > 0)).arg_true().head(1):
+        raise table.fault(
+            row,
+            "these column names do not say whether the input includes the cached tokens; "
+            "add --set log.cached=included or --set log.cached=separate",
+        )
+    uncached = c("given") - c("cached") * included.fill_null(False)
+    frame = frame.with_columns(uncached=uncached, write=c("written") - c("long_write"))
+    return frame.with_columns(c(TOKENS).cast(pl.Int64)), tuple(notes)

@@ -1,0 +1,1 @@
+"""`fit`: the scenario that describes a log."""

@@ -1,0 +1,58 @@
+"""The obvious other policies for a log."""
+
+import math
+
+from cachecast.logs.outline import HEAD
+from cachecast.logs.recording import Recording
+from cachecast.quantities import time_text
+from cachecast.scenario.document import Change
+from cachecast.scenario.schema import NO_CACHE, Replay
+from cachecast.simulation.plan import Plan
+
+_PING_CAPS = (1, 2, 4, 8, 12)
+
+
+def policies(recording: Recording, baseline: Plan, setup: Replay) -> dict[str, list[Replay]]:
+    """For each, its settings to choose among."""
+
+    def changed(**values: object) -> Replay:
+        values = {"ttl": None, "head_ttl": None, "keep_alive": None} | values
+        return setup.changed(Change(key, value, "") for key, value in values.items())
+
+    def pinged(lifetime: float, **values: object) -> list[Replay]:
+        every = f"{math.floor(0.9 * lifetime)}s"
+        return [
+            changed(keep_alive={"every": every, "max_pings": cap}, **values) for cap in _PING_CAPS
+        ]
+
+    rules = [lane.model.rules for lane in baseline.lanes]
+    found = {NO_CACHE: [changed(ttl=False)]} if "read" in recording.calls else {}
+    can_ping = recording.outlined and all(own.refresh and own.curve[0][0] > 2 for own in rules)
+    marked = [own for own in rules if own.has_breakpoints]
+    # Just inside the lifetime; or where that is a matter of chance, while nine in ten survive.
+    safe = min(
+        max([age for age, alive in own.curve if alive >= 0.9], default=own.curve[0][0])
+        for own in rules
+    )
+    if not marked:
+        return found | ({"keep-alive": pinged(safe)} if can_ping else {})
+
+    def named(index: int, otherwise: str) -> str:
+        times = {own.lifetimes[index] for own in marked}
+        return time_text(times.pop()) if len(times) == 1 else otherwise
+
+    short, long = named(0, "short"), named(-1, "long")
+    found[short] = [changed(ttl=True)]
+    if can_ping:
+        found[f"{short}, keep-alive"] = pinged(safe, ttl=True)
+    if all(len(own.lifetimes) > 1 for own in marked):
+        found[long] = [changed(ttl="long")]
+        marks = recording.stops["mark"] > 0
+        heads = (recording.stops["segment"][marks] == HEAD).any() if recording.outlined else True
+        if heads and marks.sum() > len(recording.calls["time"]):
+            found[f"{long} head, {short} tail"] = [changed(ttl=True, head_ttl="long")]
+        if can_ping and len(marked) == len(rules):
+            found[f"{long}, keep-alive"] = pinged(
+                min(own.lifetimes[-1] for own in marked), ttl="long"
+            )
+    return found
