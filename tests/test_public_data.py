@@ -59,3 +59,39 @@ def test_the_default_curve_predicts_the_cost_of_the_gpt_trials(data, tmp_path):
     billed = sum(int(call[name]) * price for call in calls for name, price in prices.items()) / 1e6
     report = cachecast.replay(write_lines(tmp_path / "t.jsonl", trace), model="gpt-5.1")
     assert rows(report)["baseline"]["cost"] == pytest.approx(billed, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("folder", "requests", "read", "blind_error"),
+    [
+        ("claude-code", 8212, 1_601_523_726, 0.02),
+        ("claude-code-layouts", 878, 36_970_931, 0.1),
+        ("codex", 2914, 288_883_712, 0.05),
+    ],
+)
+def test_agent_logs(data, folder, requests, read, blind_error):
+    row = rows(cachecast.replay(data / folder))["baseline"]
+    assert (row["requests"], row["billed_read_tokens"], row["read_tokens"]) == (
+        requests,
+        read,
+        read,
+    )
+    assert row["cost"] == pytest.approx(row["billed_cost"])
+    blind = rows(cachecast.replay(data / folder, blind=True))["baseline"]
+    assert blind["input_cost"] == pytest.approx(row["billed_input_cost"], rel=blind_error)
+
+
+@pytest.mark.parametrize("logs", ["claude-code/skills", "claude-code-layouts/project5", "codex"])
+def test_a_fitted_scenario_costs_what_its_log_did(data, logs):
+    report = cachecast.fit(data / logs)
+    log, fitted = report.findings.rows[0], baseline(report.scenario, {"replications": 100}, seed=7)
+    each = log["billed_cost"] / log["billed_requests"]
+    assert fitted["cost"] / fitted["requests"] == pytest.approx(each, rel=0.1)
+
+
+def test_recorded_bodies_are_reconstructed(data):
+    for path in (data / "bodies").glob("*.jsonl"):
+        row = rows(cachecast.replay(path))["baseline"]
+        assert row["cost"] == pytest.approx(
+            row["billed_cost"], rel=0.1 if "mistral" in path.name else 1e-9
+        )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from cachecast.errors import InputError
 
 if TYPE_CHECKING:
-    from cachecast.api import diff, estimate, fit, models, replay, run, sweep
+    from cachecast.api import diff, estimate, fit, models, optimize, replay, run, sweep
     from cachecast.report.report import Report
     from cachecast.scenario.loading import load
     from cachecast.scenario.schema import Scenario
@@ -20,6 +20,7 @@ __all__ = [
     "fit",
     "load",
     "models",
+    "optimize",
     "replay",
     "run",
     "sweep",

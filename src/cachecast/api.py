@@ -4,22 +4,24 @@ Studies are imported when called, so that a question loads only what it needs.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cachecast import files
 from cachecast.errors import InputError, shown
 from cachecast.files import File
+from cachecast.reading.lines import ending
 from cachecast.report.report import Report
 from cachecast.scenario.document import Document, Overrides, changes_from
 from cachecast.scenario.loading import Source, load, stated
-from cachecast.scenario.schema import Replay
+from cachecast.scenario.schema import Replay, Scenario
 
 if TYPE_CHECKING:
     from cachecast.simulation.runner import Progress, Runner
     from cachecast.studies.sweep import Vary
 
+LOG_ENDINGS = (".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
 Quantity = str | float
 
 
@@ -93,6 +95,39 @@ def sweep(
 
     with _runner(jobs, scheduler, progress) as runner:
         return Report(sweep(loaded, vary, points, runner))
+
+
+def optimize(
+    source: Source | Iterable[File],
+    set: Overrides | None = None,
+    *,
+    write: File | None = None,
+    force: bool = False,
+    model: str | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: "Progress | None" = None,
+) -> Report:
+    """The cheapest configuration of a scenario, or policy for logs, and the steps to it."""
+    changes = stated(set, model=model, seed=seed)
+    sources: list[Any] = [source] if isinstance(source, Scenario | Mapping) else _paths(source)
+    if isinstance(sources[0], Path) and (
+        len(sources) > 1 or sources[0].is_dir() or ending(sources[0]) in LOG_ENDINGS
+    ):
+        if write is not None:
+            raise InputError("--write: logs have no scenario to write; `fit` makes one")
+        from cachecast.studies.optimizing.of_logs import optimize_logs
+
+        setup = Replay.from_document(Document({}).changed(changes))
+        with _runner(jobs, scheduler, progress) as runner:
+            return Report(optimize_logs([Path(str(path)) for path in sources], setup, runner))
+    loaded = load(sources[0], {change.key: change.value for change in changes})
+    _check_new(write, force)
+    from cachecast.studies.optimizing.optimize import optimize
+
+    with _runner(jobs, scheduler, progress) as runner:
+        return _written(Report(optimize(loaded, runner, changes, _path(write))), write)
 
 
 def estimate(

@@ -199,6 +199,15 @@ def time_text(value: float) -> str:
     return f"{figure(value)}s"
 
 
+def exact_time_text(value: float) -> str:
+    """Unrounded, for a setting that has to stay just inside a lifetime: 11h59m."""
+    (hours, minutes), rest = divmod(int(value // MINUTE), 60), round(value % MINUTE, 6)
+    return (
+        "".join(f"{n:.9g}{unit}" for n, unit in [(hours, "h"), (minutes, "m"), (rest, "s")] if n)
+        or "0s"
+    )
+
+
 def rate_text(value: float) -> str:
     """In the unit that gives a handy number."""
     for unit, size in [("s", 1.0), ("h", HOUR), ("d", DAY)]:

@@ -41,7 +41,11 @@ def theory(part: Part, model: Model) -> Expected | None:
     rules, ends, delay = model.rules, _ends(part), _delay(part, model.rules)
     if delay is None or part.traffic.thread or part.settings.cache_key or rules.hidden_tokens:
         return None
-    if (rules.kind == "named" and rules.refresh) or rules.whole_units or any(s.warm for s in part.prompt):
+    if (
+        (rules.kind == "named" and rules.refresh)
+        or rules.whole_units
+        or any(s.warm for s in part.prompt)
+    ):
         return None
     if rules.has_breakpoints:
         marks = _marks(part, model)

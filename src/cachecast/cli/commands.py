@@ -158,6 +158,43 @@ def sweep(
 
 
 @app.command()
+def optimize(
+    sources: Annotated[
+        list[Path] | None, Argument(metavar="[SCENARIO | LOG...]", help="Default: scenario.yaml.")
+    ] = None,
+    write: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the scenario, with its comments.")
+    ] = None,
+    force: o.Force = False,
+    model: Annotated[str | None, Option(metavar="NAME", help="Use this model.")] = None,
+    set: o.Set = None,
+    format: o.Format = o.Style.TABLE,
+    html: o.Html = None,
+    plot: o.Plot = None,
+    seed: o.Seed = None,
+    jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
+) -> None:
+    """The cheapest configuration, and the steps to it."""
+    outputs = Outputs(format, html, plot)
+    with progress_bar() as progress:
+        report = cachecast.optimize(
+            sources or [o.STARTER],
+            set,
+            write=write,
+            force=force,
+            model=model,
+            seed=seed,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    outputs.show(report)
+    if write:
+        tell(f"Wrote {write}.")
+
+
+@app.command()
 def replay(
     logs: o.Logs,
     model: Annotated[str | None, Option(metavar="NAME", help="Send it all to this model.")] = None,

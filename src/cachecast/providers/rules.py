@@ -70,6 +70,11 @@ class Rules(Settings):
         offers_long = self.long_lifetime and self.has_breakpoints
         return [self.curve[-1][0], *([self.long_lifetime or 0.0] if offers_long else [])]
 
+    @property
+    def safe_age(self) -> float:
+        """The default lifetime; or where that is by chance, while nine entries in ten survive."""
+        return max([age for age, alive in self.curve if alive >= 0.9], default=self.curve[0][0])
+
     def overridden(self, overrides: "Rules") -> Self:
         changes = overrides.given()
         if changes.keys() & {"lifetime", "retention", "survival"}:

@@ -48,7 +48,7 @@ class Document:
 
     def value_at(self, key: str) -> Any:
         node: Any = self.data
-        for step in _replaced(node, key, 0)[1]:
+        for step in path_of(node, key):
             node = _child(node, step)
         return node
 
@@ -116,11 +116,16 @@ def _replaced(node: Any, key: str, value: Any) -> tuple[Any, KeyPath]:
         raise InputError(unknown("segment" if named else "position", name, named or steps))
     step, rest = steps.get(name, name), key[len(name) + 1 :]
     child, path = _replaced(_child(node, step), rest, value) if rest else (value, ())
-    copy: Any = node.copy()
+    copy: Any = list(node) if isinstance(node, list) else dict(node)
     copy[step] = child
     if child is None and isinstance(copy, list):
         del copy[int(step)]
     return copy, (step, *path)
+
+
+def path_of(data: Any, key: str) -> KeyPath:
+    """The keys and positions that a dotted key stands for."""
+    return _replaced(data, key, 0)[1]
 
 
 def read_document(path: Path) -> Document:

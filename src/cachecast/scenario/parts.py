@@ -41,8 +41,7 @@ class Part:
 
     @property
     def models(self) -> dict[str, float]:
-        model = self.settings.model
-        return dict(model.mix) if isinstance(model, ModelMix) else {str(model): 1.0}
+        return _shares(self.settings.model)
 
     def path(self, key: str) -> KeyPath:
         return (*self.homes.get(key, ()), key)
@@ -60,8 +59,12 @@ class Part:
             raise self.settings.document.located(error.under(*home)) from None
 
 
+def _shares(model: str | ModelMix | None) -> dict[str, float]:
+    return dict(model.mix) if isinstance(model, ModelMix) else {model: 1.0} if model else {}
+
+
 def _with(part: Part, name: str, own: dict[str, Any], home: KeyPath) -> Part:
-    if own.get("model") not in (None, part.settings.model):
+    if "model" in own and not _shares(own["model"]).keys() <= part.models.keys():
         # Overrides were given for the other model.
         own = {"rules": Rules(), "prices": Prices(as_of=part.settings.prices.as_of)} | own
     return Part(name, part.settings.model_copy(update=own), part.homes | dict.fromkeys(own, home))

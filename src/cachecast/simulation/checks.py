@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cachecast.errors import InputError, either, unknown
 from cachecast.providers.catalogue import Model
 from cachecast.providers.rules import LONG
-from cachecast.quantities import MINUTE, figure, time_text
+from cachecast.quantities import MINUTE, exact_time_text, figure, time_text
 from cachecast.scenario.schema import Scenario, Setup
 from cachecast.traffic.calling import KeepAlive
 
@@ -37,7 +37,11 @@ def check_labels(setup: Setup, labels: list[str]) -> None:
 
 def check_keep_alive(keep_alive: KeepAlive | None, model: Model, marks: set[int]) -> None:
     """`marks` are the lifetimes that the prompt's breakpoints ask for."""
-    if keep_alive is None or not keep_alive.max_pings:
+    if (
+        keep_alive is None
+        or not keep_alive.max_pings
+        or (model.rules.has_breakpoints and not marks)
+    ):
         return
     if not model.rules.refresh:
         raise InputError(
@@ -47,7 +51,7 @@ def check_keep_alive(keep_alive: KeepAlive | None, model: Model, marks: set[int]
     lifetime = model.rules.lifetimes[-1 if marks == {LONG} else 0]
     if keep_alive.every >= lifetime + model.rules.grace:
         raise InputError(
-            f"a ping every {time_text(keep_alive.every)} finds an entry that lasts "
+            f"a ping every {exact_time_text(keep_alive.every)} finds an entry that lasts "
             f"{time_text(lifetime)} expired, and pays to write it again. Ping more often",
             "keep_alive",
             "every",

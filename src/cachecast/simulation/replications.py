@@ -15,6 +15,8 @@ MOST_EFFORT, MOST_REPLICATIONS = 400_000_000, 20_000
 # Fewer give a poor estimate of the spread; `_PLENTY` give the range of one period's bill too.
 _FEWEST, _PLENTY = 5, 40
 _SLICES = 10
+# Choices are made on replications from here on, and then measured on those from 0.
+OTHER_SEEDS = 1 << 20
 
 
 @dataclass

@@ -33,6 +33,11 @@ class Sample:
     def count(self) -> int:
         return len(self.elapsed)
 
+    @property
+    def requests(self) -> float:
+        """In a replication."""
+        return float(self.totals[:, 0, :, r.REQUESTS].sum() / self.count)
+
     @cached_property
     def series(self) -> Floats:
         return np.asarray(self.by_group.sum(axis=1))

@@ -101,25 +101,25 @@ def diff(
         for i, block in enumerate(b.blocks)
         if not block.is_setting and (block.speaker, block.text) in theirs
     ]
-    reach = max([ends[i] for i in common if i < len(a.blocks) + 1] + [shared])
+    reach = max([ends[i] for i in common] + [shared])
     if found and found.kind not in ("model", "setting") and (mendable or _mostly_same(*pairs[at])):
         reach = max(reach, ends[at])
 
     marks, written = _marks(b, model), _marks(a, model)
     if rules.has_breakpoints:
-        usable = [
-            i
-            for i in written
-            if i < len(ends) and ends[i] >= rules.min_tokens and any(i <= m for m in marks)
-        ]
-        near = [
+        stored = _weights(a) * scale
+        usable = [i for i in written if marks and stored[i] >= rules.min_tokens]
+        looked_at = [
             i
             for i in usable
-            if rules.kind != "blocks"
-            or any(0 <= _distance(b, i, m) < rules.lookback for m in marks)
+            if i < at
+            and any(
+                i <= m and (rules.kind != "blocks" or _distance(b, i, m) < rules.lookback)
+                for m in marks
+            )
         ]
-        read = max((ends[i] for i in near if i < at), default=0)
-        possible = max([min(ends[i], reach) for i in usable] + [read])
+        read = max((ends[i] for i in looked_at), default=0)
+        possible = max([min(stored[i], reach, ends[max(marks)]) for i in usable] + [read])
     else:
         read, possible = (
             n // rules.step * rules.step * (n >= rules.min_tokens) for n in (shared, reach)

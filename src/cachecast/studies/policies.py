@@ -1,13 +1,17 @@
 """The obvious other policies for a log."""
 
-import math
-
 from cachecast.logs.outline import HEAD
 from cachecast.logs.recording import Recording
+from cachecast.providers.catalogue import Model
 from cachecast.quantities import time_text
 from cachecast.scenario.document import Change
 from cachecast.scenario.schema import NO_CACHE, Replay
 from cachecast.simulation.plan import Plan
+from cachecast.simulation.replaying import plan_replay
+from cachecast.simulation.replications import OTHER_SEEDS, Comparison, replicate
+from cachecast.simulation.runner import Runner
+from cachecast.simulation.sample import COST
+from cachecast.traffic.calling import ping_interval
 
 _PING_CAPS = (1, 2, 4, 8, 12)
 
@@ -20,7 +24,7 @@ def policies(recording: Recording, baseline: Plan, setup: Replay) -> dict[str, l
         return setup.changed(Change(key, value, "") for key, value in values.items())
 
     def pinged(lifetime: float, **values: object) -> list[Replay]:
-        every = f"{math.floor(0.9 * lifetime)}s"
+        every = f"{ping_interval(lifetime)}s"
         return [
             changed(keep_alive={"every": every, "max_pings": cap}, **values) for cap in _PING_CAPS
         ]
@@ -29,11 +33,7 @@ def policies(recording: Recording, baseline: Plan, setup: Replay) -> dict[str, l
     found = {NO_CACHE: [changed(ttl=False)]} if "read" in recording.calls else {}
     can_ping = recording.outlined and all(own.refresh and own.curve[0][0] > 2 for own in rules)
     marked = [own for own in rules if own.has_breakpoints]
-    # Just inside the lifetime; or where that is a matter of chance, while nine in ten survive.
-    safe = min(
-        max([age for age, alive in own.curve if alive >= 0.9], default=own.curve[0][0])
-        for own in rules
-    )
+    safe = min(own.safe_age for own in rules)
     if not marked:
         return found | ({"keep-alive": pinged(safe)} if can_ping else {})
 
@@ -56,3 +56,16 @@ def policies(recording: Recording, baseline: Plan, setup: Replay) -> dict[str, l
                 min(own.lifetimes[-1] for own in marked), ttl="long"
             )
     return found
+
+
+def cheapest(
+    recording: Recording, logged: list[Model], options: list[Replay], by: str | None, runner: Runner
+) -> tuple[Replay, Plan]:
+    """Chosen on other seeds than it is then measured on."""
+    plans = [plan_replay(recording, logged, option, by) for option in options]
+    if len(plans) == 1:
+        return options[0], plans[0]
+    trial = Comparison(plans, wanted=2, first_replication=OTHER_SEEDS)
+    replicate([trial], runner)
+    best = min(range(len(plans)), key=lambda index: trial.samples[index].series[:, COST].mean())
+    return options[best], plans[best]

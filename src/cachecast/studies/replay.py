@@ -10,7 +10,6 @@ from cachecast.logs.recording import Recording
 from cachecast.logs.threads import Threads
 from cachecast.scenario import schema
 from cachecast.scenario.schema import BASELINE
-from cachecast.simulation.plan import Plan
 from cachecast.simulation.replaying import plan_replay
 from cachecast.simulation.replications import Comparison, replicate
 from cachecast.simulation.runner import Runner
@@ -20,7 +19,7 @@ from cachecast.studies.bill import COLUMNS, finished
 from cachecast.studies.findings import Row
 from cachecast.studies.logged import Logs
 from cachecast.studies.measured import measured_row
-from cachecast.studies.policies import policies
+from cachecast.studies.policies import cheapest, policies
 from cachecast.studies.run import Run, comparison_of, expected_of, notes_on, save_requests
 
 # How far the miss rate of a best-effort cache may be from the default; see docs/accuracy.md.
@@ -50,19 +49,6 @@ def recording_of(
     return logs.content
 
 
-def _cheapest(
-    recording: Recording, logs: Logs, options: list[schema.Replay], by: str | None, runner: Runner
-) -> Plan:
-    plans = [plan_replay(recording, logs.models, option, by) for option in options]
-    if len(plans) == 1:
-        return plans[0]
-    trial = Comparison(plans, wanted=2, first_replication=1 << 20)
-    replicate([trial], runner)
-    return min(
-        zip(plans, trial.samples, strict=True), key=lambda pair: pair[1].series[:, COST].mean()
-    )[0]
-
-
 def replay(
     paths: list[Path],
     setup: schema.Replay,
@@ -85,7 +71,7 @@ def replay(
     inputs = logs.files + (calibration.files if calibration else [])
     save_requests(plans, requests_file, inputs)
     for name, options in policies(recording, plans[BASELINE], setup).items():
-        plan = _cheapest(recording, logs, options, by, runner)
+        _, plan = cheapest(recording, logs.models, options, by, runner)
         pings = plan.workloads[0].keep_alive
         plans[f"{name} x{pings.max_pings}" if pings else name] = plan
     comparison = comparison_of(setup, plans.values())

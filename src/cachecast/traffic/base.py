@@ -57,6 +57,11 @@ class Traffic(Settings):
     def expected_requests(self, context: Context) -> float:
         raise NotImplementedError
 
+    @property
+    def season(self) -> float:
+        """The length of the cycle that its rate follows, if it has one."""
+        return 0
+
     def memory(self, context: Context) -> float:
         """Seconds after which arrivals no longer depend on earlier ones."""
         return 0

@@ -1,5 +1,6 @@
 """How a client calls the provider: which model, and what it does to keep the cache warm."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
@@ -49,3 +50,8 @@ Models = Annotated[
     PlainValidator(_models, json_schema_input_type=str | ModelMix),
     PlainSerializer(lambda v: v if isinstance(v, str) else v.model_dump(exclude_unset=True)),
 ]
+
+
+def ping_interval(lifetime: float) -> float:
+    """Just inside the lifetime, with some seconds to spare for a slow connection."""
+    return math.floor(lifetime - (60 if lifetime >= 600 else min(10, lifetime / 10)))

@@ -79,6 +79,10 @@ class Conversations(Traffic, Dialogue):
     def effort(self, context: Context) -> float:
         return 200 if self._held_up(context) else 12
 
+    @property
+    def season(self) -> float:
+        return self.arrivals.season if self.arrivals else 0
+
     def memory(self, context: Context) -> float:
         return math.inf  # they run on past the end, so no two slices of a run are alike
 

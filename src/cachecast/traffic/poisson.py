@@ -69,8 +69,12 @@ class Poisson(OpenTraffic):
             return self.rate * context.until
         return self.rate * _Hours(self.profile, context).weighted(context.until)
 
-    def memory(self, context: Context) -> float:
+    @property
+    def season(self) -> float:
         return len(self.profile or []) * HOUR
+
+    def memory(self, context: Context) -> float:
+        return self.season
 
     def times(self, port: Port) -> Iterator[Floats]:
         expected = self.expected_requests(port.context)

@@ -51,7 +51,7 @@ class Arrivals(OpenTraffic, arbitrary_types_allowed=True):
 
     kind: str = "trace"
     seconds: np.ndarray
-    first: datetime | None
+    first: datetime | None = None
 
     @property
     def ends_by_itself(self) -> bool:

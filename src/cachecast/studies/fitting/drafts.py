@@ -71,7 +71,9 @@ def thread_settings(calls: Columns, knobs: Knobs, owner: str) -> tuple[dict[str,
     shared = {"name": f"{owner}head", "role": "system", "tokens": round(head), "cache": marker}
     alone = opens & (np.diff(calls["time"], prepend=-np.inf) > HOUR)
     warm = Fitted(shared | {"warm": True}, "traffic outside the log kept it warm")
-    prompt: list[Any] = [warm if alone.any() and (calls["read"][alone] > 0).mean() > 0.5 else shared] * (head > 0)
+    prompt: list[Any] = [
+        warm if alone.any() and (calls["read"][alone] > 0).mean() > 0.5 else shared
+    ] * (head > 0)
     first = max(round((opening - adds.mean() * knobs.growth) * min(knobs.growth, 1)), 0)
     prompt += [{"name": f"{owner}opening", "tokens": first, "per": "conversation"}] * (first > 0)
     prompt += [*_edits(knobs, per="conversation"), history]

@@ -24,7 +24,7 @@ from cachecast.scenario.yaml_text import parse_yaml
 from cachecast.simulation.planning import plan_for
 from cachecast.simulation.reconciling import served
 from cachecast.simulation.replaying import plan_replay
-from cachecast.simulation.replications import Comparison, replicate
+from cachecast.simulation.replications import OTHER_SEEDS, Comparison, replicate
 from cachecast.simulation.runner import Runner
 from cachecast.studies import logged
 from cachecast.studies.billed import billed_columns
@@ -199,7 +199,7 @@ def fit(paths: list[Path], setup: schema.Replay, runner: Runner) -> Fit:
     plan = plan_for(scenario)
     # Other seeds than those that it was tuned on.
     check = Comparison(
-        [plan], int(np.clip(2 * _TRIAL / plan.requests, 2, 1000)), first_replication=1 << 20
+        [plan], int(np.clip(2 * _TRIAL / plan.requests, 2, 1000)), first_replication=OTHER_SEEDS
     )
     replicate([check], runner)
     (row,) = scenario_rows({schema.BASELINE: scenario}, check)

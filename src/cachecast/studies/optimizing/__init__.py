@@ -1,0 +1,1 @@
+"""`optimize`: the cheapest configuration, with the simulator as the judge."""
