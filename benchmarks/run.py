@@ -1,7 +1,7 @@
 """cachecast beside its peers, in requests per CPU-second on one core.
 
 Usage: python benchmarks/run.py [WORD...] runs the rows whose name holds one of the words.
-Each side is timed in a process of its own, and the best of five is taken.
+Each side is timed five times in each of two processes of its own, and the best is taken.
 """
 
 import json
@@ -59,6 +59,10 @@ def time_side(name):
 
 @cache
 def measured(name):
+    return max((in_own_process(name) for _ in range(2)), key=lambda result: result["rate"])
+
+
+def in_own_process(name):
     one_core = os.environ | {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     command = [sys.executable, __file__, "--side", name]
     done = subprocess.run(command, capture_output=True, text=True, env=one_core)

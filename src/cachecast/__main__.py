@@ -1,3 +1,3 @@
-from cachecast.cli.main import main
+from cachecast.cli.main import program
 
-main()
+program()

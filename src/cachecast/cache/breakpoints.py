@@ -25,6 +25,7 @@ from cachecast.cache.table import (
     extend,
     find,
     has_room,
+    look_ahead,
     state_elsewhere,
     state_of,
     store,
@@ -40,6 +41,7 @@ def serve(table: Table, policy: Policy, requests: Requests, tally: Tally, start:
         first, end, now = requests.first[i], requests.end[i], requests.time[i]
         if not has_room(table, end - first):
             return i
+        look_ahead(table, requests, i)
         unread, read_end, long_end, write_end, held_long = first, 0, 0, 0, 0
         stores = missed = False
         held = 0.0

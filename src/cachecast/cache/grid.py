@@ -26,6 +26,7 @@ from cachecast.cache.table import (
     extend,
     find,
     has_room,
+    look_ahead,
     state_elsewhere,
     state_of,
     store,
@@ -64,6 +65,7 @@ def serve(table: Table, policy: Policy, requests: Requests, tally: Tally, start:
         first, end, now = requests.first[i], requests.end[i], requests.time[i]
         if not has_room(table, end - first):
             return i
+        look_ahead(table, requests, i)
         long_enough = requests.stops[end - 1]["tokens"] >= policy.min_tokens
         # One draw decides both a chance miss and, spread out again, which entries are alive.
         chance, rate = requests.chance[i], policy.miss_rate

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cachecast.arrays import INSTANT, Array, Floats, Ints
-from cachecast.cache.records import COLD, RACE, ROUTED, Policy
-from cachecast.compiled import inline, kernel
+from cachecast.cache.records import COLD, RACE, ROUTED, Policy, Requests
+from cachecast.compiled import inline, kernel, prefetch
 
 ENTRY = np.dtype([("key", "u8"), ("ready", "f8"), ("expiry", "f8"), ("long_expiry", "f8")])
 # An imaginary cache that sees every request, which tells whether a prefix is warm elsewhere.
@@ -79,6 +79,21 @@ def has_room(table: Table, stops: int) -> bool:
 def find(table: Table, key: Any, cache: int) -> Any:
     """The entry, or else a free place, which looks like an entry that expired at time 0."""
     return table.entries[_place(table.entries, _salted(key, cache))]
+
+
+@inline
+def look_ahead(table: Table, requests: Requests, i: int) -> None:
+    """A large table does not fit the processor's cache, and waiting for it would take most of the
+    time. So the entries of a request that comes a little later are fetched now."""
+    soon = i + 8
+    if len(table.entries) > 4096 and soon < len(requests.time):
+        for index in range(max(requests.first[soon], requests.end[soon] - 2), requests.end[soon]):
+            stop = requests.stops[index]
+            prefetch(
+                table.entries,
+                _salted(stop["key"], requests.cache[soon]) & np.uint64(len(table.entries) - 1),
+            )
+            prefetch(table.sent, stop["slot"])
 
 
 @inline

@@ -54,6 +54,8 @@ def record(logs: list[BlockLog], reading: Reading) -> Recording:
     tables = np.zeros(size, _SEEN), np.zeros(size, _SEEN)
     columns = blocks["id"], blocks["tokens"], blocks["marker"], blocks["role"]
     slots, too_long = _link(stops, calls["first"], calls["end"], *columns, *tables, spots)
+    if "span" in blocks:  # a stop stands for several blocks
+        stops["blocks"] = stops["messages"] = np.minimum(blocks["span"], 0xFFFF)
     if "ends" in blocks:
         stops["messages"] = blocks["ends"]
         framing = blocks["role"] == records.FRAMING

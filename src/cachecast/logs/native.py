@@ -1,7 +1,9 @@
 """cachecast's own trace: a request per line, as blocks with ids and lengths."""
 
+from array import array
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -98,15 +100,18 @@ def read(path: Path, reading: Reading) -> BlockLog:
     roles, ids = _Choices(_role_number), reading.ids
     times: list[Any] = []
     calls: list[float] = []
-    blocks: list[int] = []
-    for number, line in typed_lines(path, Line, _tidy, reading.skipped):
+    blocks = array("q")
+    batches = typed_lines(path, Line, _tidy, reading.skipped)
+    for number, line in chain.from_iterable(zip(*batch, strict=True) for batch in batches):
         times.append(line.time)
         delay, output = line.first_token, line.output_tokens
         calls += number, reading.models[line.model], len(line.blocks)
         calls += -1 if output is None else output, -1 if delay is None else delay
         try:
             for block in line.blocks:
-                blocks += ids[str(block.id)], block.tokens, markers[block.cache], roles[block.role]
+                blocks.extend(
+                    (ids[str(block.id)], block.tokens, markers[block.cache], roles[block.role])
+                )
         except InputError as error:
             raise InputError(f"{path}:{number}: {error}") from None
     *whole, delays = np.array(calls, np.float64).reshape(-1, 5).T

@@ -23,6 +23,7 @@ class Reading:
     lengths: dict[int, int] = field(default_factory=dict)
     """Of the prefixes in request bodies."""
     untimed: int = 0
+    files: int = 1
 
     def marker(self, wanted: Marker) -> int:
         if (number := self.markers[type(wanted), wanted]) > 100:

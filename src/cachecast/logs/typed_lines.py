@@ -1,6 +1,6 @@
 """Decodes JSON Lines into typed records, with errors that name the line."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,16 +9,17 @@ import polars as pl
 
 from cachecast.errors import InputError
 from cachecast.logs.usage import Skipped
-from cachecast.reading.lines import CUT_OFF, is_array, json_object, json_rows, numbered_lines
+from cachecast.reading.lines import CUT_OFF, is_array, json_object, json_rows, line_batches
 from cachecast.reading.times import Spelling, Times, parse_times
 
 Record = TypeVar("Record")
+_UNFIT = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 def typed_lines(
     path: Path, kind: type[Record], tidy: Callable[[dict[str, Any]], Any], skipped: Skipped
-) -> Iterator[tuple[int, Record]]:
-    """A line that does not fit `kind` as it stands goes through `tidy` first."""
+) -> Iterator[tuple[Sequence[int], list[Record]]]:
+    """Line numbers and records, in batches. A line that does not fit `kind` goes through `tidy`."""
 
     def converted(number: int, row: dict[str, Any] | bytes) -> Record:
         try:
@@ -28,20 +29,27 @@ def typed_lines(
         except (InputError, msgspec.ValidationError) as error:
             raise InputError(f"{path}:{number}: {error}".replace("`$.", "`")) from None
 
+    def one_by_one(first: int, lines: list[bytes]) -> Iterator[tuple[int, Record]]:
+        for number, line in enumerate(lines, first):
+            try:
+                yield number, decode(line)
+            except _UNFIT as error:
+                if line.strip() and "truncated" in str(error) and not line.endswith(b"\n"):
+                    skipped.add(CUT_OFF, path, number)
+                elif line.strip():
+                    yield number, converted(number, line)
+
     if is_array(path):
-        yield from (
-            (number, converted(number, row)) for number, row in json_rows(path, skipped.add)
-        )
+        rows = dict(json_rows(path, skipped.add))
+        yield list(rows), [converted(*pair) for pair in rows.items()]
         return
     decode = msgspec.json.Decoder(kind).decode
-    for number, line in numbered_lines(path):
+    for first, lines in line_batches(path):
         try:
-            yield number, decode(line)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            if "truncated" in str(error) and not line.endswith(b"\n"):
-                skipped.add(CUT_OFF, path, number)
-            else:
-                yield number, converted(number, line)
+            yield range(first, first + len(lines)), list(map(decode, lines))
+        except _UNFIT:
+            records = dict(one_by_one(first, lines))
+            yield list(records), list(records.values())
 
 
 def times_in(path: Path, values: list[Any], lines: list[int], spelling: Spelling) -> Times:

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,31 +20,39 @@ Skip = Callable[[str, Path, int], None]
 
 
 def opened(path: Path) -> gzip.GzipFile | BinaryIO:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb", MEBIBYTE)
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
 def ending(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    """The lines that are not blank, with their numbers and their line ends."""
+def line_batches(path: Path, size: int = 4 * MEBIBYTE) -> Iterator[tuple[int, list[bytes]]]:
+    """Lines with their ends, about `size` bytes at a time, and the number of the first."""
     with reading(path), opened(path) as file:
-        number = 0
-        while line := file.readline(LONGEST_LINE):
-            number += 1
-            if len(line) == LONGEST_LINE:
+        number = 1
+        while data := file.read(size):
+            rest = file.readline(LONGEST_LINE)
+            lines = io.BytesIO((data + rest).removeprefix(codecs.BOM_UTF8)).readlines()
+            if len(rest) == LONGEST_LINE:
                 raise InputError(
-                    f"{path}:{number}: is past the limit of {LONGEST_LINE // MEBIBYTE} MiB a line"
+                    f"{path}:{number + len(lines) - 1}: is past the limit of "
+                    f"{LONGEST_LINE // MEBIBYTE} MiB a line"
                 )
-            if not line.isspace():
-                yield number, line.removeprefix(codecs.BOM_UTF8)
+            yield number, lines
+            number += len(lines)
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    """Those that are not blank. Small batches, since many callers want only the first."""
+    for first, lines in line_batches(path, MEBIBYTE // 8):
+        yield from (pair for pair in enumerate(lines, first) if not pair[1].isspace())
 
 
 def json_object(line: bytes) -> dict[str, Any]:
     """The errors quote nothing, since the line may hold a prompt."""
     try:
-        value = msgspec.json.decode(line.decode())
+        value = msgspec.json.decode(line.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError("this is not UTF-8 text; save it as UTF-8") from None
     except (msgspec.DecodeError, RecursionError) as error:

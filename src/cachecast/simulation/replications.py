@@ -14,6 +14,8 @@ PRECISION = 0.005
 MOST_EFFORT, MOST_REPLICATIONS = 400_000_000, 20_000
 # Fewer give a poor estimate of the spread; `_PLENTY` give the range of one period's bill too.
 _FEWEST, _PLENTY = 5, 40
+# With this many requests in each, the interval is far inside the precision after three.
+_BUSY = 400_000
 _SLICES = 10
 # Choices are made on replications from here on, and then measured on those from 0.
 OTHER_SEEDS = 1 << 20
@@ -66,7 +68,8 @@ class Comparison:
         if self.wanted:
             return self.wanted
         if self.count == 1:
-            return min(max(int(self.spare_effort / self._effort), _FEWEST), _PLENTY, self._most)
+            fewest = 3 if min(plan.requests for plan in self.plans) > _BUSY else _FEWEST
+            return min(max(int(self.spare_effort / self._effort), fewest), _PLENTY, self._most)
         excess = self.relative_margin / PRECISION
         if excess <= 1:
             return self.count

@@ -119,7 +119,8 @@ class Line:
         low, high = points[behind[-1]], points[behind[-1] + 1]
         key = frozenset([one, other]), low.value
         if key not in self._roots:
-            count = max(low.replications, high.replications)
+            # Paired costs differ less than either varies, so half the replications do.
+            count = -(-max(low.replications, high.replications) // 2)
             known = {low.value: low, high.value: high}
 
             def excess(value: float) -> float:

@@ -60,7 +60,8 @@ class Logs:
 
 
 def read(paths: list[Path], setup: Replay, blind: bool = False) -> Logs:
-    files, reading = log_files(paths), Reading(setup.log, blind=blind)
+    files = log_files(paths)
+    reading = Reading(setup.log, blind=blind, files=len(files))
     content = read_logs(files, reading)
     use = use_of(content, setup) if isinstance(content, Recording) else Use()
     models = logged_models(content.models, content.calls, content.files, setup, use)

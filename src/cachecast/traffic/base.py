@@ -108,11 +108,11 @@ def batch_size(expected: float, cv: float = 1) -> int:
     return int(min(expected + 4 * cv * math.sqrt(expected) + 16, ports.BATCH))
 
 
-def running_sums(batches: Iterator[Floats]) -> Iterator[Floats]:
+def running_sums(batches: Iterator[Floats], scale: float = 1.0) -> Iterator[Floats]:
     """Times from gaps. The sums do not depend on where the batches end."""
+    from cachecast.traffic.sums import add_up
+
     last = 0.0
     for gaps in batches:
-        gaps[0] += last
-        times = gaps.cumsum(out=gaps)
-        last = times[-1]
-        yield times
+        last = add_up(gaps, float(scale), last)
+        yield gaps

@@ -80,8 +80,8 @@ class Poisson(OpenTraffic):
         expected = self.expected_requests(port.context)
         rng, sizes = port.rng("arrivals"), repeat(batch_size(expected))
         if self.profile is None:
-            return running_sums(rng.exponential(1 / self.rate, size) for size in sizes)
+            return running_sums(map(rng.standard_exponential, sizes), 1 / self.rate)
         # The mean holds over the whole run, though 30 days are not a whole number of weeks.
         hours = _Hours(self.profile, port.context)
         gap = hours.weighted(port.context.until) / expected if expected else 1 / self.rate
-        return map(hours.real, running_sums(rng.exponential(gap, size) for size in sizes))
+        return map(hours.real, running_sums(map(rng.standard_exponential, sizes), gap))
