@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test bench
+.PHONY: demo test bench generated
 
 demo: $(VENV)/.product
 	$(BIN)/cachecast run scenarios/endpoint-quiet.yaml
@@ -17,6 +17,12 @@ test: $(VENV)/.dev
 bench: $(VENV)/.product
 	$(BIN)/python -m pip install -q -e ".[peers]"
 	$(BIN)/python benchmarks/run.py
+
+# The README's chart and the JSON Schema.
+generated: $(VENV)/.product
+	$(BIN)/cachecast sweep src/cachecast/templates/endpoint.yaml \
+		--vary traffic.rate=100/month..1M/month --plot docs/sweep.svg >/dev/null
+	$(BIN)/python -m cachecast.scenario.json_schema >src/cachecast/scenario.schema.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

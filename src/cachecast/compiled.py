@@ -1,5 +1,6 @@
 """How the inner loops are compiled."""
 
+import logging
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +18,23 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _HELPERS = zlib.crc32(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("cache/*.py")))
 )
+
+
+class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
+    """Says once that the wait is for the compiler."""
+
+    said = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("cachecast."):
+            self.said = True
+            logging.getLogger("cachecast").info("Compiling for this machine; later runs skip this.")
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+numba.core.event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Function) -> Function:

@@ -1,6 +1,8 @@
 """Reading users' files with clear errors, and writing files whole or not at all."""
 
 import os
+import secrets
+import shutil
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,6 +12,8 @@ from cachecast.errors import InputError, either
 
 MEBIBYTE = 1 << 20
 PICTURES, TABLES = (".svg", ".png"), (".csv", ".parquet")
+
+_drafts: set[Path] = set()
 
 File = str | os.PathLike[str]
 
@@ -53,19 +57,31 @@ def check_target(
         raise InputError(f"{path}: exists; name another file, or replace it with --force")
 
 
+def remove_drafts() -> None:
+    for folder in list(_drafts):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Gives a path to write to, which takes the place of `path` only if all went well."""
+    """Gives a path to write to, which takes the place of `path` only if all went well.
+
+    It lies in a folder of its own, which may be used for scratch files too.
+    """
     target = path.resolve()
-    draft = target.with_name(f".{target.name[:100]}.{os.getpid()}.tmp")
+    folder = target.with_name(f".cachecast-{secrets.token_hex(6)}")
+    _drafts.add(folder)
     try:
-        draft.touch(target.stat().st_mode if target.exists() else 0o666)
-        yield draft
-        draft.replace(target)
+        folder.mkdir(0o700)
+        yield folder / "draft"
+        if target.exists():
+            shutil.copymode(target, folder / "draft")
+        (folder / "draft").replace(target)
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror or error}") from None
     finally:
-        draft.unlink(missing_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        _drafts.discard(folder)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import cachecast
 from cachecast.cli import options as o
-from cachecast.cli.output import Outputs, progress_bar, tell
+from cachecast.cli.output import Outputs, progress_bar, say, tell
 from cachecast.errors import InputError, unknown
 from cachecast.files import check_target, write_text
 
@@ -54,11 +54,11 @@ def init(
         raise InputError(unknown("template", template, names))
     text = folder.joinpath(f"{template.lower()}.yaml").read_text("utf-8")
     if str(write) == "-":
-        print(text, end="")
+        say(text)
         return
     check_target(write, replace=force)
     write_text(write, text)
-    print(f"Wrote {write}. Edit it, then: cachecast run {write}")
+    say(f"Wrote {write}. Edit it, then: cachecast run {write}\n")
 
 
 @app.command()
@@ -256,7 +256,7 @@ def fit(
             logs, set, write=write, force=force, model=model, jobs=jobs, progress=progress
         )
     if write is None and format == o.Style.TABLE:
-        print(report.scenario_text, end="")
+        say(report.scenario_text)
         tell("\n".join(report.notes), dim=True)
         return
     Outputs(format).show(report)
@@ -284,3 +284,9 @@ def models(
 ) -> None:
     """Rules and prices in force, with dates and sources."""
     Outputs(format).show(cachecast.models(name, as_of=as_of))
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of scenarios, for an editor."""
+    say(files("cachecast").joinpath("scenario.schema.json").read_text("utf-8"))

@@ -28,6 +28,16 @@ def width() -> int:
     return max(min(shutil.get_terminal_size().columns, 100), 20)
 
 
+def say(text: str) -> None:
+    try:
+        print(text, end="", flush=True)
+    except OSError as error:
+        # Or Python would try again as it ends, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # a reader that has had enough is no fault
+            raise
+
+
 def tell(text: str, dim: bool = False) -> None:
     """Wraps for people only, so that a program reads whole lines."""
     lines = printable(text, keep="\n").splitlines()
@@ -63,8 +73,7 @@ class Outputs:
             text = report.to_text(width(), has_colour(sys.stdout))
         else:
             text = getattr(report, f"to_{self.style}")()
-        sys.stdout.write(text)
-        sys.stdout.flush()
+        say(text)
         if report.notes:
             tell("\n" * (self.style == Style.TABLE) + "\n".join(report.notes), dim=True)
         if report.failures:

@@ -10,6 +10,7 @@ from cachecast.report.story import Curve
 
 _MARKERS = "*o+x#@%&"
 _HEIGHT = 15
+_ASCII = str.maketrans("─│┌┐└┘┤┬", "-|++++++")  # for any console
 
 
 def drawn_curve(curve: Curve, width: int) -> tuple[list[str], str]:
@@ -37,4 +38,6 @@ def drawn_curve(curve: Curve, width: int) -> tuple[list[str], str]:
     plot.ruler("y").lim(up[0], up[-1])
     plot.ruler("y").ticks(up, [f"{value:+}%" if value else "0" for value in up])
     legend = "   ".join(f"{marker} {name}" for marker, name in zip(_MARKERS, lines, strict=False))
-    return plotext.uncolorize(plot.build().string()).splitlines(), f"{legend}   . no cache"
+    return plotext.uncolorize(plot.build().string()).translate(
+        _ASCII
+    ).splitlines(), f"{legend}   . no cache"

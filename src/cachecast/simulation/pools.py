@@ -27,6 +27,8 @@ def cores() -> int:
 def _follow_parent() -> None:
     """The parent handles Ctrl-C, and no worker outlives it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.set_wakeup_fd(-1)
 
     def end_with(parent: Any) -> None:
         parent.join()

@@ -1,7 +1,6 @@
 """A row for every request of a plan's first replication."""
 
 import io
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -83,12 +82,11 @@ def _csv(path: Path) -> Iterator[Sink]:
 @contextmanager
 def _parquet(path: Path) -> Iterator[Sink]:
     """Parquet cannot be appended to, so batches wait on disk and are then streamed into one."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".cachecast") as folder:
-        parts: list[Path] = []
+    parts: list[Path] = []
 
-        def write(frame: pl.DataFrame) -> None:
-            parts.append(Path(folder, f"{len(parts)}.parquet"))
-            frame.write_parquet(parts[-1], compression="lz4", statistics=False)
+    def write(frame: pl.DataFrame) -> None:
+        parts.append(path.with_name(f"{len(parts)}.parquet"))
+        frame.write_parquet(parts[-1], compression="lz4", statistics=False)
 
-        yield write
-        pl.scan_parquet(parts, glob=False).sink_parquet(path)
+    yield write
+    pl.scan_parquet(parts, glob=False).sink_parquet(path)

@@ -1,6 +1,8 @@
 """The kinds of traffic whose times do not depend on replies, and how a kind is chosen."""
 
 from collections.abc import Mapping
+from functools import reduce
+from operator import or_
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
@@ -34,7 +36,7 @@ def one_of(kinds: Mapping[str, type[Traffic]]) -> PlainValidator:
             raise InputError(unknown("kind", value["kind"], kinds), "kind")
         return kinds[kind].parse(value | {"kind": kind})
 
-    return PlainValidator(parse, json_schema_input_type=Any)
+    return PlainValidator(parse, json_schema_input_type=reduce(or_, kinds.values()))
 
 
 AS_GIVEN = PlainSerializer(lambda traffic: traffic.model_dump(exclude_unset=True))
