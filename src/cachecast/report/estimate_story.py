@@ -20,13 +20,13 @@ def estimate_story(findings: Findings) -> Story:
         [
             row["variant"],
             percent(row["hit_rate"]),
-            money(row["cost"]),
+            money(row["cost"], exact=True),
             change(row["saving"]),
             _pays(row),
         ]
         for row in rows
     ]
-    lines.append(["no cache", "", money(default["cost_without_cache"]), "", ""])
+    lines.append(["no cache", "", money(default["cost_without_cache"], exact=True), "", ""])
     table = Table(["lifetime", "hit rate", "cost", "vs no cache", "pays above"], lines)
     detail = f"With {default['variant']}: {bill_sentence(default)}"
     if default["assumed_hit_rate"] is not None and default["poisson_hit_rate"] is not None:

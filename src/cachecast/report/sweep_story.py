@@ -40,7 +40,7 @@ def _where(sweep: Sweep, value: Any) -> str:
     axis, text = sweep.axes[0], value_text(sweep, value)
     if axis.kind == "rate" and text.endswith("month"):
         return f"{text} ({axis.text(value)})" if axis.text(value) != text else text
-    return text
+    return text if axis.kind == "rate" else f"{axis.key} = {text}"
 
 
 def _advice(name: str) -> str:

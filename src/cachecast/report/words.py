@@ -3,9 +3,11 @@
 from cachecast.quantities import DAY, HOUR, MINUTE, MONTH, counted, figure, time_text
 
 
-def money(dollars: float) -> str:
-    size = abs(dollars)
-    text = f"{size:,.0f}" if size >= 99.995 else f"{size:.2f}" if size >= 0.1 else figure(size, 2)
+def money(dollars: float, exact: bool = False) -> str:
+    """`exact` keeps the cents of a large sum."""
+    size = abs(dollars) * (1 + 1e-12)  # a half rounds up
+    cents = 0.1 <= size < 99.995 or (exact and size >= 0.1 and round(size, 2) % 1)
+    text = f"{size:,.2f}" if cents else f"{size:,.0f}" if size >= 0.1 else figure(size, 2)
     return f"{'-' if dollars < 0 else ''}${text}"
 
 

@@ -118,8 +118,8 @@ def _replaced(node: Any, key: str, value: Any) -> tuple[Any, KeyPath]:
     child, path = _replaced(_child(node, step), rest, value) if rest else (value, ())
     copy: Any = list(node) if isinstance(node, list) else dict(node)
     copy[step] = child
-    if child is None and isinstance(copy, list):
-        del copy[int(step)]
+    if child is None:
+        del copy[step]
     return copy, (step, *path)
 
 
