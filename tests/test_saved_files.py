@@ -100,6 +100,29 @@ def test_token_counts(here, read):
     assert cachecast.replay("u.csv").results["billed_read_tokens"][0] == 12_000
 
 
+def test_a_row_with_a_gap_for_its_input_is_not_dropped(here):
+    top = f"time,model,prompt_tokens,completion_tokens\n{ISO[0]},gpt-4o,13000,1\n{ISO[1]},gpt-4o,"
+    (here / "u.csv").write_text(top + "n/a,50")
+    with pytest.raises(cachecast.InputError, match=r"u.csv:3: .* none for the input"):
+        cachecast.replay("u.csv")
+    (here / "u.csv").write_text(top + "0,50")
+    assert cachecast.replay("u.csv").results["output_tokens"][0] == 51
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+@pytest.mark.parametrize("kind", ["agent", "usage", "body"])
+def test_json_as_python_and_javascript_write_it(here, kind, as_array):
+    usage = {"input_tokens": 3.0, "cache_creation_input_tokens": "5000", "output_tokens": 9}
+    message = {"model": "claude-sonnet-5", "usage": usage}
+    row = {"timestamp": ISO[0], "score": float("nan"), "title": "cut \ud83d"} | {
+        "agent": {"type": "assistant", "message": message},
+        "usage": message,
+        "body": message | {"messages": [{"role": "user", "content": "cut \ud83d"}]},
+    }[kind]
+    (here / "log.json").write_text(json.dumps([row], indent=1) if as_array else json.dumps(row))
+    assert cachecast.replay("log.json").results["billed_write_tokens"][0] == 5000
+
+
 def test_a_native_trace(here):
     loose = {
         "Time": ISO[1],

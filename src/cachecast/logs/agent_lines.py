@@ -1,6 +1,5 @@
 """Reads an agent's log, which holds many kinds of rows and may be damaged or still growing."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +9,7 @@ import polars as pl
 
 from cachecast.errors import InputError
 from cachecast.logs.usage import SCHEMA, Request, Skipped, UsageLog
-from cachecast.reading.lines import CUT_OFF, numbered_lines
+from cachecast.reading.lines import CUT_OFF, is_array, json_rows, numbered_lines, strict_json
 from cachecast.reading.times import Spelling, parse_times
 
 Row = TypeVar("Row")
@@ -18,8 +17,11 @@ Row = TypeVar("Row")
 
 def agent_rows(path: Path, kind: type[Row], skipped: Skipped) -> Iterator[tuple[int, Row]]:
     """Only the fields of `kind` are decoded, so the text of prompts is never held."""
-    decode = msgspec.json.Decoder(kind).decode
-    for number, line in numbered_lines(path):
+    decode = msgspec.json.Decoder(kind, strict=False).decode
+    lines = numbered_lines(path)
+    if is_array(path):
+        lines = ((number, msgspec.json.encode(row)) for number, row in json_rows(path, skipped.add))
+    for number, line in lines:
         try:
             yield number, decode(line)
         except msgspec.ValidationError:
@@ -27,9 +29,7 @@ def agent_rows(path: Path, kind: type[Row], skipped: Skipped) -> Iterator[tuple[
                 skipped.add("row(s) of an unknown shape", path, number)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             try:
-                # Text that was cut inside an emoji is valid to JavaScript, which wrote it.
-                whole = json.dumps(json.loads(line.decode(errors="replace")), ensure_ascii=False)
-                yield number, decode(whole.encode(errors="replace"))
+                yield number, decode(strict_json(line.decode("utf-8-sig", "replace")))
             except (ValueError, RecursionError):
                 reason = "line(s) that are not JSON" if line.endswith(b"\n") else CUT_OFF
                 skipped.add(reason, path, number)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from cachecast.cache import records as r
 from cachecast.errors import InputError
-from cachecast.logs.usage import anthropic_tokens, is_count
+from cachecast.logs.usage import anthropic_tokens, counts
 from cachecast.providers.rules import Marker, marker
 
 CHARACTERS_PER_TOKEN = 4
@@ -107,7 +107,7 @@ def _usage(row: dict[str, Any]) -> list[int] | None:
         tokens = [read, written - long, long, total - read - written, output]
     else:
         tokens = anthropic_tokens(usage)
-    if tokens is None or not all(map(is_count, tokens)):
+    if (tokens := tokens and counts(tokens)) is None:
         raise InputError("its usage does not add up to whole, positive counts")
     return tokens if sum(tokens[:-1]) else None
 

@@ -7,7 +7,7 @@ import msgspec
 
 from cachecast.logs.agent_lines import agent_rows, usage_log
 from cachecast.logs.reader import Reading
-from cachecast.logs.usage import Request, UsageLog, is_count
+from cachecast.logs.usage import Request, UsageLog, counts
 
 _KINDS = ("session_meta", "turn_context", "event_msg", "response_item")
 
@@ -75,7 +75,7 @@ def read(path: Path, reading: Reading) -> UsageLog:
                 continue
             read, write = usage.cached_input_tokens, usage.cache_write_input_tokens
             tokens = [read, write, 0, usage.input_tokens - read - write, usage.output_tokens]
-            if not all(map(is_count, tokens)):
+            if counts(tokens) is None:
                 reading.skipped.add("row(s) without a time or with unreadable usage", path, number)
                 continue
             # A fork copies its origin's events, running totals and all.

@@ -12,7 +12,7 @@ from cachecast.logs.reader import Reading
 from cachecast.logs.recording import Recording
 from cachecast.logs.threads import Threads, threaded
 from cachecast.logs.usage import UsageLog
-from cachecast.reading.lines import ending, is_json, json_rows
+from cachecast.reading.lines import ending, is_json, json_rows, numbered_lines
 from cachecast.reading.spans import flattened
 
 # Each has `recognises(row)` and `read(path, reading)`. The first that knows a row reads its file.
@@ -41,6 +41,8 @@ def _format_of(path: Path, reading: Reading) -> ModuleType:
         for reader in FORMATS:
             if any(map(reader.recognises, flattened(row))):
                 return reader
+    if not any(numbered_lines(path)):
+        raise InputError(f"{path}: is empty")
     raise next(iter(faults), None) or InputError(
         f"{path}: no row is of a known log format, or has input tokens. docs/logs.md lists the "
         "formats; name other columns with --set log.columns.input=NAME"

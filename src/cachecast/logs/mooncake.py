@@ -13,9 +13,9 @@ from cachecast.arrays import Array, Ints, starts
 from cachecast.compiled import kernel
 from cachecast.errors import InputError
 from cachecast.logs.blocks import BlockLog
-from cachecast.logs.native import Tokens
 from cachecast.logs.reader import Reading
 from cachecast.logs.typed_lines import times_in, typed_lines
+from cachecast.logs.usage import Tokens
 
 BLOCK = 512
 

@@ -16,11 +16,10 @@ from cachecast.errors import InputError, nearest, unknown
 from cachecast.logs.blocks import BlockLog
 from cachecast.logs.reader import Reading
 from cachecast.logs.typed_lines import times_in, typed_lines
+from cachecast.logs.usage import Tokens
 from cachecast.providers.rules import marker
-from cachecast.quantities import LONGEST_TIME, MOST_TOKENS
+from cachecast.quantities import LONGEST_TIME
 from cachecast.traffic.segment import role_name
-
-Tokens = Annotated[int, msgspec.Meta(ge=0, le=MOST_TOKENS)]
 
 
 class Block(msgspec.Struct, forbid_unknown_fields=True, gc=False):

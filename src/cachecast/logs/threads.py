@@ -48,7 +48,9 @@ def _distinct(frame: pl.DataFrame, logs: list[UsageLog], skipped: Skipped) -> pl
 def threaded(logs: list[UsageLog], skipped: Skipped) -> Threads:
     filled = [log for log in logs if len(log.frame)]
     if not filled:
-        raise InputError(f"{logs[0].path}: holds no requests with usage")
+        raise InputError(
+            " ".join([f"{logs[0].path}: holds no requests with usage.", *skipped.notes])
+        )
     check_alike([(log.path, log.dated) for log in filled])
     frames = [
         log.frame.with_columns(source=i, whole=log.whole_prompts) for i, log in enumerate(logs)

@@ -3,13 +3,16 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+import msgspec
 import polars as pl
 
 from cachecast.quantities import MOST_TOKENS
 
 TOKENS = ["read", "write", "long_write", "uncached", "output"]
+Tokens = Annotated[int, msgspec.Meta(ge=0, le=MOST_TOKENS)]
+_COUNTS = list[Tokens]
 
 
 class Request(NamedTuple):
@@ -75,8 +78,12 @@ class UsageLog:
     notes: tuple[str, ...] = ()
 
 
-def is_count(value: object) -> bool:
-    return type(value) is int and 0 <= value <= MOST_TOKENS
+def counts(values: list[Any]) -> list[int] | None:
+    """None unless all are counts of tokens, however they are written."""
+    try:
+        return msgspec.convert(values, _COUNTS, strict=False)
+    except msgspec.ValidationError:
+        return None
 
 
 def tier_of(usage: dict[str, Any]) -> str | None:
@@ -90,9 +97,10 @@ def anthropic_tokens(usage: dict[str, Any]) -> list[int] | None:
     split = usage.get("cache_creation")
     long = split.get("ephemeral_1h_input_tokens") or 0 if isinstance(split, dict) else 0
     names = ["cache_read_input", "cache_creation_input", "input", "output"]
-    read, written, uncached, output = (usage.get(f"{name}_tokens") or 0 for name in names)
-    if not all(map(is_count, [read, written, long, uncached, output])):
+    found = counts([long, *(usage.get(f"{name}_tokens") or 0 for name in names)])
+    if found is None:
         return None
+    long, read, written, uncached, output = found
     tokens = [read, max(written - long, 0), long, uncached, output]
     for step in usage["iterations"] if isinstance(usage.get("iterations"), list) else []:
         # The top-level figures leave out the provider's own compaction.

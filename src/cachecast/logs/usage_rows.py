@@ -53,7 +53,9 @@ def read(path: Path, reading: Reading) -> UsageLog:
     used = frame["input"].is_not_null() | frame["whole_input"].is_not_null()
     if not used.any() and len(used):
         raise InputError(f"{path}: {_NO_INPUT}")
-    used &= frame.select(pl.sum_horizontal(_COUNTS[:8]) > 0).to_series()
+    for row in (~used & (frame.select(_COUNTS[2:]).sum_horizontal() > 0)).arg_true().head(1):
+        raise table.fault(row, "has other token counts but none for the input; give it, or 0")
+    used &= frame.select(_COUNTS).sum_horizontal() > 0
     if not used.all():
         reading.skipped.add(
             "row(s) without usage", path, table.frame[LINE].filter(~used)[0], int((~used).sum())

@@ -49,15 +49,24 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
         yield from (pair for pair in enumerate(lines, first) if not pair[1].isspace())
 
 
+def strict_json(text: str) -> bytes:
+    """Python writes NaN for a gap, and JavaScript cuts text inside an emoji. Neither is JSON."""
+    value = json.loads(text, parse_constant=lambda name: None if name == "NaN" else name)
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+
+
 def json_object(line: bytes) -> dict[str, Any]:
     """The errors quote nothing, since the line may hold a prompt."""
     try:
-        value = msgspec.json.decode(line.decode("utf-8-sig"))
+        value = msgspec.json.decode(text := line.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError("this is not UTF-8 text; save it as UTF-8") from None
     except (msgspec.DecodeError, RecursionError) as error:
-        cause = str(error).removeprefix("JSON is malformed: ")
-        raise InputError(f"this is not valid JSON: {cause}") from None
+        try:
+            value = json.loads(strict_json(text))
+        except (ValueError, RecursionError):
+            cause = str(error).removeprefix("JSON is malformed: ")
+            raise InputError(f"this is not valid JSON: {cause}") from None
     if not isinstance(value, dict):
         raise InputError("each line must hold one JSON object, like {...}")
     return value
@@ -102,7 +111,7 @@ def _document_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             raise InputError(f"{path}: one JSON document is limited to 128 MiB; use JSON Lines")
         text = data.decode("utf-8-sig")
     try:
-        rows = json.loads(text)
+        rows = json.loads(strict_json(text))
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: this is not valid JSON: {error.msg}") from None
     except (RecursionError, ValueError):
