@@ -1,5 +1,5 @@
 import pytest
-from helpers import baseline, block, replayed, request, rows, suite
+from helpers import baseline, block, misses, replayed, request, rows, scenario, suite
 
 import cachecast
 
@@ -95,3 +95,38 @@ def test_each_model_has_its_own_cache():
 def test_notes_say_what_is_ignored_or_not_comparable():
     notes = " ".join(cachecast.run(suite() | {"variants": {"b": {"model": "gpt-4o"}}}).notes)
     assert "ignores cache" in notes and "token_scale" in notes and "Assumed for gpt-4o" in notes
+
+
+def test_vertex_keeps_the_prices_of_a_model_that_the_gemini_api_reroutes():
+    assert listed("vertex_ai/gemini-2.5-pro")["input_price"] == 1.25
+    assert listed("gemini-2.5-pro")["input_price"] == listed("gemini-3.8-flash")["input_price"]
+
+
+def test_a_rented_cache_does_not_share_the_implicit_ones_chance_misses():
+    source = scenario(model="gemini-2.5-pro", traffic={"kind": "steady", "rate": "1/min"})
+    changes = {"auto_cache": False, "duration": "30m", "rules.miss_rate": 0.4}
+    assert "evicted" not in {cause for cause, _ in misses(baseline(source, changes))}
+
+
+@pytest.mark.parametrize(
+    ("model", "cache", "gap"),
+    [
+        ("claude-sonnet-4-6", True, 240),
+        ("claude-sonnet-4-6", "1h", 900),
+        ("gpt-5.6-sol", True, 1200),
+    ],
+)
+def test_entries_can_vanish_within_a_promised_lifetime(model, cache, gap):
+    source = scenario(model=model, traffic={"kind": "steady", "rate": f"{3600 // gap}/h"})
+    row = baseline(
+        source, {"rules.survival": [["0s", 1], [f"{4 * gap}s", 0]], "prompt.system.cache": cache}
+    )
+    assert row["hit_rate"] == pytest.approx(0.75, abs=0.01)
+    assert {cause for cause, _ in misses(row)} == {"cold", "evicted"}
+
+
+def test_a_prefix_sent_for_the_first_time_is_cold_whatever_follows_it():
+    prompt = [{"name": "system", "tokens": 8000}, {"name": "history", "adds": 1500}]
+    traffic = {"kind": "conversations", "count": 1, "turns": 5, "think": "10s"}
+    row = baseline(scenario(model="gpt-5.6-sol", traffic=traffic, prompt=prompt))
+    assert {cause for cause, _ in misses(row)} == {"cold"}

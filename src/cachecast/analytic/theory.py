@@ -56,7 +56,11 @@ def theory(part: Part, model: Model) -> Expected | None:
     counted = [ends[i] for i in sorted(marks) if ends[i].high >= max(rules.min_tokens, 1)]
     reaches = [_reach(rules, end, ends[-1]) for end in counted]
     long_count = max((end.count_ for end in counted if marks[end.count_ - 1] == LONG), default=0)
-    if None in reaches or (long_count and rules.lifetimes[0] > rules.lifetimes[-1]):
+    if (
+        None in reaches
+        or rules.early_losses
+        or (long_count and rules.lifetimes[0] > rules.lifetimes[-1])
+    ):
         return None
 
     read = written = long_written = pinged = covered = 0.0

@@ -1,5 +1,7 @@
 """Caches that hold entries at marked places only: Claude, GPT-5.6 on, and explicit caches."""
 
+from typing import Any
+
 from cachecast.arrays import INSTANT
 from cachecast.cache.causes import Outcome
 from cachecast.cache.records import (
@@ -17,6 +19,7 @@ from cachecast.cache.records import (
     Tally,
 )
 from cachecast.cache.settle import settle, store_missing
+from cachecast.cache.survival import alive
 from cachecast.cache.table import (
     ANYWHERE,
     MUST_STORE,
@@ -30,8 +33,17 @@ from cachecast.cache.table import (
     state_of,
     store,
 )
-from cachecast.compiled import kernel
+from cachecast.compiled import inline, kernel
 from cachecast.providers.rules import LONG
+
+
+@inline
+def _risk(policy: Policy, entry: Any, now: float) -> float:
+    """The chance that an entry is gone within its lifetime."""
+    if len(policy.curve) == 1:
+        return policy.miss_rate
+    lifetime = policy.long_lifetime if entry["expiry"] == entry["long_expiry"] else policy.lifetime
+    return 1 - (1 - policy.miss_rate) * alive(policy.curve, now + lifetime - entry["expiry"])
 
 
 @kernel
@@ -69,7 +81,9 @@ def serve(table: Table, policy: Policy, requests: Requests, tally: Tally, start:
                 elif state == READABLE and unread == first:
                     if not stop["flags"] & LOOKUP:
                         state = LOOKBACK
-                    elif requests.chance[i] < policy.miss_rate:
+                    elif requests.chance[i] < _risk(
+                        policy, now + policy.lifetime - entry["expiry"]
+                    ):
                         state = EVICTED
                     else:
                         unread, read_end = index + 1, tokens

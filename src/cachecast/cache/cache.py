@@ -9,7 +9,7 @@ from cachecast.providers.rules import Rules
 
 
 def policy_for(rules: Rules, routed: bool) -> Policy:
-    curve = np.array(rules.curve, np.float64)
+    curve = np.array(rules.early_losses or rules.curve, np.float64)
     curve[:, 0] += rules.grace
     return Policy(
         min_tokens=max(rules.min_tokens, 1),

@@ -73,7 +73,10 @@ def _culprit(stops: Array, outcome: Outcome, index: int, cover: int, varied: int
     if varied & foreign:
         for other in range(outcome.unread, cover + 1):
             if stops[other]["varies"] & foreign and not stops[other]["state"] & _SENT:
-                return other
+                # Nothing has varied yet when the first of all conversations opens.
+                is_history = stops[other]["key"] != 0 and stops[other]["slot"] < 0
+                first_use = stops[index]["slot"] >= 0 and not stops[index]["state"] & _SENT
+                return -1 if is_history and other > index and first_use else other
     culprit = -1
     if (stops[index]["state"] | stops[cover]["state"]) & _REPLACED:
         for other in range(outcome.first, cover + 1):

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from cachecast.arrays import Floats
 from cachecast.cache.causes import FIRST_USE, Outcome
 from cachecast.cache.records import (
     COLD,
@@ -18,6 +17,7 @@ from cachecast.cache.records import (
     Tally,
 )
 from cachecast.cache.settle import settle, store_missing
+from cachecast.cache.survival import alive
 from cachecast.cache.table import (
     ANYWHERE,
     MUST_STORE,
@@ -35,17 +35,6 @@ from cachecast.compiled import inline, kernel
 
 # OpenAI reports cached tokens in multiples of this, whatever the model's own step.
 _REPORTED_STEP = 128
-
-
-@inline
-def _alive(curve: Floats, age: float) -> float:
-    if age < curve[0, 0]:
-        return 1.0
-    for point in range(1, len(curve)):
-        if age < curve[point, 0]:
-            along = (age - curve[point - 1, 0]) / (curve[point, 0] - curve[point - 1, 0])
-            return float(curve[point - 1, 1] + along * (curve[point, 1] - curve[point - 1, 1]))
-    return 0.0
 
 
 @inline
@@ -88,7 +77,7 @@ def serve(table: Table, policy: Policy, requests: Requests, tally: Tally, start:
                 entry = find(table, stop["key"], requests.cache[i])
                 state = state_of(entry, now)
                 if state == READABLE:
-                    if _alive(policy.curve, now + policy.lifetime - entry["expiry"]) <= chance:
+                    if alive(policy.curve, now + policy.lifetime - entry["expiry"]) <= chance:
                         state, entry["expiry"] = EVICTED, 0.0
                     elif unlucky:
                         state = EVICTED

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -80,8 +80,12 @@ def is_listed(name: str) -> bool:
     return _listed(name, False, False) is not None
 
 
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, datetime.min.time(), UTC)
+
+
 def default_date() -> datetime:
-    return datetime.combine(_data()["as_of"], datetime.min.time(), UTC)
+    return _midnight(_data()["as_of"])
 
 
 def resolve(
@@ -94,6 +98,10 @@ def resolve(
         model, assumed_lifetime = found or (_own(name, rules, prices), None)
     except InputError as error:
         raise error.under("model") from None
+    # An assumption that names a rule goes once the user has set that rule.
+    settled = [f"rules.{key}" for key in rules.model_fields_set]
+    assumed = (text for text in model.assumed if not any(key in text for key in settled))
+    model = replace(model, assumed=tuple(assumed))
     if assumed_lifetime and not (rules.lifetime or rules.survival or rules.retention):
         model = replace(model, assumed=(assumed_lifetime, *model.assumed))
     rules = model.rules.overridden(rules)
@@ -130,6 +138,11 @@ def _listed(typed: str, manual: bool, marked: bool) -> tuple[Model, str | None] 
     if listing is None:
         return None
     layers = [family, row, platform]
+    if (moved := row.get("rerouted")) and spelling.platform == "vertex":
+        listing = listing._replace(until=_midnight(moved["on"]) - timedelta(seconds=1))
+    elif moved:
+        served = f"from {moved['on']} the Gemini API bills this name as {moved['to']}"
+        layers.append({"assumed": [f"the older model's caching rules hold, though {served}"]})
     layers += [{"rules": layer.get("on", {}).get(spelling.platform, {})} for layer in (family, row)]
     stated = {key: value for layer in layers for key, value in layer.get("rules", {}).items()}
     rules = Rules.parse({key: value for key, value in stated.items() if value != "none"})
@@ -158,7 +171,7 @@ def _own(name: str, rules: Rules, prices: Prices) -> Model:
         raise InputError(
             f"unknown model {shown(name)}. {hint}`cachecast models` lists them. {_OWN_MODEL}"
         )
-    if "kind" not in rules.model_fields_set and rules.idle_keys(rules):
+    if "kind" not in rules.model_fields_set and (rules.idle_keys(rules) or rules.survival):
         rules = rules.model_copy(update={"kind": "grid"})
     needed = ["output", "read_multiplier"] + ["write_multiplier"] * rules.has_breakpoints
     needed += ["long_write_multiplier"] * bool(rules.long_lifetime)

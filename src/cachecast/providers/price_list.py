@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 class Listing(NamedTuple):
     provider: str
     model: str
+    until: datetime | None = None
+    """The list's later prices are not this platform's."""
 
 
 class Tier(NamedTuple):
@@ -83,7 +85,7 @@ def known_context(listing: Listing, settings: dict[str, str]) -> dict[str, str]:
 def tiers(
     listing: Listing, when: datetime, context: dict[str, str] | None = None
 ) -> tuple[Tier, ...]:
-    listed = _entry(listing).get_prices(when, context)
+    listed = _entry(listing).get_prices(min(when, listing.until or when), context)
     keys = ["input", "output", "cache_read", "cache_write", "cache_write_1h"]
     prices: list[Any] = [getattr(listed, f"{key}_mtok") for key in keys]
     edges = {tier.start for price in prices for tier in getattr(price, "tiers", [])}

@@ -18,7 +18,7 @@ RETENTION: dict[str, list[tuple[float, float]]] = {
     "in_memory": [(300, 1), (600, 0)],
     "24h": [(60, 1), (300, 0.94), (600, 0.81), (1020, 0.5), (1800, 0)],
 }
-_GRID_ONLY = {"step", "retention", "survival", "hidden_tokens", "tail_tokens", "whole_units"}
+_GRID_ONLY = {"step", "retention", "hidden_tokens", "tail_tokens", "whole_units"}
 _BREAKPOINTS_ONLY = {"lookback", "long_lifetime", "max_breakpoints", "merge_tool_runs"}
 
 
@@ -65,6 +65,13 @@ class Rules(Settings):
         return self.survival or RETENTION.get(self.retention or "", fixed)
 
     @property
+    def early_losses(self) -> list[tuple[float, float]] | None:
+        """Where lifetimes are promised, `survival` is for entries that go before theirs ends."""
+        if not self.survival or self.kind not in ("blocks", "messages"):
+            return None
+        return [(self.survival[0][0], 1.0), *self.survival]
+
+    @property
     def lifetimes(self) -> list[float]:
         """Those on offer, the default one first. A curve's is its end."""
         offers_long = self.long_lifetime and self.has_breakpoints
@@ -77,15 +84,19 @@ class Rules(Settings):
 
     def overridden(self, overrides: "Rules") -> Self:
         changes = overrides.given()
-        if changes.keys() & {"lifetime", "retention", "survival"}:
+        kind = changes.get("kind", self.kind)
+        if kind == "grid" and changes.keys() & {"lifetime", "retention", "survival"}:
             changes = dict.fromkeys(["lifetime", "retention", "survival"]) | changes
         if changes.get("lifetime"):
             changes.setdefault("miss_rate", 0.0)
+        if kind == "named":  # a rented object is always there
+            changes["miss_rate"] = 0.0
         return self.model_copy(update=changes)
 
     def idle_keys(self, overrides: "Rules") -> list[str]:
         """The overrides that mean nothing to this kind of cache."""
         idle = _GRID_ONLY if self.has_breakpoints else _BREAKPOINTS_ONLY
+        idle = idle | {"miss_rate", "survival"} if self.kind == "named" else idle
         return sorted(idle & overrides.model_fields_set)
 
 

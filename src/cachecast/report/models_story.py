@@ -55,11 +55,12 @@ def models_story(findings: Findings) -> Story:
     lifetime = (
         f"Alive by idle time: {', '.join(alive)}." if alive else f"Lifetimes: {_lasts(first)}."
     )
+    kind = _KINDS[first["kind"]].format(**first).replace("in steps of 1 tokens", "to the token")
     minimum = f"Minimum: {first['min_tokens']:,} tokens."
     caption = f"Prices in {dated}, from genai-prices"
     return Story(
         first["model"],
-        f"{_KINDS[first['kind']].format(**first)} {minimum} {lifetime}",
+        f"{kind} {minimum} {lifetime}",
         [
             Table(["prompt", *_PRICES.values()], cards, caption=caption).without_empty_columns(),
             *_price_remarks(first),

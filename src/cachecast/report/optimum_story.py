@@ -38,10 +38,11 @@ def optimum_story(optimum: Optimum) -> Story:
     story.evidence.append(comparison_table(optimum.rows, baseline, optimum.period))
     if optimum.changes_content:
         same = (row["changes"] for row in optimum.rows if row["variant"] == SAME_PROMPT)
-        story.evidence.append(
-            "Reordering and padding change what the model reads. "
-            f"To keep the {SAME_PROMPT}: {' '.join(next(same, ['Change nothing.']))}"
+        kept = next(
+            (f"To keep the {SAME_PROMPT}: {' '.join(steps)}" for steps in same),
+            "Without them, nothing tried saves money.",
         )
+        story.evidence.append(f"Reordering and padding change what the model reads. {kept}")
     bound = f"Lower bound, with every repeated token read: {money(optimum.lower_bound)}."
     story.evidence.append(f"{bound} {_range(optimum.holds)}" if optimum.holds else bound)
     if optimum.request_fields:

@@ -1,5 +1,7 @@
 """What the screen says of a run."""
 
+import math
+
 from cachecast.quantities import MONTH, counted, figure, time_text
 from cachecast.report.groups import groups_evidence
 from cachecast.report.story import Story, Table
@@ -9,7 +11,7 @@ from cachecast.studies.findings import Findings, Row, same_work
 
 _MOST_MISSES = 6
 _MEANINGS = {
-    "too_short": "under the minimum, or a whole step",
+    "too_short": "under the minimum, or rounded off",
     "changed": "it differs from what was cached",
     "unmarked": "repeats, but has no breakpoint",
     "lookback": "the entry is too many blocks back",
@@ -38,15 +40,23 @@ def verdict(row: Row, period: float | None) -> str:
     if row["saving_low"] is not None and row["saving_low"] < 0 < row["saving_high"]:
         return "Caching about breaks even."
     verb = "saves" if saved > 0 else "loses"
-    return (
-        f"Caching {verb} {percent(abs(row['saving']), 0)}: {money(abs(saved))}{per_period(period)}."
-    )
+    how_much = f"{percent(abs(row['saving']), 0)}: {money(abs(saved))}{per_period(period)}"
+    return f"Caching {verb} {how_much}.{'' if row['read_tokens'] else ' No write is ever read.'}"
+
+
+def _same_plain(row: Row, baseline: Row) -> bool:
+    """Whether their savings are shares of the same bill."""
+    return math.isclose(row["cost_without_cache"], baseline["cost_without_cache"], rel_tol=0.005)
 
 
 def better_choice(rows: list[Row], period: float | None, verb: str = "") -> str:
     """Names the cheapest other row, if it is cheaper beyond doubt."""
     baseline = rows[0]
-    rivals = [row for row in rows[1:] if same_work(row, baseline)]
+    rivals = [
+        row
+        for row in rows[1:]
+        if same_work(row, baseline) or row["requests"] > baseline["requests"]
+    ]
     best = min(rivals, key=lambda row: row["cost"], default=baseline)
     less = baseline["cost"] - best["cost"]
     if less <= 1e-9 * baseline["cost"] or (best["cost_difference_high"] or 0) > 0:
@@ -54,7 +64,7 @@ def better_choice(rows: list[Row], period: float | None, verb: str = "") -> str:
     name, gain = quoted(best["variant"]), f"{money(less)}{per_period(period)} less"
     if best["cost"] > baseline["cost_without_cache"] and best["saving"] < 0:
         return " No cache is the cheapest choice."
-    if verb or abs(best["cost_without_cache"] / baseline["cost_without_cache"] - 1) > 0.005:
+    if verb or not _same_plain(best, baseline):
         return f" {name} {verb or 'would cost'} {gain}."
     return f" {name} would save {percent(best['saving'], 0)}: {gain}."
 
@@ -73,6 +83,9 @@ def comparison_table(rows: list[Row], baseline: Row, period: float | None) -> Ta
         same = all(other["elapsed"] == row["elapsed"] for other in rows)
         return "" if same else time_text(row["elapsed"])
 
+    def own_plain(row: Row) -> str:
+        return money(row["cost_without_cache"]) * any(not _same_plain(r, baseline) for r in rows)
+
     lines = [
         (
             row["cost"],
@@ -82,6 +95,7 @@ def comparison_table(rows: list[Row], baseline: Row, period: float | None) -> Ta
                 percent(row["hit_rate"]),
                 money(row["cost"]),
                 spread(row),
+                own_plain(row),
                 change(row["saving"]),
                 takes(row),
                 amount(row["pings"]) if row["pings"] else "",
@@ -92,10 +106,10 @@ def comparison_table(rows: list[Row], baseline: Row, period: float | None) -> Ta
         for row in rows
     ]
     plain = baseline["cost_without_cache"]
-    lines.append((plain, [NO_CACHE, differs(baseline), "", money(plain), *[""] * 6]))
+    lines.append((plain, [NO_CACHE, differs(baseline), "", money(plain), *[""] * 7]))
     usually = "9 months in 10" if period == MONTH else "9 times in 10"
-    headers = ["variant", "requests", "hit rate", "cost", usually, "vs no cache", "takes"]
-    headers += ["pings", "first token", "queued"]
+    headers = ["variant", "requests", "hit rate", "cost", usually, "uncached", "vs no cache"]
+    headers += ["takes", "pings", "first token", "queued"]
     cells = [cells for _, cells in sorted(lines, key=lambda line: line[0])]
     return Table(headers, cells).without_empty_columns()
 
@@ -139,7 +153,9 @@ def misses_table(row: Row) -> list[Table]:
     lines = [
         [
             miss["cause"],
-            miss["segment"] or "",
+            ("" if miss["cause"] == "changed" else "from ") + miss["segment"]
+            if miss["segment"]
+            else "",
             amount(miss["requests"]),
             money(miss["cost"]),
             _MEANINGS[miss["cause"]],

@@ -7,7 +7,7 @@ from cachecast.quantities import DAY, HOUR, MINUTE, MONTH, figure
 from cachecast.report.story import Curve, Story, Table
 from cachecast.report.words import change, money, per_period, percent, quoted
 from cachecast.scenario.schema import NO_CACHE
-from cachecast.studies.findings import Row
+from cachecast.studies.findings import Row, same_work
 from cachecast.studies.sweep import Sweep
 
 _MOST_VARIANTS = 4
@@ -66,11 +66,15 @@ def _answer(sweep: Sweep) -> str:
             return f"Over the whole grid, {_advice(winners[0])}."
         names = [name if name == NO_CACHE else quoted(name) for name in winners]
         return f"The cheapest choice changes across the grid: {either(names)}."
-    if axis.ordered:
+    # Less traffic always costs less. Along any other key, one variant leaves the value to choose.
+    lone = len(sweep.rows) == len(axis.values) and len(winners) == 1 and winners != [NO_CACHE]
+    work = all(same_work(row, sweep.rows[0]) for row in sweep.rows)
+    if axis.ordered and not (lone and work):
         return _ranges(sweep, sweep.cheapest)
     row, place = min(zip(sweep.rows, sweep.places, strict=True), key=lambda pair: pair[0]["cost"])
     lowest = f"The lowest bill is {money(row['cost'])}{per_period(sweep.period)}"
-    where = f"with {axis.key} = {axis.text(place[0])} in {quoted(row['variant'])}"
+    where = f"with {axis.key} = {axis.text(place[0])}"
+    where += f" in {quoted(row['variant'])}" * (len(sweep.rows) > len(axis.values))
     without = f" No cache costs {money(row['cost_without_cache'])}." * (row["saving"] < 0)
     return f"{lowest}, {where}.{without}"
 

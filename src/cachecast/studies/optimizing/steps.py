@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 from cachecast.errors import either
 from cachecast.providers.catalogue import Model
 from cachecast.providers.rules import LONG, Marker
-from cachecast.quantities import exact_time_text
+from cachecast.quantities import counted, exact_time_text
 from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import Scenario
 from cachecast.simulation.plan import Plan
 from cachecast.studies.optimizing.space import KINDS, Config, Site, Slot, Space
+from cachecast.traffic.segment import Segment
 
 _MARKING = ("cache", "breakpoints", "auto_cache", "refresh")
 
@@ -156,6 +157,15 @@ def ping_field(model: Model) -> str:
     return '"max_tokens": 0' if model.name.startswith("claude") else "the smallest output limit"
 
 
+def _marked_places(segment: Segment) -> str:
+    name, on = _code(segment.name), segment.breakpoints
+    if not on or (on.last == 1 and not on.stride):
+        return f"end of {name}"
+    places = [f"the last {counted(on.last, 'turn')}"] * bool(on.last)
+    places += [f"the newest multiples of {on.stride} turns"] * bool(on.stride)
+    return f"{either(places, 'and')} of {name}"
+
+
 def request_fields(scenario: Scenario, plan: Plan) -> list[dict[str, str]]:
     fields = []
     for part, workload in zip(parts_of(scenario), plan.workloads, strict=True):
@@ -169,6 +179,6 @@ def request_fields(scenario: Scenario, plan: Plan) -> list[dict[str, str]]:
             for segment in part.prompt if model.rules.has_breakpoints else []:
                 if segment.cache:
                     long = model.mark(segment.cache) == LONG
-                    fields.append((f"end of {_code(segment.name)}", marker_field(model, long)))
+                    fields.append((_marked_places(segment), marker_field(model, long)))
             fields += [("each ping", ping_field(model))] * bool(workload.keep_alive)
     return [{"on": place, "field": field} for place, field in dict.fromkeys(fields)]
