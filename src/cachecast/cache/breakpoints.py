@@ -81,9 +81,7 @@ def serve(table: Table, policy: Policy, requests: Requests, tally: Tally, start:
                 elif state == READABLE and unread == first:
                     if not stop["flags"] & LOOKUP:
                         state = LOOKBACK
-                    elif requests.chance[i] < _risk(
-                        policy, now + policy.lifetime - entry["expiry"]
-                    ):
+                    elif requests.chance[i] < _risk(policy, entry, now):
                         state = EVICTED
                     else:
                         unread, read_end = index + 1, tokens
