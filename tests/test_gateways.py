@@ -166,3 +166,10 @@ def test_what_a_vendor_does_not_promise_is_shown_as_assumed(model):
     report = cachecast.run(suite() | {"model": model})
     assert any(note.startswith("Assumed: entries die") for note in report.notes)
     assert rows(report)["baseline"]["saving"] > 0.5
+
+
+def test_failover_sends_its_share_of_requests_to_the_other_caches():
+    routing = {"caches": 3, "by": "worker", "failover": "30%"}
+    source = suite(cases=6000, workers=1) | {"routing": routing}
+    by_cache = cachecast.run(source, by="cache").results.drop_nulls("cache")
+    assert list(by_cache.sort("cache")["requests"]) == pytest.approx([4200, 900, 900], rel=0.05)

@@ -44,6 +44,7 @@ def theory(part: Part, model: Model) -> Expected | None:
     if (
         (rules.kind == "named" and rules.refresh)
         or rules.whole_units
+        or part.settings.routing.failover
         or any(s.warm for s in part.prompt)
     ):
         return None

@@ -2,6 +2,7 @@
 
 import math
 
+from cachecast.errors import either
 from cachecast.quantities import MONTH, counted, figure, time_text
 from cachecast.report.groups import groups_evidence
 from cachecast.report.story import Story, Table
@@ -9,7 +10,7 @@ from cachecast.report.words import amount, change, money, per_period, percent, q
 from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.findings import Findings, Row, same_work
 
-_MOST_MISSES = 6
+_MOST_MISSES, _NEAR = 6, 0.01
 _MEANINGS = {
     "too_short": "under the minimum, or rounded off",
     "changed": "it differs from what was cached",
@@ -67,6 +68,17 @@ def better_choice(rows: list[Row], period: float | None, verb: str = "") -> str:
     if verb or not _same_plain(best, baseline):
         return f" {name} {verb or 'would cost'} {gain}."
     return f" {name} would save {percent(best['saving'], 0)}: {gain}."
+
+
+def _near_ties(rows: list[Row]) -> list[str]:
+    best, *others = sorted(rows, key=lambda row: row["cost"])
+    close = [
+        quoted(row["variant"])
+        for row in others
+        if same_work(row, best) and 0 < row["cost"] - best["cost"] < _NEAR * best["cost"]
+    ]
+    within = f"Within {percent(_NEAR, 0)} of {quoted(best['variant'])}, so about a tie"
+    return [f"{within}: {either(close, 'and')}."] if close else []
 
 
 def comparison_table(rows: list[Row], baseline: Row, period: float | None) -> Table:
@@ -206,6 +218,7 @@ def run_story(findings: Findings) -> Story:
         verdict(baseline, period) + better_choice(rows, period),
         [
             comparison_table(rows, baseline, period),
+            *_near_ties(rows),
             f"{hit_rate_sentence(baseline)} {bill_sentence(baseline)}",
             *misses_table(baseline),
             *groups_evidence(findings),

@@ -48,6 +48,13 @@ Scale = Annotated[Number, POSITIVE, at_most(10)]
 class Routing(Settings):
     caches: Annotated[Count, POSITIVE, at_most(1_000_000)] = 1
     by: Name = "random"
+    failover: Share = 0.0
+    """The chance that a request goes to one of the other caches instead."""
+
+    @property
+    def wanders(self) -> bool:
+        """Whether one conversation's requests can reach several caches."""
+        return self.caches > 1 and (self.by in ("random", "round_robin") or self.failover > 0)
 
 
 class Setup(Settings):

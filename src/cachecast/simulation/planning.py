@@ -189,7 +189,7 @@ def _composer(
         if settings.long_after and model.rules.has_breakpoints and len(model.rules.lifetimes) == 1:
             raise InputError(f"{model.name} has no long lifetime", "long_after")
     routing, pings = settings.routing, settings.keep_alive
-    wanders = routing.caches > 1 and routing.by in ("random", "round_robin")
+    wanders = routing.wanders
     remembered = max(model.rules.lifetimes[-1] + model.rules.grace for model in models.values())
     remembered += pings.every * pings.max_pings if pings else 0
     scattered = wanders or len(models) > 1 or settings.cache_key is not None

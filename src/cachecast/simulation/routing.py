@@ -37,6 +37,11 @@ class Router:
                 )
             elif by != "round_robin":
                 calls["cache"] = calls[by] % caches
+            if caches > 1 and (failover := self._plan.routing.failover):
+                # One draw says whether it fails over and, spread out again, to which other cache.
+                draw = self._ports[index].rng("failover").random(count) / failover
+                away = np.where(draw < 1, 1 + draw * (caches - 1), 0).astype(int)
+                calls["cache"] = (calls["cache"] + away) % caches
             calls["place"] = calls["cache"]
         if keyed := {i: calls for i, calls in due.items() if self._plan.workloads[i].cache_key}:
             self._by_key(keyed)
