@@ -34,6 +34,9 @@ class BlockLog:
 
 
 def record(logs: list[BlockLog], reading: Reading) -> Recording:
+    if not (filled := [log for log in logs if len(log.times.micros)]):
+        raise InputError(" ".join([f"{logs[0].path}: holds no requests.", *reading.skipped.notes]))
+    logs = filled
     check_alike([(log.path, log.times.dated) for log in logs])
     times = Times(np.concatenate([log.times.micros for log in logs]), logs[0].times.dated)
     calls = joined(
@@ -48,6 +51,7 @@ def record(logs: list[BlockLog], reading: Reading) -> Recording:
     if "read" in calls and calls["read"].max() < 0:
         del calls["read"]
 
+    names = [key if isinstance(key, ModelName) else ModelName(key) for key in reading.models]
     stops = np.zeros(len(blocks["id"]), STOP)
     size = 1 << int(len(stops) * 1.4).bit_length()
     spots = np.empty((len(stops), 2), np.int32)
@@ -64,7 +68,7 @@ def record(logs: list[BlockLog], reading: Reading) -> Recording:
         calls,
         stops,
         markers=[marker for _, marker in reading.markers],
-        models=[ModelName(list(reading.models)[index]) for index in used],
+        models=[names[index] for index in used],
         files=[log.path for log in logs],
         start=times.start,
         segments=[None, *(f"block {n}" for n in range(1, _NAMED_BLOCKS)), "a later block"],

@@ -1,131 +1,181 @@
 """Logged request bodies, with the usage that came back if it was logged too."""
 
-import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
-from cachecast.arrays import Array, Floats
 from cachecast.cache.records import FRAMING
 from cachecast.errors import InputError
+from cachecast.logs import prompts
 from cachecast.logs.blocks import BlockLog
-from cachecast.logs.body import Body, read_body, request_in
+from cachecast.logs.body import Body, body_in
+from cachecast.logs.envelope import Envelope, request_in
+from cachecast.logs.prompts import History, Piece, Prompt
 from cachecast.logs.reader import Reading
-from cachecast.logs.typed_lines import times_in
+from cachecast.logs.recording import ModelName
+from cachecast.logs.usage import TOKENS
+from cachecast.providers.rules import Marker, marker
 from cachecast.reading.lines import json_rows
-from cachecast.reading.tables import plain_name
-from cachecast.reading.time_column import is_time_name
+from cachecast.reading.tables import LINE, Table, plain_name
+from cachecast.reading.time_column import times_of
 from cachecast.reading.times import Times
 
 UNTIMED_GAP = 10
+_NO_BODY = "row(s) without a request body"
 
 
-class _Prompt(NamedTuple):
-    """A request without its text."""
-
-    blocks: Array
-    """A row each: its id, its prefix's id, marker, role, and whether it ends a message."""
-    weights: Floats
-    marked: list[int]
-    usage: list[int] | None
+class _Call(NamedTuple):
+    line: int
+    id: str | None
+    model: ModelName
+    times: dict[str, str]
+    prompt: Prompt
+    auto: int = -1
+    has_body: bool = True
+    lacks_history: bool = False
+    lacks_marker: bool = False
 
 
 def recognises(row: dict[str, Any]) -> bool:
-    return request_in(row) is not None
+    """A gateway that does not store prompts logs an empty list, beside usage that can be read."""
+    request = request_in(row) or {}
+    return bool(request.get("messages") or request.get("input"))
 
 
-def _digest(body: Body, reading: Reading) -> _Prompt:
-    rows, weights, settings, prefix = [], [], "", 0
-    for block in body.blocks:
-        if block.is_setting:
-            settings += block.text
-            continue
-        text = block.text
-        named = f"{settings}\0{block.speaker}\0{text}".encode(errors="replace")
-        own = int.from_bytes(hashlib.sha1(named, usedforsecurity=False).digest()[:7])
-        prefix, settings = hash((prefix, own)), ""
-        rows.append((own, prefix, reading.marker(block.marker), block.role, block.ends_message))
-        weights.append(block.weight(text))
-    marked = [i for i, row in enumerate(rows) if row[2]] + [len(rows) - 1] * bool(body.auto)
-    return _Prompt(np.array(rows), np.cumsum(weights), marked, body.usage)
+def _unlogged_marker(body: Body, model: str | None) -> Marker | None:
+    """Claude caches only what is marked, so a gateway added a breakpoint after logging the body."""
+    read, write, long_write, *_ = body.usage or [0] * 5
+    marked = body.auto is not None or any(block.marker for block in body.blocks)
+    if marked or "claude" not in (model or "").lower() or not read + write + long_write:
+        return None
+    return marker("1h") if long_write else True
 
 
-def _pin(prompt: _Prompt, known: dict[int, int], stored: set[int], blind: bool) -> None:
-    """Notes the lengths of prefixes that the usage gives away."""
-    if prompt.usage is None:
-        return
-    read, *writes, uncached, _ = prompt.usage
-    prefixes, cached = prompt.blocks[:, 1].tolist(), read + sum(writes)
-    if cached and prompt.marked:
-        known.setdefault(prefixes[prompt.marked[-1]], cached)
-    known.setdefault(prefixes[-1], cached + uncached)
-    if read and prompt.marked and not blind:
-        earlier = [i for i, prefix in enumerate(prefixes) if prefix in stored] or prompt.marked
-        sizes = prompt.weights * (cached + uncached) / prompt.weights[-1]
-        hit = min(reversed(earlier), key=lambda i: abs(known.get(prefixes[i], sizes[i]) - read))
-        known.setdefault(prefixes[hit], read)
-    stored.update(prefixes[index] for index in prompt.marked)
+def _call(
+    number: int, row: dict[str, Any], histories: dict[str, History], reading: Reading
+) -> _Call | str:
+    """The row's request, or the reason to skip it."""
+    envelope, column = Envelope(row), reading.options.columns.time
+    usage, own_id = envelope.usage(reading.options.cached), envelope.id
+    if usage is None and envelope.failed:
+        return "failed request(s)"
+    model = ModelName(envelope.text("model"), envelope.tier)
+    times = envelope.times(column and plain_name(column))
+    body = body_in(row, usage) if request_in(row) else None
+    if body and body.model:
+        model = model._replace(name=body.model)
+    if body is None or all(block.is_setting for block in body.blocks):
+        if not (usage and model.name):
+            return "empty request(s)" if body else _NO_BODY
+        # It was billed, though its body was too large to log, say.
+        whole = Piece(prompts.digest(f"{own_id}{times}{number * (not own_id)}"), 1)
+        prompt = prompts.prompt_of([whole], False, usage)
+        return _Call(number, own_id, model, times, prompt, has_body=False)
+    previous = prompts.previous_id(body)
+    pieces = prompts.pieces_of(body, histories.get(previous or ""), reading)
+    lacks_history = previous is not None and previous not in histories
+    if own_id and not body.blocks[-1].path.startswith("messages"):
+        histories[own_id] = History(pieces[body.head :], usage[-1] if usage else 0)
+    added = _unlogged_marker(body, model.name)
+    asked = added or body.auto
+    prompt = prompts.prompt_of(pieces, bool(asked), usage)
+    auto = -1 if asked is None else reading.marker(asked)
+    return _Call(number, own_id, model, times, prompt, auto, True, lacks_history, bool(added))
 
 
-def _lengths(prompt: _Prompt, known: dict[int, int]) -> Array:
-    """Each block's tokens. Between prefixes of known length they are shared out by characters."""
-    prefixes = prompt.blocks[:, 1].tolist()
-    ends = np.array([known.get(prefix, -1) for prefix in prefixes])
-    if (ends < 0).any():
-        places, sizes = np.append(0, prompt.weights[ends >= 0]), np.append(0, ends[ends >= 0])
-        guessed = np.interp(prompt.weights, places, sizes) + np.maximum(
-            prompt.weights - places[-1], 0
-        )
-        ends = np.where(ends < 0, guessed.round(), ends).astype(np.int64)
-        known.update(zip(prefixes, ends.tolist(), strict=True))
-    total = sum(prompt.usage[:-1]) if prompt.usage else ends.max()
-    # What the provider adds after the last block is a stop of its own, which is never cached.
-    return np.diff(np.minimum(np.maximum.accumulate(ends), total), prepend=0, append=total)
+def _calls(path: Path, reading: Reading) -> Iterator[_Call]:
+    histories: dict[str, History] = {}
+    for number, row in json_rows(path, reading.skipped.add):
+        try:
+            call = _call(number, row, histories, reading)
+        except InputError as error:
+            raise InputError(f"{path}:{number}: {error}") from None
+        if isinstance(call, str):
+            reading.skipped.add(call, path, number)
+        else:
+            yield call
+
+
+def _distinct(path: Path, calls: list[_Call], reading: Reading) -> Iterator[_Call]:
+    # Where no body has usage beside it, a row of usage alone is the reply to one of them.
+    paired = any(call.has_body and call.prompt.usage for call in calls)
+    for call in calls:
+        # An id may be the client's own and come again, so the prompt must be the same too.
+        key = call.id, int(call.prompt.blocks[-1, 0]), *(call.prompt.usage or [])[:-1]
+        if not (call.has_body or paired):
+            reading.skipped.add(_NO_BODY, path, call.line)
+        elif call.id and key in reading.ids:
+            reading.skipped.add("copied request(s)", path, call.line)
+        else:
+            if call.id:
+                reading.ids[key] = len(reading.ids)
+            yield call
+
+
+def _times(path: Path, calls: list[_Call], reading: Reading) -> Times | None:
+    column = reading.options.columns.time
+    names = list(dict.fromkeys(name for call in calls for name in call.times))
+    if not (names or column):
+        return None
+    values = {name: [call.times.get(name) for call in calls] for name in names}
+    table = Table(path, pl.DataFrame({LINE: [call.line for call in calls], **values}), names)
+    return times_of(table, column, reading.spelling, "log.columns.time")
+
+
+def _notes(path: Path, calls: list[_Call]) -> Iterator[str]:
+    yield "Lengths within a prompt are estimated from characters, and scaled to any usage."
+    billed = any(call.prompt.usage for call in calls)
+    gaps = {
+        "no usage, which are simulated but not in the bill": [
+            call for call in calls if billed and not call.prompt.usage
+        ],
+        "usage but no body, which are billed as logged and simulated as sharing nothing": [
+            call for call in calls if not call.has_body
+        ],
+        "cached tokens but no breakpoint, for which one is assumed on the last block": [
+            call for call in calls if call.lacks_marker
+        ],
+        "a previous_response_id that is not earlier in the file, whose history is taken as new": [
+            call for call in calls if call.lacks_history
+        ],
+    }
+    for gap, found in gaps.items():
+        if found:
+            yield f"Requests with {gap}: {len(found):,}, first at {path.name}:{found[0].line}."
 
 
 def read(path: Path, reading: Reading) -> BlockLog:
-    prompts, calls, times = [], [], []
-    for number, row in json_rows(path, reading.skipped.add):
-        try:
-            if not recognises(row):
-                reading.skipped.add("row(s) without a request body", path, number)
-                continue
-            body = read_body(row)
-        except InputError as error:
-            raise InputError(f"{path}:{number}: {error}") from None
-        prompts.append(_digest(body, reading))
-        auto = -1 if body.auto is None else reading.marker(body.auto)
-        calls.append(
-            (
-                number,
-                reading.models[body.model],
-                len(prompts[-1].blocks) + 1,
-                auto,
-                *(body.usage or [-1] * 5),
-            )
-        )
-        times.append(next((v for k, v in row.items() if is_time_name(plain_name(k))), None))
+    calls = list(_distinct(path, list(_calls(path, reading)), reading))
+    if not calls:
+        return BlockLog(path, Times(np.zeros(0, np.int64), False), {}, {})
     stored: set[int] = set()
-    for prompt in prompts:
-        _pin(prompt, reading.lengths, stored, reading.blind)
-    names = ["line", "model", "blocks", "auto", "read", "write", "long_write", "uncached", "output"]
-    columns = dict(zip(names, np.array(calls).T.copy(), strict=True)) | {
-        "delay": np.full(len(calls), -1.0)
-    }
-    rows = np.concatenate([np.vstack([prompt.blocks, [0, 0, 0, FRAMING, 0]]) for prompt in prompts])
-    blocks = dict(zip(["id", "prefix", "marker", "role", "ends"], rows.T.copy(), strict=True))
-    blocks["tokens"] = np.concatenate([_lengths(prompt, reading.lengths) for prompt in prompts])
-    notes = ["Lengths within a prompt are estimated from characters, and scaled to any usage."]
-    if any(time is not None for time in times):
-        return BlockLog(
-            path,
-            times_in(path, times, columns["line"].tolist(), reading.spelling),
-            columns,
-            blocks,
-            tuple(notes),
+    for call in calls:
+        prompts.pin(call.prompt, reading.lengths, stored, reading.blind)
+    table = [
+        (
+            call.line,
+            # The other formats of blocks know a model by its name alone.
+            reading.models[call.model if call.model.tier else call.model.name],
+            len(call.prompt.blocks) + 1,
+            call.auto,
+            *(call.prompt.usage or [-1] * 5),
         )
-    notes.append(f"Assumed: requests come {UNTIMED_GAP} s apart, since the log has no times.")
-    reading.untimed += len(calls)
-    micros = np.arange(reading.untimed - len(calls), reading.untimed) * UNTIMED_GAP * 1_000_000
-    return BlockLog(path, Times(micros, False), columns, blocks, tuple(notes))
+        for call in calls
+    ]
+    names = ["line", "model", "blocks", "auto", *TOKENS]
+    columns = dict(zip(names, np.array(table).T.copy(), strict=True))
+    columns["delay"] = np.full(len(calls), -1.0)
+    framing = [0, 0, 0, FRAMING, 0]
+    rows = np.concatenate([np.vstack([call.prompt.blocks, framing]) for call in calls])
+    blocks = dict(zip(["id", "prefix", "marker", "role", "ends"], rows.T.copy(), strict=True))
+    blocks["tokens"] = np.concatenate([prompts.lengths(c.prompt, reading.lengths) for c in calls])
+    notes = list(_notes(path, calls))
+    if (times := _times(path, calls, reading)) is None:
+        notes.append(f"Assumed: requests come {UNTIMED_GAP} s apart, since the log has no times.")
+        reading.untimed += len(calls)
+        micros = np.arange(reading.untimed - len(calls), reading.untimed) * UNTIMED_GAP * 1_000_000
+        times = Times(micros, False)
+    return BlockLog(path, times, columns, blocks, tuple(notes))

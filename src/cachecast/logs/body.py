@@ -3,16 +3,17 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 from cachecast.cache import records as r
 from cachecast.errors import InputError
-from cachecast.logs.usage import anthropic_tokens, counts
+from cachecast.logs.attachments import detached
+from cachecast.logs.envelope import Envelope, request_in
 from cachecast.providers.rules import Marker, marker
 
 CHARACTERS_PER_TOKEN = 4
-_IMAGE_TOKENS = 1500
-_WRAPPERS = ("request", "body", "request_body", "inputBodyJson", "input")
+PREVIOUS = "previous_response_id"
 _MARKERS = ("cache_control", "prompt_cache_breakpoint")
 _ROLES = {
     "system": r.SYSTEM,
@@ -35,7 +36,15 @@ _SETTINGS = {
         "reasoning_effort",
     ],
     "system": ["speed"],
-    "messages": ["tool_choice", "thinking", "output_config"],
+    "messages": [
+        "tool_choice",
+        "thinking",
+        "output_config",
+        "toolConfig.toolChoice",
+        "additionalModelRequestFields.thinking",
+        "additionalModelRequestFields.reasoning_config",
+        "additionalModelRequestFields.output_config",
+    ],
 }
 
 
@@ -48,6 +57,8 @@ class Block(NamedTuple):
     marker: Marker = False
     ends_message: bool = True
     is_setting: bool = False
+    attached: float = 0
+    """The tokens of its images and files."""
 
     @property
     def text(self) -> str:
@@ -56,14 +67,10 @@ class Block(NamedTuple):
         return json.dumps(self.content, ensure_ascii=False, separators=(",", ":"))
 
     def weight(self, text: str) -> float:
-        """Tokens, roughly. The bytes of an image say little of its tokens."""
+        """Tokens, roughly."""
         if self.is_setting:
             return 0
-        if isinstance(self.content, dict) and "image" in str(
-            self.content.get("type", list(self.content))
-        ):
-            return _IMAGE_TOKENS
-        return len(text) / CHARACTERS_PER_TOKEN + 2 * self.ends_message
+        return len(text) / CHARACTERS_PER_TOKEN + 2 * self.ends_message + self.attached
 
 
 @dataclass(frozen=True)
@@ -74,45 +81,18 @@ class Body:
     """The provider's own breakpoint; None leaves it to the model's default."""
     usage: list[int] | None
     """Read, written, long-written, uncached and output tokens."""
-
-
-def request_in(row: Any, depth: int = 0) -> dict[str, Any] | None:
-    """The body itself, in a row that may wrap it."""
-    if not isinstance(row, dict) or depth > 2:
-        return None
-    if isinstance(row.get("messages"), list) or (
-        "model" in row and isinstance(row.get("input"), list | str)
-    ):
-        return row
-    return next(filter(None, (request_in(row.get(key), depth + 1) for key in _WRAPPERS)), None)
-
-
-def _usage(row: dict[str, Any]) -> list[int] | None:
-    response = row.get("response")
-    usage = row.get("usage") or (response.get("usage") if isinstance(response, dict) else None)
-    if not isinstance(usage, dict):
-        return None
-    details = usage.get("prompt_tokens_details") or usage.get("input_tokens_details") or {}
-    tokens: list[Any] | None
-    if "inputTokens" in usage:
-        long = sum(d["inputTokens"] for d in usage.get("cacheDetails") or [] if d["ttl"] == "1h")
-        read, written = (usage.get(f"cache{kind}InputTokens") or 0 for kind in ("Read", "Write"))
-        tokens = [read, written - long, long, usage["inputTokens"], usage.get("outputTokens") or 0]
-    elif details or "prompt_tokens" in usage:
-        read = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0
-        written = details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens") or 0
-        long = (details.get("cache_write_tokens_details") or {}).get("ttl_12h_tokens") or 0
-        total = usage.get("prompt_tokens") or usage.get("input_tokens") or 0
-        output = usage.get("completion_tokens") or usage.get("output_tokens") or 0
-        tokens = [read, written - long, long, total - read - written, output]
-    else:
-        tokens = anthropic_tokens(usage)
-    if (tokens := tokens and counts(tokens)) is None:
-        raise InputError("its usage does not add up to whole, positive counts")
-    return tokens if sum(tokens[:-1]) else None
+    head: int
+    """How many blocks come before the conversation."""
 
 
 def read_body(row: dict[str, Any]) -> Body:
+    body = body_in(row, Envelope(row).usage())
+    if all(block.is_setting for block in body.blocks):
+        raise InputError("this request has no content")
+    return body
+
+
+def body_in(row: dict[str, Any], usage: list[int] | None) -> Body:
     request = request_in(row)
     if request is None:
         raise InputError("this is not a request body: it has no `messages` or `input`")
@@ -125,10 +105,9 @@ def read_body(row: dict[str, Any]) -> Body:
         model = (
             row.get("model") or row.get("modelId") or request.get("model") or request.get("modelId")
         )
-        blocks = _folded(_walk(request, default))
-        if all(block.is_setting for block in blocks):
-            raise InputError("this request has no content")
-        return Body(model if isinstance(model, str) else None, blocks, auto, _usage(row))
+        head = _folded(_head(request, default))
+        blocks = _folded(chain(head, _conversation(request, default)))
+        return Body(model if isinstance(model, str) else None, blocks, auto, usage, len(head))
     except (AttributeError, KeyError, TypeError, RecursionError):
         raise InputError(
             "this is not shaped like an Anthropic, OpenAI or Bedrock request"
@@ -151,45 +130,52 @@ def _folded(blocks: Iterator[Block]) -> list[Block]:
     return folded
 
 
-def _walk(request: dict[str, Any], default: Marker) -> Iterator[Block]:
-    def settings(level: str) -> Iterator[Block]:
-        for key in _SETTINGS[level]:
-            yield Block(key, key, request.get(key), r.TOOLS, ends_message=False, is_setting=True)
+def _settings(request: dict[str, Any], level: str) -> Iterator[Block]:
+    for path in _SETTINGS[level]:
+        outer, _, key = path.rpartition(".")
+        value = (request.get(outer) or {} if outer else request).get(key)
+        yield Block(path, path, value, r.TOOLS, ends_message=False, is_setting=True)
 
-    def parts(path: str, speaker: str, content: Any, role: int) -> Iterator[Block]:
-        if not isinstance(content, list):
-            yield from [Block(path, speaker, content, role)] if content else []
-            return
-        for index, part in enumerate(content):
-            yield _block(
-                f"{path}[{index}]", speaker, part, role, default, index + 1 == len(content)
-            )
 
-    yield from settings("tools")
-    yield from parts("tools", "tools", request.get("tools"), r.TOOLS)
-    yield from parts(
-        "toolConfig.tools", "tools", (request.get("toolConfig") or {}).get("tools"), r.TOOLS
-    )
-    yield from settings("system")
+def _parts(path: str, speaker: str, content: Any, role: int, default: Marker) -> Iterator[Block]:
+    if not isinstance(content, list):
+        yield from [Block(path, speaker, content, role)] if content else []
+        return
+    for index, part in enumerate(content):
+        yield _block(f"{path}[{index}]", speaker, part, role, default, index + 1 == len(content))
+
+
+def _head(request: dict[str, Any], default: Marker) -> Iterator[Block]:
+    yield from _settings(request, "tools")
+    yield from _parts("tools", "tools", request.get("tools"), r.TOOLS, default)
+    tools = (request.get("toolConfig") or {}).get("tools")
+    yield from _parts("toolConfig.tools", "tools", tools, r.TOOLS, default)
+    yield from _settings(request, "system")
     for key in ("system", "instructions"):
-        yield from parts(key, "system", request.get(key), r.SYSTEM)
+        yield from _parts(key, "system", request.get(key), r.SYSTEM, default)
+
+
+def _conversation(request: dict[str, Any], default: Marker) -> Iterator[Block]:
     key = "messages" if "messages" in request else "input"
     messages = (
         request[key]
         if isinstance(request[key], list)
         else [{"role": "user", "content": request[key]}]
     )
-    opening = True
+    opening = not request.get(PREVIOUS)
+    if not opening:  # the id stands for the turns that the provider has kept
+        yield from _settings(request, "messages")
+        yield Block(PREVIOUS, "assistant", str(request[PREVIOUS]), r.ASSISTANT)
     for index, message in enumerate(messages):
         path, speaker = f"{key}[{index}]", str(message.get("role", ""))
         role = _ROLES.get(speaker, r.USER if speaker else r.ASSISTANT)
         if opening and role != r.SYSTEM:
             opening = False
-            yield from settings("messages")
+            yield from _settings(request, "messages")
         if "content" not in message and not message.get("tool_calls"):
             yield _block(path, speaker, message, role, default, True)
-        own = list(parts(f"{path}.content", speaker, message.get("content"), role))
-        own += parts(f"{path}.tool_calls", speaker, message.get("tool_calls"), r.TOOL_USE)
+        own = list(_parts(f"{path}.content", speaker, message.get("content"), role, default))
+        own += _parts(f"{path}.tool_calls", speaker, message.get("tool_calls"), r.TOOL_USE, default)
         if own and message.get("cache_control"):
             own[-1] = own[-1]._replace(marker=_marker(message["cache_control"], default))
         yield from own
@@ -206,4 +192,7 @@ def _block(path: str, speaker: str, part: Any, role: int, default: Marker, last:
     if content.keys() <= {"type", "text"} and isinstance(content.get("text"), str):
         return Block(f"{path}.text", speaker, content["text"], role, mark, last)
     kind = content.get("type") or next(iter(content), "")
-    return Block(path, speaker, content, _TOOL_ROLES.get(kind, role), mark, last)
+    role, attached = _TOOL_ROLES.get(kind, role), 0.0
+    if role not in (r.TOOLS, r.TOOL_USE):  # schemas and arguments are text, whatever their keys
+        content, attached = detached(content, CHARACTERS_PER_TOKEN)
+    return Block(path, speaker, content, role, mark, last, attached=attached)
