@@ -19,7 +19,8 @@ from cachecast.simulation.planning import plan_for
 from cachecast.simulation.replications import OTHER_SEEDS, PRECISION, Comparison, replicate
 from cachecast.simulation.runner import Runner
 from cachecast.simulation.sample import COST, Sample
-from cachecast.studies.optimizing.space import Config, Space
+from cachecast.studies.optimizing.slots import Config
+from cachecast.studies.optimizing.space import Space
 from cachecast.studies.predicted import analytic_cost
 
 # In Poisson requests for each candidate.

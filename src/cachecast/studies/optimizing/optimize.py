@@ -13,11 +13,12 @@ from cachecast.simulation.runner import Runner
 from cachecast.simulation.sample import COST
 from cachecast.studies.bill import finished
 from cachecast.studies.findings import Row
-from cachecast.studies.optimizing import reach
+from cachecast.studies.optimizing import candidates, reach
 from cachecast.studies.optimizing.judge import Judge
 from cachecast.studies.optimizing.rewriting import rewritten
 from cachecast.studies.optimizing.search import Search, changes_content
-from cachecast.studies.optimizing.space import Config, Space
+from cachecast.studies.optimizing.slots import Config
+from cachecast.studies.optimizing.space import Space
 from cachecast.studies.optimizing.steps import request_fields, steps
 from cachecast.studies.run import Run, comparison_of, input_files, notes_on, scenario_rows
 
@@ -69,7 +70,7 @@ def _rivals(search: Search, space: Space, best: Config) -> list[Config]:
     for config in sorted(search.seen, key=lambda config: search.seen[config]):
         if rest(config) == rest(best):
             alike.setdefault(manner(config), config)
-    return [*list(alike.values())[:_RIVALS], space.caching_off(), Config()]
+    return [*list(alike.values())[:_RIVALS], candidates.caching_off(space), Config()]
 
 
 def optimize(

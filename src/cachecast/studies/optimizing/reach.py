@@ -13,7 +13,8 @@ from cachecast.simulation.plan import Plan
 from cachecast.simulation.runner import Runner
 from cachecast.simulation.sample import Sample
 from cachecast.studies.optimizing.judge import Judge
-from cachecast.studies.optimizing.space import Config, Space
+from cachecast.studies.optimizing.slots import Config
+from cachecast.studies.optimizing.space import Space
 
 # Advice holds while it is within this of its best rival. Rates are tried to 4 ** _STRIDES times.
 _HOLDS, _STRIDES, _HALVINGS = 1.01, 3, 3

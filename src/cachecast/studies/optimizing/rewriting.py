@@ -16,7 +16,8 @@ from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import Scenario
 from cachecast.scenario.yaml_text import parse_yaml
 from cachecast.simulation.planning import plan_for
-from cachecast.studies.optimizing.space import Config, Space
+from cachecast.studies.optimizing.slots import Config
+from cachecast.studies.optimizing.space import Space
 
 
 def _flowing(value: Any) -> Any:

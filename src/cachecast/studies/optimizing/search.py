@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterable
 
 from cachecast.simulation.sample import COST
+from cachecast.studies.optimizing import candidates
 from cachecast.studies.optimizing.judge import Judge, ties
-from cachecast.studies.optimizing.space import CHANGES_CONTENT, Choices, Config
+from cachecast.studies.optimizing.slots import CHANGES_CONTENT, Choices, Config
 
 _FINALISTS, _STILL_IN = 8, 1.03
 # What a kind of change asks of the user, where moving a breakpoint asks 1.
@@ -52,36 +53,40 @@ class Search:
         """Layout, breakpoints and pings are chosen together, since each needs the others."""
         space = self._space
         for site in space.sites:
-            leaders = self._tried(config, space.prompts(site, self._free))
+            leaders = self._tried(config, candidates.prompts(space, site, self._free))
             # Another cap on pings may turn the order of the leaders round.
             pinged = [
                 c for c in leaders if any(space.value(c, slot) for slot in site.key("keep_alive"))
             ]
             starts = dict.fromkeys(leaders[:1] + pinged[:2])
-            config = self._ranked(self._tried(c, space.refinements(site, c))[0] for c in starts)[0]
+            config = self._ranked(
+                self._tried(c, candidates.refinements(space, site, c))[0] for c in starts
+            )[0]
         return config
 
     def best(self) -> Config:
         space, nothing = self._space, Config()
         # Priming and sticky routing may be what makes caching pay at all, so they are there first.
-        primed = space.with_(nothing, space.priming(True))
-        routed = [space.with_(primed, routing) for routing in space.routings()]
+        primed = space.with_(nothing, candidates.priming(space, True))
+        routed = [space.with_(primed, routing) for routing in candidates.routings(space)]
         if len(space.sites) > 1:
             routed = self._ranked(routed)[:1]
         found = [self._descend(start) for start in routed]
-        found += [self._tried(found[0], space.routings())[0]]
+        found += [self._tried(found[0], candidates.routings(space))[0]]
         best = self._ranked(found)[0]
-        self._tried(best, [space.priming(False)])
+        self._tried(best, [candidates.priming(space, False)])
         ranked = [
             c
-            for c in self._ranked([*self.seen, space.caching_off(), nothing])
+            for c in self._ranked([*self.seen, candidates.caching_off(space), nothing])
             if math.isfinite(self.seen[c])
         ]
         close = [
             config for config in ranked if self.seen[config] <= _STILL_IN * self.seen[ranked[0]]
         ]
         simplest = sorted(close, key=trouble)[:3]
-        return self._simplest([*close[:_FINALISTS], *simplest, nothing, space.caching_off()])
+        return self._simplest(
+            [*close[:_FINALISTS], *simplest, nothing, candidates.caching_off(space)]
+        )
 
     def _simplest(self, finalists: list[Config]) -> Config:
         samples = self._judge.closely(dict.fromkeys(finalists))

@@ -13,7 +13,8 @@ from cachecast.quantities import counted, exact_time_text
 from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import Scenario
 from cachecast.simulation.plan import Plan
-from cachecast.studies.optimizing.space import KINDS, Config, Site, Slot, Space
+from cachecast.studies.optimizing.slots import KINDS, Config, Site, Slot
+from cachecast.studies.optimizing.space import Space
 from cachecast.traffic.segment import Segment
 
 _MARKING = ("cache", "breakpoints", "auto_cache", "refresh")
@@ -112,9 +113,7 @@ def _marking_words(
     for slot, value in items.items():
         if slot.kind == "auto_cache":
             explicit = (
-                "Use an explicit cache."
-                if space.can_rent(site)
-                else "Turn off the automatic breakpoint."
+                "Use an explicit cache." if site.can_rent else "Turn off the automatic breakpoint."
             )
             yield "Use the implicit cache." if value else explicit
     for name in (name for name in marks if changed.get(name)):
