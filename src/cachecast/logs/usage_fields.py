@@ -35,6 +35,14 @@ FIELDS = {
     "speed": "speed",
 }
 _PATTERNS = {role: re.compile(f"(?:{_WRAPPERS})*?({names})") for role, names in FIELDS.items()}
+# Fields that an export may write as JSON text. A reply is not one: its JSON is the model's own.
+_PACKED = re.compile(
+    f"(?:{_WRAPPERS})*?(?:metadata|usage|usageobject|attributes|tokens?details|cachecreation)"
+)
+
+
+def is_packed(name: str) -> bool:
+    return len(name) < 100 and bool(_PACKED.fullmatch(name))
 
 
 @cache

@@ -7,8 +7,9 @@ import polars as pl
 from cachecast.errors import InputError, unknown
 from cachecast.logs.reader import Reading
 from cachecast.logs.usage import SCHEMA, TOKENS, UsageLog
-from cachecast.logs.usage_fields import role_of
+from cachecast.logs.usage_fields import is_packed, role_of
 from cachecast.quantities import MOST_TOKENS
+from cachecast.reading.nested import DamagedCellError, Fields
 from cachecast.reading.tables import LINE, Table, column_names, plain_name, read_table
 from cachecast.reading.time_column import is_time_name, times_of
 
@@ -24,12 +25,17 @@ _NO_INPUT = (
 c = pl.col
 
 
-def recognises(row: dict[str, object], prefix: str = "") -> bool:
-    return any(
-        recognises(value, prefix + key) if isinstance(value, dict) and len(prefix) < 60
-        else role_of(plain_name(prefix + key)) in ("input", "whole_input")
-        for key, value in row.items()
-    )  # fmt: skip
+def recognises(row: dict[str, object]) -> bool:
+    fields = Fields(_is_input, is_packed)
+    try:
+        fields.of(row)
+    except DamagedCellError:
+        return True  # Reading it names the line.
+    return any(column for column, _ in fields.names.values())
+
+
+def _is_input(name: str) -> bool:
+    return role_of(name) in ("input", "whole_input")
 
 
 def _is_known(name: str) -> bool:
@@ -38,14 +44,16 @@ def _is_known(name: str) -> bool:
 
 def check_header(path: Path, reading: Reading) -> None:
     """Refuses a table that is something else than usage."""
-    roles = map(role_of, map(plain_name, column_names(path, _is_known)))
-    if not (reading.options.columns.input or {"input", "whole_input"}.intersection(roles)):
+    names = map(plain_name, column_names(path, _is_known))
+    if not (reading.options.columns.input or any(map(_is_input, names))):
         raise InputError(f"{path}: {_NO_INPUT}")
 
 
 def read(path: Path, reading: Reading) -> UsageLog:
     mapped = {plain_name(name): role for role, name in reading.options.columns.given().items()}
-    table = read_table(path, lambda name: name in mapped or _is_known(name), reading.skipped.add)
+    table = read_table(
+        path, lambda name: name in mapped or _is_known(name), reading.skipped.add, is_packed
+    )
     for role, name in reading.options.columns.given().items():
         if plain_name(name) not in table.frame.columns:
             raise InputError(f"{path}: log.columns.{role}: {unknown('column', name, table.names)}")

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -15,19 +15,14 @@ import polars as pl
 from cachecast.errors import InputError
 from cachecast.files import MEBIBYTE, reading
 from cachecast.reading.lines import Skip, ending, is_json, json_rows, numbered_lines, opened
+from cachecast.reading.nested import DamagedCellError, Fields, Wanted
+from cachecast.reading.nested import plain_name as plain_name
 from cachecast.reading.spans import flattened
 
 LARGEST_CSV = 2048 * MEBIBYTE
 LINE = "#line"
 _NO_SEPARATOR = "\x1f"
 _HEADER_WITHIN = 50
-
-Wanted = Callable[[str], bool]
-
-
-def plain_name(name: str) -> str:
-    """A column's name without its case and punctuation: "Start Time" is "starttime"."""
-    return re.sub(r"[\W_]+", "", name.lower())
 
 
 @dataclass(frozen=True)
@@ -42,12 +37,19 @@ class Table:
         return InputError(f"{self.path}:{self.frame[LINE][row]}: {message}")
 
 
-def read_table(path: Path, wanted: Wanted, skip: Skip = lambda *_: None) -> Table:
-    """`wanted` is asked about plain names. Nested fields are named by their whole path."""
+def read_table(
+    path: Path, wanted: Wanted, skip: Skip = lambda *_: None, packed: Wanted = lambda _: False
+) -> Table:
+    """`wanted` is asked about plain names. Nested fields are named by their whole path, and so are
+    those written as JSON text in a column that is `packed`."""
+    fields = Fields(wanted, packed)
     try:
-        if ending(path) in (".parquet", ".pq"):
-            return _parquet(path, wanted)
-        return _json_lines(path, wanted, skip) if is_json(path) else _csv(path, wanted)
+        is_parquet = ending(path) in (".parquet", ".pq")
+        if not is_parquet and is_json(path):
+            spans = ((n, span) for n, row in json_rows(path, skip) for span in flattened(row))
+            return Table(path, _gathered(path, spans, fields), list(fields.names))
+        table = (_parquet if is_parquet else _csv)(path, lambda name: wanted(name) or packed(name))
+        return _unpacked(table, fields)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, csv.Error) as error:
         cause = re.sub(r"`[^`]*(`|$)", "a field", str(error).partition("\n")[0])
         raise InputError(f"{path}: cannot read it as a table: {cause}") from None
@@ -84,31 +86,36 @@ def _parquet(path: Path, wanted: Wanted) -> Table:
         return Table(path, frame.collect().with_row_index(LINE, 1), list(found))
 
 
-def _json_lines(path: Path, wanted: Wanted, skip: Skip) -> Table:
-    names: dict[str, str | None] = {}
+def _gathered(
+    path: Path, numbered: Iterable[tuple[int, dict[str, Any]]], fields: Fields
+) -> pl.DataFrame:
     frames = [pl.DataFrame(schema={LINE: pl.Int64})]
     rows: list[dict[str, Any]] = []
-
-    def gather(node: dict[str, Any], prefix: str, row: dict[str, Any], depth: int) -> None:
-        for key, value in node.items():
-            name = prefix + key
-            if isinstance(value, dict) and depth < 6:
-                gather(value, f"{name}.", row, depth + 1)
-                continue
-            if name not in names:
-                names[name] = plain if wanted(plain := plain_name(name)) else None
-            if (column := names[name]) and value is not None:
-                row[column] = str(value)
-
-    for number, whole in json_rows(path, skip):
-        for span in flattened(whole):
-            rows.append({LINE: number})
-            gather(span, "", rows[-1], 0)
+    for number, row in numbered:
+        try:
+            rows.append({LINE: number} | fields.of(row))
+        except DamagedCellError as error:
+            raise InputError(
+                f"{path}:{number}: {error} is not valid JSON; is it cut off?"
+            ) from None
         if len(rows) >= 50_000:
             frames.append(pl.from_dicts(rows, infer_schema_length=None))
             rows = []
     frames += [pl.from_dicts(rows, infer_schema_length=None)] if rows else []
-    return Table(path, pl.concat(frames, how="diagonal"), list(names))
+    return pl.concat(frames, how="diagonal")
+
+
+def _unpacked(table: Table, fields: Fields) -> Table:
+    """A column of the table's own is preferred to a field of the same name in a cell."""
+    frame = table.frame
+    packed = [name for name in frame.columns if name != LINE and fields.packed(name)]
+    if not packed:
+        return table
+    cells = zip(frame[LINE], frame.select(packed).iter_rows(named=True), strict=True)
+    inner = _gathered(table.path, cells, fields).drop(frame.columns, strict=False)
+    frame = frame.drop(name for name in packed if not fields.wanted(name))
+    names = table.names + [name for name in fields.names if name not in packed]
+    return Table(table.path, frame.with_columns(inner.get_columns()), names)
 
 
 def _is_value(cell: str) -> bool:
