@@ -77,3 +77,52 @@ def test_a_cell_that_is_cut_off_is_refused(tmp_path, ending, line):
     with pytest.raises(cachecast.InputError, match=f":{line}: metadata is not valid") as error:
         replay(tmp_path, litellm(lambda value: json.dumps(value)[:-1]), ending)
     assert SECRET not in str(error.value)
+
+
+@pytest.mark.parametrize("ending", ["jsonl", "parquet"])
+@pytest.mark.parametrize("keys", [("ttl", "inputTokens"), ("inputTokens", "ttl")])
+def test_bedrock_lifetimes_in_any_order(tmp_path, keys, ending):
+    entries = [{"ttl": "1h", "inputTokens": 3000}, {"ttl": "5m", "inputTokens": 2000}]
+    details = [{key: entry[key] for key in keys} for entry in entries]
+    usage = {"inputTokens": 10, "cacheWriteInputTokens": 5000}
+    lines = [call(usage=usage | {"cacheDetails": each}) for each in (details, details[::-1])]
+    assert billed(replay(tmp_path, lines, ending)) == (2, 0, 4000, 6000, 20)
+
+
+@pytest.mark.parametrize("ending", ["jsonl", "parquet"])
+@pytest.mark.parametrize(("written", "uncached"), [(5000, 10), (0, 0)])
+def test_compaction_is_billed(tmp_path, ending, written, uncached):
+    usage = anthropic(0, written, uncached)
+    steps = [anthropic(0, 55_000, 100) | {"type": "compaction"}, usage | {"type": "message"}]
+    report = replay(tmp_path, [call(usage=usage | {"iterations": steps})], ending)
+    assert billed(report) == (1, 0, 55_000 + written, 0, 100 + uncached)
+
+
+@pytest.mark.parametrize(("place", "factor"), [("us", 1.1), ("global", 1)])
+def test_inference_in_the_us_costs_more(tmp_path, place, factor):
+    report = replay(tmp_path, [call(usage=anthropic(0, 5000) | {"inference_geo": place})])
+    assert cost(report) == (5000 * 3.75 + 10 * 3) / 1e6 * factor
+
+
+@pytest.mark.parametrize("with_raw_usage", [False, True])
+def test_langchain_counts_cached_tokens_in_the_input(tmp_path, with_raw_usage):
+    lines = []
+    for minute, (read, written) in enumerate(CALLS):
+        details = {"cache_read": read, "cache_creation": written}
+        usage = {"input_tokens": read + written + 10, "input_token_details": details}
+        raw = {"usage": anthropic(read, written)} if with_raw_usage else {}
+        lines.append(call(minute, usage_metadata=usage, response_metadata=raw))
+    assert billed(replay(tmp_path, lines)) == BILL
+
+
+def test_an_input_that_may_hold_the_cached_tokens_gets_a_note(tmp_path):
+    doubtful = [call(**anthropic(17_817, 0, 17_903)), call(1, **anthropic(0, 0))]
+    for lines, changes, uncached, noted in [
+        (doubtful, None, 17_913, True),
+        (doubtful, {"log.cached": "included"}, 96, False),
+        (doubtful, {"log.cached": "separate"}, 17_913, False),
+        ([*doubtful, call(2, **anthropic(17_817, 0))], None, 17_923, False),
+        (doubtful[1:], None, 10, False),
+    ]:
+        report = replay(tmp_path, lines, "csv", changes)
+        assert (billed(report)[-1], "log.cached=included" in report.to_json()) == (uncached, noted)

@@ -7,18 +7,20 @@ from functools import cache
 _WRAPPERS = (
     "usage|usagemetadata|usageobject|metadata|response|responsebody|body|message|result|data|"
     "attributes|span|genai|llm|request|input|output|details|tokens|prompt|cachecreation|"
-    "cachewrite|outputbodyjson|modelresponse|additionalusagevalues|tokencount"
+    "cachewrite|outputbodyjson|modelresponse|additionalusagevalues|tokencount|tokendetails"
 )
 FIELDS = {
     # Whether these hold the cached tokens depends on who wrote them.
     "input": "inputtokens|inputtokencount|tokensin|contexttokens",
-    "whole_input": "prompttokens|prompttokencount|totalinputtokens|genaiusageinputtokens",
+    "whole_input": "prompttokens|prompttokencount|totalinputtokens|genaiusageinputtokens|"
+    "usagemetadatainputtokens",
     # Anthropic and Bedrock count these apart from the input.
     "read_apart": "cachereadinputtokens|cachereadinputtokencount",
     "write_apart": "cachecreationinputtokens|cachewriteinputtokencount|cachewriteinputtokens",
     "read_within": "cachedtokens|cachedinputtokens|cachedcontenttokencount|promptcachehittokens|"
-    "totalcachedtokens",
-    "write_within": "tokensdetailscachewritetokens|tokensdetailscachecreationtokens",
+    "totalcachedtokens|inputtokendetails(?:priority|flex)?cacheread",
+    "write_within": "tokensdetailscachewritetokens|tokensdetailscachecreationtokens|"
+    "inputtokendetailscachecreation",
     "read": "cachereadtokens|cacheread|readtokens",
     "write": "cachewritetokens|cachecreationtokens|cachewrite|writetokens",
     "short_write": "ephemeral5minputtokens|ttl30mtokens",
@@ -33,6 +35,8 @@ FIELDS = {
     "id": "id|requestid|responseid|spanid",
     "service_tier": "servicetier",
     "speed": "speed",
+    "inference_geo": "inferencegeo",
+    "iterations": "iterations",
 }
 _PATTERNS = {role: re.compile(f"(?:{_WRAPPERS})*?({names})") for role, names in FIELDS.items()}
 # Fields that an export may write as JSON text. A reply is not one: its JSON is the model's own.

@@ -6,8 +6,9 @@ import polars as pl
 
 from cachecast.errors import InputError, unknown
 from cachecast.logs.reader import Reading
-from cachecast.logs.usage import SCHEMA, TOKENS, UsageLog
-from cachecast.logs.usage_fields import is_packed, role_of
+from cachecast.logs.usage import SCHEMA, UsageLog
+from cachecast.logs.usage_counts import COMPACTED, disjoint
+from cachecast.logs.usage_fields import FIELDS, is_packed, role_of
 from cachecast.quantities import MOST_TOKENS
 from cachecast.reading.nested import DamagedCellError, Fields
 from cachecast.reading.tables import LINE, Table, column_names, plain_name, read_table
@@ -17,6 +18,7 @@ _COUNTS = (
     "input whole_input read_apart read_within read write_apart write_within write short_write "
     "long_write output thoughts tool_input"
 ).split()
+_TIERS = ("service_tier", "speed", "inference_geo")
 _NO_VALUE = ["", "-", "null", "none", "nan", "n/a", "na"]
 _NO_INPUT = (
     "no column holds input tokens. Name it with --set log.columns.input=NAME, and likewise read, "
@@ -63,15 +65,15 @@ def read(path: Path, reading: Reading) -> UsageLog:
         raise InputError(f"{path}: {_NO_INPUT}")
     for row in (~used & (frame.select(_COUNTS[2:]).sum_horizontal() > 0)).arg_true().head(1):
         raise table.fault(row, "has other token counts but none for the input; give it, or 0")
-    used &= frame.select(_COUNTS).sum_horizontal() > 0
+    used &= frame.select((pl.sum_horizontal(_COUNTS) > 0) | COMPACTED).to_series()
     if not used.all():
         reading.skipped.add(
             "row(s) without usage", path, table.frame[LINE].filter(~used)[0], int((~used).sum())
         )
     table = Table(path, table.frame.filter(used), table.names)
     times = times_of(table, reading.options.columns.time, reading.spelling, "log.columns.time")
-    frame, notes = _disjoint(frame.filter(used), table, reading)
-    tiers = [pl.lit(f"{name}=") + c(name).str.to_lowercase() for name in ("service_tier", "speed")]
+    frame, notes = disjoint(frame.filter(used), table, reading)
+    tiers = [pl.lit(f"{name}=") + c(name).str.to_lowercase() for name in _TIERS]
     frame = frame.with_columns(
         line=table.frame[LINE],
         thread=c("conversation"),
@@ -95,7 +97,7 @@ def _by_role(table: Table, mapped: dict[str, str]) -> pl.DataFrame:
     roles = {name: mapped.get(name) or role_of(name) for name in table.frame.columns}
     replaced = list(mapped.values())
     columns = {}
-    for role in [*_COUNTS, "write_details", "model", "conversation", "id", "service_tier", "speed"]:
+    for role in FIELDS:
         names = sorted(
             (name for name in roles if roles[name] == role), key=lambda n: "response" not in n
         )
@@ -139,54 +141,3 @@ def _counts(table: Table, name: str) -> pl.Series:
         written = next(each for each in table.names if plain_name(each) == name)
         raise table.fault(row, f"{written} is not a whole number from 0 to {MOST_TOKENS:,}")
     return column.cast(pl.Int64)
-
-
-def _disjoint(
-    frame: pl.DataFrame, table: Table, reading: Reading
-) -> tuple[pl.DataFrame, tuple[str, ...]]:
-    """Counts each cached token once, whichever way each row has it."""
-    in_details = c("write_details").str.extract(r"(\d+)\W+ttl\W+1h|1h\W+inputTokens\W+(\d+)", 0)
-    long = pl.coalesce(
-        "long_write", in_details.str.extract(r"(\d+)(?:\W|$)").cast(pl.Int64, strict=False), 0
-    )
-    frame = frame.with_columns(
-        given=pl.coalesce("whole_input", "input") + c("tool_input").fill_null(0),
-        read=pl.max_horizontal("read_apart", "read_within", "read", 0),
-        written=pl.max_horizontal(
-            "write_apart", "write_within", "write", c("short_write").fill_null(0) + long
-        ),
-        long_write=long,
-        output=pl.sum_horizontal("output", "thoughts"),
-        included=pl.when(c("whole_input").is_not_null() | c("read_within").is_not_null())
-        .then(True)
-        .when(c("read_apart").is_not_null() | c("write_apart").is_not_null())
-        .then(False),
-    ).with_columns(cached=c("read") + c("written"))
-    stated, notes = reading.options.cached, []
-    included = (
-        frame["included"]
-        if stated is None
-        else pl.repeat(stated == "included", len(frame), eager=True)
-    )
-    impossible = included.fill_null(True) & (frame["given"] < frame["cached"])
-    if impossible.any():
-        if stated or (impossible & frame["read_within"].is_not_null()).any():
-            raise table.fault(
-                impossible.arg_true()[0],
-                "more tokens are cached than the input holds. "
-                "If it leaves them out, add --set log.cached=separate",
-            )
-        notes.append(
-            f"In {table.path.name} some inputs are smaller than their cached tokens, so all were "
-            f"taken to leave them out."
-        )
-        included = frame["read_within"].is_not_null()
-    for row in (included.is_null() & (frame["cached"] > 0)).arg_true().head(1):
-        raise table.fault(
-            row,
-            "these column names do not say whether the input includes the cached tokens; "
-            "add --set log.cached=included or --set log.cached=separate",
-        )
-    uncached = c("given") - c("cached") * included.fill_null(False)
-    frame = frame.with_columns(uncached=uncached, write=c("written") - c("long_write"))
-    return frame.with_columns(c(TOKENS).cast(pl.Int64)), tuple(notes)
