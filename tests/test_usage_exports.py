@@ -126,3 +126,48 @@ def test_an_input_that_may_hold_the_cached_tokens_gets_a_note(tmp_path):
     ]:
         report = replay(tmp_path, lines, "csv", changes)
         assert (billed(report)[-1], "log.cached=included" in report.to_json()) == (uncached, noted)
+
+
+def span(name, minute, read, written, uncached=10, operation="chat", parent=""):
+    attributes = {
+        "gen_ai.operation.name": operation,
+        "gen_ai.usage.input_tokens": read + written + uncached,
+        "gen_ai.usage.cache_read.input_tokens": read,
+        "gen_ai.usage.cache_creation.input_tokens": written,
+    }
+    return call(minute, spanId=name, parentSpanId=parent, attributes=attributes)
+
+
+@pytest.mark.parametrize(("operation", "parent"), [("invoke_agent", ""), ("chain", "top")])
+def test_a_span_that_sums_others_is_skipped(tmp_path, operation, parent):
+    lines = [span(f"s{i}", i, *tokens, parent=parent) for i, tokens in enumerate(CALLS)]
+    report = replay(tmp_path, [*lines, span("top", 0, 10_300, 5600, 30, operation)])
+    assert (billed(report), cost(report)) == (BILL, COST)
+    assert "Skipped 1 span with the sum of other spans, at usage.jsonl:4" in report.to_json()
+
+
+def test_a_call_that_starts_another_is_billed(tmp_path):
+    lines = [span(f"s{i}", i, *tokens, parent=f"s{i - 1}") for i, tokens in enumerate(CALLS)]
+    assert billed(replay(tmp_path, lines)) == BILL
+
+
+@pytest.mark.parametrize(
+    ("keys", "note"),
+    [
+        ({"cache_hit": "True"}, "1 row answered from a gateway's response cache"),
+        ({"cache_hit": True}, "1 row answered from a gateway's response cache"),
+        ({"call_type": "aembedding", "model": "voyage-3"}, "1 embedding row"),
+        ({"call_type": None, "model": "text-embedding-3-small"}, "1 embedding row"),
+    ],
+)
+def test_gateway_rows_that_are_not_requests_are_skipped(tmp_path, keys, note):
+    other = litellm()[-1] | keys
+    report = replay(tmp_path, [*litellm(), other])
+    assert (billed(report), cost(report)) == (BILL, COST) and note in report.to_json()
+    write_lines(tmp_path / "nothing_else.jsonl", [other])
+    assert billed(cachecast.replay(tmp_path)) == BILL
+
+
+def test_a_hit_in_the_prompt_cache_is_billed(tmp_path):
+    lines = [call(i, cache_hit=i > 0, **anthropic(*tokens)) for i, tokens in enumerate(CALLS)]
+    assert billed(replay(tmp_path, lines)) == BILL

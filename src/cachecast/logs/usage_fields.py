@@ -37,6 +37,9 @@ FIELDS = {
     "speed": "speed",
     "inference_geo": "inferencegeo",
     "iterations": "iterations",
+    "operation": "operationname|calltype",
+    "cache_hit": "cachehit",
+    "parent_span": "parentspanid",
 }
 _PATTERNS = {role: re.compile(f"(?:{_WRAPPERS})*?({names})") for role, names in FIELDS.items()}
 # Fields that an export may write as JSON text. A reply is not one: its JSON is the model's own.

@@ -9,6 +9,7 @@ from cachecast.logs.reader import Reading
 from cachecast.logs.usage import SCHEMA, UsageLog
 from cachecast.logs.usage_counts import COMPACTED, disjoint
 from cachecast.logs.usage_fields import FIELDS, is_packed, role_of
+from cachecast.logs.usage_skips import NOT_REQUESTS
 from cachecast.quantities import MOST_TOKENS
 from cachecast.reading.nested import DamagedCellError, Fields
 from cachecast.reading.tables import LINE, Table, column_names, plain_name, read_table
@@ -60,16 +61,10 @@ def read(path: Path, reading: Reading) -> UsageLog:
         if plain_name(name) not in table.frame.columns:
             raise InputError(f"{path}: log.columns.{role}: {unknown('column', name, table.names)}")
     frame = _by_role(table, mapped)
-    used = frame["input"].is_not_null() | frame["whole_input"].is_not_null()
-    if not used.any() and len(used):
-        raise InputError(f"{path}: {_NO_INPUT}")
-    for row in (~used & (frame.select(_COUNTS[2:]).sum_horizontal() > 0)).arg_true().head(1):
-        raise table.fault(row, "has other token counts but none for the input; give it, or 0")
-    used &= frame.select((pl.sum_horizontal(_COUNTS) > 0) | COMPACTED).to_series()
-    if not used.all():
-        reading.skipped.add(
-            "row(s) without usage", path, table.frame[LINE].filter(~used)[0], int((~used).sum())
-        )
+    used = _requests(frame, table, reading)
+    if len(used) and not used.any():
+        # Other files may hold requests.
+        return UsageLog(path, pl.DataFrame(schema=SCHEMA | {"time": pl.Int64, "replied": pl.Int64}))
     table = Table(path, table.frame.filter(used), table.names)
     times = times_of(table, reading.options.columns.time, reading.spelling, "log.columns.time")
     frame, notes = disjoint(frame.filter(used), table, reading)
@@ -92,6 +87,23 @@ def read(path: Path, reading: Reading) -> UsageLog:
     )
 
 
+def _requests(frame: pl.DataFrame, table: Table, reading: Reading) -> pl.Series:
+    """Which rows are requests. The others are counted, each under one reason."""
+    used = frame["input"].is_not_null() | frame["whole_input"].is_not_null()
+    if not used.any() and len(used):
+        raise InputError(f"{table.path}: {_NO_INPUT}")
+    for row in (~used & (frame.select(_COUNTS[2:]).sum_horizontal() > 0)).arg_true().head(1):
+        raise table.fault(row, "has other token counts but none for the input; give it, or 0")
+    empty = (pl.sum_horizontal(_COUNTS) == 0) & ~COMPACTED
+    kept = pl.repeat(True, len(frame), eager=True)
+    for reason, rule in {"row(s) without usage": empty | ~used, **NOT_REQUESTS}.items():
+        skipped = kept & frame.select(rule.fill_null(False)).to_series()
+        for line in table.frame[LINE].filter(skipped).head(1):
+            reading.skipped.add(reason, table.path, line, int(skipped.sum()))
+        kept &= ~skipped
+    return kept
+
+
 def _by_role(table: Table, mapped: dict[str, str]) -> pl.DataFrame:
     """A column for each role, from whichever of its spellings each row has."""
     roles = {name: mapped.get(name) or role_of(name) for name in table.frame.columns}
@@ -111,6 +123,10 @@ def _by_role(table: Table, mapped: dict[str, str]) -> pl.DataFrame:
         ]
         empty = pl.repeat(None, len(table.frame), dtype=pl.Int64 if role in _COUNTS else pl.String)
         columns[role] = pl.coalesce(*values, empty)
+    # The id may be the response's, and a span's children name the span's own.
+    columns["span"] = (
+        pl.lit(_text(table.frame["spanid"])) if "spanid" in roles else pl.lit(None, pl.String)
+    )
     return pl.select(column.alias(role) for role, column in columns.items())
 
 
