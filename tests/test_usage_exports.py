@@ -171,3 +171,30 @@ def test_gateway_rows_that_are_not_requests_are_skipped(tmp_path, keys, note):
 def test_a_hit_in_the_prompt_cache_is_billed(tmp_path):
     lines = [call(i, cache_hit=i > 0, **anthropic(*tokens)) for i, tokens in enumerate(CALLS)]
     assert billed(replay(tmp_path, lines)) == BILL
+
+
+def chat(*texts):
+    messages = [{"role": "user", "content": text} for text in texts]
+    return {
+        "model": "gpt-4o",
+        "messages": [{"role": "system", "content": "rule " * 2000}, *messages],
+    }
+
+
+ONE, OTHER, BOTH = "aa " * 9000, "zz " * 9000, "both " * 1024
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "lost"),
+    [
+        ([ONE, "Answer."], [OTHER, "Answer."], 0),
+        ([f"Order 1234567 {ONE}"], [f"Order 7654321 {OTHER}"], 0),
+        # BOTH is 5,120 characters: 1,280 tokens, or ten steps of 128.
+        ([ONE, BOTH], [OTHER, BOTH], 1280),
+        ([f"Order 1234567 {BOTH}{ONE}"], [f"Order 7654321 {BOTH}{OTHER}"], 1280),
+        ([ONE, BOTH], [OTHER, BOTH, BOTH], 1280),
+        ([BOTH], [BOTH, OTHER, BOTH], 0),
+    ],
+)
+def test_only_shared_text_is_lost(first, second, lost):
+    assert cachecast.diff(chat(*first), chat(*second)).results["lost_tokens"][0] == lost

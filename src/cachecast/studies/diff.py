@@ -20,6 +20,7 @@ from cachecast.studies.basis import basis_notes
 from cachecast.studies.bill import finished
 from cachecast.studies.difference import Difference, difference
 from cachecast.studies.findings import Findings
+from cachecast.studies.overlap import shared_weights
 
 _MOVE = "after the last breakpoint, or to the end of the prompt"
 _ADVICE = {
@@ -90,22 +91,13 @@ def diff(
     measured = next((body for body in (b, a) if body.usage), None)
     scale = sum(measured.usage[:-1]) / _weights(measured)[-1] if measured and measured.usage else 1
     ends, rules = _weights(b) * scale, model.rules
-    shared = (ends[at - 1] if at else 0) + (
-        found.shared_characters if found else 0
-    ) * scale / CHARACTERS_PER_TOKEN
+    start = ends[at - 1] if at else 0
+    shared = start + (found.shared_characters if found else 0) * scale / CHARACTERS_PER_TOKEN
     # What could be read if the difference were not there: all that the two have in common.
-    theirs = {(block.speaker, block.text) for block in a.blocks}
-    mendable = found is not None and found.kind != "text"
-    common = [
-        i
-        for i, block in enumerate(b.blocks)
-        if not block.is_setting and (block.speaker, block.text) in theirs
-    ]
-    reach = max([ends[i] for i in common] + [shared])
-    if found and found.kind not in ("model", "setting") and (mendable or _mostly_same(*pairs[at])):
-        reach = max(reach, ends[at])
-
     marks, written = _marks(b, model), _marks(a, model)
+    cached = b.blocks[at : max(marks, default=len(b.blocks)) + 1]
+    common = [weight * scale for weight in shared_weights(a.blocks[at:], cached)]
+    reach = max(shared, start + sum(common[:1])) + sum(common[1:])
     if rules.has_breakpoints:
         stored = _weights(a) * scale
         usable = [i for i in written if marks and stored[i] >= rules.min_tokens]
@@ -173,11 +165,6 @@ def diff(
         notes=notes,
         inputs=[s for s in (first, second) if isinstance(s, Path)],
     )
-
-
-def _mostly_same(one: Block, other: Block) -> bool:
-    words = set(one.text.split()), set(other.text.split())
-    return len(words[0] & words[1]) > 0.8 * len(words[1]) and len(other.text) > 400
 
 
 def _distance(body: Body, start: int, end: int) -> int:
