@@ -17,11 +17,12 @@ def store_missing(
     written = (
         now + requests.delay[i] + (requests.stops[end - 1]["tokens"] - read) * requests.prefill[i]
     )
+    last = end - 1 - (requests.stops[end - 1]["role"] == r.FRAMING)
     for index in range(requests.first[i], end):
         stop = requests.stops[index]
         if stop["state"] & MUST_STORE:
             long, ready = stop["tokens"] <= long_end, written
-            if policy.whole_units and index < end - 1:
+            if policy.whole_units and index < last:
                 # At first it is only noted. The second request to send it stores it.
                 noted = state_of(find(table, stop["key"], requests.cache[i]), now) != r.COLD
                 ready = ready if noted else np.inf

@@ -97,7 +97,7 @@ class Outline:
         """A stop for some of the requests. `named` stops remember their first use."""
         rows = np.flatnonzero(where & (tokens > 0))
         fields |= {"tokens": tokens, "segment": segment, "row": np.arange(len(where))}
-        blank = dict.fromkeys(["key", "mark", "flags", "cause", "named"], 0)
+        blank = dict.fromkeys(["key", "mark", "flags", "cause", "role", "named"], 0)
         stop = {
             name: np.broadcast_to(value, len(where))[rows]
             for name, value in (blank | fields).items()
@@ -125,14 +125,16 @@ class Outline:
             flags=flags,
             named=~self.threaded,
         )
-        self.add(calls["total"] > self.extent, calls["total"], 0, flags=r.NEW)
+        # A conversation sends its uncached tail again, so its entry stands for the whole prompt.
+        tail = np.where(self.threaded, r.FRAMING, r.USER)
+        self.add(calls["total"] > self.extent, calls["total"], 0, flags=r.NEW, role=tail)
 
         columns = {
             name: np.concatenate([stop[name] for stop in self._stops]) for name in self._stops[0]
         }
         order = (columns["row"] << 32 | columns["tokens"].astype(np.int64)).argsort(kind="stable")
         stops = np.zeros(len(order), r.STOP)
-        for name in ("key", "tokens", "segment", "mark", "flags", "cause"):
+        for name in ("key", "tokens", "segment", "mark", "flags", "cause", "role"):
             stops[name] = columns[name][order]
         named = columns["named"][order] > 0
         distinct, slots = np.unique(stops["key"][named], return_inverse=True)
