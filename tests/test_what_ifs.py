@@ -4,6 +4,7 @@ import pytest
 from helpers import block, misses, request, rows, write_lines
 
 import cachecast
+from cachecast.scenario.yaml_text import parse_yaml
 
 SONNET = "claude-sonnet-4-6"
 
@@ -41,3 +42,37 @@ def replay(folder, lines, changes=None, **options):
 def test_a_cache_of_whole_prompts_looks_past_the_uncached_tail(tmp_path, bodies):
     report = replay(tmp_path, loop([10, 400, 10], bodies), model="deepseek-chat")
     assert rows(report)["baseline"]["read_tokens"] == 4000 + 4700 + 5400
+
+
+def tiered(*tiers):
+    """At standard prices: 5,000 x 3.75 + 10,000 x 0.3 + 30 x 3 + 300 x 15 = $0.02634."""
+    lines = [used(0, 0, 5000), used(60, 5000, 0), used(120, 5000, 0)]
+    return [line | {"service_tier": tier} for line, tier in zip(lines, tiers, strict=True)]
+
+
+def fitted(folder, lines):
+    cachecast.fit(write_lines(folder / "log.jsonl", lines), write=folder / "fit.yaml", jobs=1)
+    return parse_yaml((folder / "fit.yaml").read_text())[0]
+
+
+@pytest.mark.parametrize(("model", "share"), [(SONNET, 1 / 2), ("claude-haiku-4-5", 1 / 6)])
+def test_a_chosen_model_keeps_the_tier(tmp_path, model, share):
+    report = replay(tmp_path, tiered(*["batch"] * 3), model=model)
+    assert rows(report)["baseline"]["cost"] == pytest.approx(0.02634 * share)
+    assert "is not kept" not in report.to_json()
+
+
+def test_a_tier_that_the_chosen_model_lacks_is_noted(tmp_path):
+    report = replay(tmp_path, tiered(*["batch"] * 3), model="deepseek-chat")
+    assert "deepseek-chat has no listed batch price" in report.to_json()
+
+
+def test_fit_keeps_the_batch_tier_and_the_sizes(tmp_path):
+    scenario = fitted(tmp_path, tiered(*["batch"] * 3))
+    assert scenario["batch"] is True
+    assert [part["tokens"] for part in scenario["prompt"] if part["name"] == "prefix"] == [5000]
+
+
+def test_fit_writes_the_mean_prices_of_mixed_tiers(tmp_path):
+    scenario = fitted(tmp_path, tiered("batch", "batch", "standard"))
+    assert scenario["prices"] == {"input": (1.5 + 1.5 + 3) / 3, "output": (7.5 + 7.5 + 15) / 3}

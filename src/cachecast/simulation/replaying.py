@@ -1,5 +1,6 @@
 """The plan that sends a recording through the caches, under a policy."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from cachecast.arrays import Array, Ints, places, take
 from cachecast.cache import records as r
 from cachecast.cache.placement import place
 from cachecast.errors import InputError
-from cachecast.logs.recording import Recording
+from cachecast.logs.recording import ModelName, Recording
 from cachecast.providers.catalogue import Model, Use
 from cachecast.providers.rules import SHORT, Marker
 from cachecast.scenario.schema import Replay
@@ -16,7 +17,7 @@ from cachecast.simulation import checks
 from cachecast.simulation.composer import auto_mark
 from cachecast.simulation.grouping import MOST_GROUPS, grouping
 from cachecast.simulation.lanes import Lanes
-from cachecast.simulation.logged_models import chosen_model
+from cachecast.simulation.logged_models import chosen_model, logged_models
 from cachecast.simulation.plan import Plan, Workload
 from cachecast.simulation.recorded import Recorded, Written
 from cachecast.traffic.port import A_MONDAY, Context
@@ -33,9 +34,39 @@ def use_of(recording: Recording, setup: Replay) -> Use:
     )
 
 
+def _chosen(recording: Recording, logged: list[Model], setup: Replay) -> Sequence[Model | None]:
+    """That of --model, in the tier of each logged model if it has that tier."""
+    use = use_of(recording, setup)
+    chosen = chosen_model(setup, use)
+    if chosen is None or not any(tier for _, tier in recording.models):
+        return [chosen] * len(logged)
+    names = []
+    for (_, tier), model in zip(recording.models, logged, strict=True):
+        # The surcharge for a region is one provider's own.
+        alike = (
+            model.listing and chosen.listing and model.listing.provider == chosen.listing.provider
+        )
+        kept = [part for part in (tier or "").split(",") if alike or "inference_geo" not in part]
+        names.append(ModelName(None, ",".join(kept)))
+    places = {name: recording.calls[name] for name in ("model", "source", "line")}
+    return logged_models(names, places, recording.files, setup, use)
+
+
+def _lost_tiers(logged: Model, model: Model) -> list[str]:
+    return [
+        f"{model.name} has no listed {tier} price, so that tier of the log is not kept."
+        for tier in sorted(tiers_of(logged) - tiers_of(model))
+    ]
+
+
+def tiers_of(model: Model) -> set[str]:
+    """What sets a logged model's prices apart from the standard ones."""
+    return {*model.context.values(), *["US-only"] * (model.defaults.get("surcharge", 1) != 1)}
+
+
 def _serving(recording: Recording, logged: list[Model], setup: Replay) -> list[Model]:
-    chosen, models = chosen_model(setup, use_of(recording, setup)), []
-    for model in logged:
+    models = []
+    for model, chosen in zip(logged, _chosen(recording, logged, setup), strict=True):
         if chosen and chosen.name != model.name:
             model = chosen
         elif recording.reconciled and recording.outlined and model.rules.has_breakpoints:
@@ -88,7 +119,7 @@ def plan_replay(
         if swapped or setup.rules.model_fields_set & {"miss_rate", "survival", "retention"}:
             calls.pop("luck", None)
         asked = any(recording.markers) and not (recording.markers_assumed or recording.outlined)
-        notes += checks.idle_settings(setup, model, asked)
+        notes += checks.idle_settings(setup, model, asked) + _lost_tiers(logged[index], model)
         with setup.document.locating():
             checks.check_keep_alive(setup.keep_alive, model, marks)
     if recording.markers_assumed and any(lane.model.rules.has_breakpoints for lane in lanes.all):

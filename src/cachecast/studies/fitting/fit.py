@@ -10,6 +10,7 @@ import numpy as np
 
 from cachecast import billing
 from cachecast.arrays import Columns, take
+from cachecast.cache import records as r
 from cachecast.errors import InputError
 from cachecast.logs import outline
 from cachecast.logs.reconstruction import heads
@@ -23,7 +24,7 @@ from cachecast.scenario.loading import load
 from cachecast.scenario.yaml_text import parse_yaml
 from cachecast.simulation.planning import plan_for
 from cachecast.simulation.reconciling import served
-from cachecast.simulation.replaying import plan_replay
+from cachecast.simulation.replaying import plan_replay, tiers_of
 from cachecast.simulation.replications import OTHER_SEEDS, Comparison, replicate
 from cachecast.simulation.runner import Runner
 from cachecast.studies import logged
@@ -115,17 +116,37 @@ def _setting(logs: Logs, calls: Columns, setup: schema.Replay) -> dict[str, Any]
         elif "kind" in rules:
             rules["retention"] = "24h"
     prices = setup.prices.model_dump(exclude_unset=True)
+    then = logs.models
     if logs.content.start and "as_of" not in prices:
         middle = logs.content.start + timedelta(seconds=float(np.median(calls["time"])))
-        then = [replace(m, prices=m.prices.model_copy(update={"as_of": middle})) for m in models]
+        then = [replace(m, prices=m.prices.model_copy(update={"as_of": middle})) for m in then]
         if any(
             not np.array_equal(billing.tariff(a).prices, billing.tariff(b).prices)
-            for a, b in zip(models, then, strict=True)
+            for a, b in zip(logs.models, then, strict=True)
+            if a.spelling in mix
         ):
             prices["as_of"] = Fitted(
                 f"{middle:%Y-%m-%d}", "prices have changed since; remove it for today's"
             )
-    return found | {"rules": rules or None, "prices": prices or None}
+    tiers = _tiers(then, calls)
+    prices |= tiers.pop("prices", {})
+    return found | tiers | {"rules": rules or None, "prices": prices or None}
+
+
+def _tiers(models: list[Model], calls: Columns) -> dict[str, Any]:
+    """The keys that keep the log's service tiers. Own prices would apply to every model alike."""
+    tiers = [tiers_of(models[index]) for index in np.unique(calls["model"])]
+    if all(tier == {"batch"} for tier in tiers):
+        return {"batch": True}
+    if not any(tiers) or len(np.unique(calls["name"])) > 1:
+        return {}
+    paid = np.array([billing.tariff(model).mean(0) for model in models])[calls["model"]]
+    remark = f"the mean over the log's tiers: {', '.join(sorted(set().union(*tiers)))}"
+    inputs, outputs = (
+        round(billing.MILLION * float(np.average(paid[:, kind], weights=tokens.clip(1e-9))), 6)
+        for kind, tokens in [(r.UNCACHED, calls["total"]), (r.OUTPUT, calls["output"])]
+    )
+    return {"prices": {"input": Fitted(inputs, remark), "output": outputs}}
 
 
 def _solved(excess: Callable[[float], float], low: float, start: float, high: float) -> float:
@@ -206,6 +227,11 @@ def fit(paths: list[Path], setup: schema.Replay, runner: Runner) -> Fit:
     row |= bill | {"billed_requests": float(count)}
     off = row["cost"] / row["requests"] / (bill["billed_cost"] / count) - 1
     notes = [f"The fit is poor: a request costs {off:+.0%} from the log's."] * (abs(off) > _GOAL)
+    if any(map(tiers_of, logs.models)) and not _tiers(logs.models, own):
+        notes.append(
+            "A scenario of several models cannot hold the log's service tiers. It has standard "
+            "prices, and its sizes and edits were tuned to make up the difference."
+        )
     notes += logs.notes + notes_on([check])
     return Fit(
         rows=[row],
