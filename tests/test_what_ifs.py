@@ -76,3 +76,14 @@ def test_fit_keeps_the_batch_tier_and_the_sizes(tmp_path):
 def test_fit_writes_the_mean_prices_of_mixed_tiers(tmp_path):
     scenario = fitted(tmp_path, tiered("batch", "batch", "standard"))
     assert scenario["prices"] == {"input": (1.5 + 1.5 + 3) / 3, "output": (7.5 + 7.5 + 15) / 3}
+
+
+def test_pings_are_tried_under_the_lifetime_that_was_asked_for(tmp_path):
+    usage = [{"prompt_tokens": 5120, "cached_tokens": read} for read in (0, 0)]
+    lines = [
+        {"time": time, "model": "gpt-4o", "session_id": "a", "usage": own}
+        for time, own in zip([0, 10_000], usage, strict=True)
+    ]
+    found = rows(replay(tmp_path, lines, {"ttl": "2h"}))
+    # A ping at 119 minutes carries the entry over the gap, and another follows the last request.
+    assert found["keep-alive x1"]["pings"] == 2

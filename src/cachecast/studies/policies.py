@@ -33,9 +33,12 @@ def policies(recording: Recording, baseline: Plan, setup: Replay) -> dict[str, l
     found = {NO_CACHE: [changed(ttl=False)]} if "read" in recording.calls else {}
     can_ping = recording.outlined and all(own.refresh and own.curve[0][0] > 2 for own in rules)
     marked = [own for own in rules if own.has_breakpoints]
-    safe = min(own.safe_age for own in rules)
     if not marked:
-        return found | ({"keep-alive": pinged(safe)} if can_ping else {})
+        # Here --ttl says how long the cache keeps an entry, which pings do not change.
+        safe, ttl = min(own.safe_age for own in rules), setup.document.data.get("ttl") or None
+        return found | ({"keep-alive": pinged(safe, ttl=ttl)} if can_ping else {})
+    # These policies replace --ttl, which gives a cache without breakpoints its own lifetime back.
+    safe = min(lane.model.listed_rules.overridden(setup.rules).safe_age for lane in baseline.lanes)
 
     def named(index: int, otherwise: str) -> str:
         times = {own.lifetimes[index] for own in marked}
