@@ -87,3 +87,13 @@ def test_pings_are_tried_under_the_lifetime_that_was_asked_for(tmp_path):
     found = rows(replay(tmp_path, lines, {"ttl": "2h"}))
     # A ping at 119 minutes carries the entry over the gap, and another follows the last request.
     assert found["keep-alive x1"]["pings"] == 2
+
+
+def test_a_first_request_is_cold_and_not_evicted(tmp_path):
+    lines = [
+        {"time": time, "model": "gemini-2.5-flash"}
+        | {"usageMetadata": {"promptTokenCount": 9000, "cachedContentTokenCount": read}}
+        for time, read in [(0, 0), (60, 8000), (120, 8000)]
+    ]
+    row = rows(replay(tmp_path, lines))["baseline"]
+    assert (row["read_tokens"], misses(row)) == (16_000, {("cold", "head"): 1})

@@ -12,7 +12,7 @@ from cachecast.logs.forecast import Habits
 from cachecast.logs.formats import log_files, read_logs
 from cachecast.logs.outline import Outline
 from cachecast.logs.reader import Reading
-from cachecast.logs.reconstruction import reconstructed
+from cachecast.logs.reconstruction import reconstructed, with_cold_starts
 from cachecast.logs.recording import Recording
 from cachecast.logs.threads import Threads
 from cachecast.providers.catalogue import Model, Use
@@ -41,8 +41,9 @@ class Logs:
 
     def reconstruction(self, setup: Replay) -> Recording:
         content = self.content
-        recording = reconstructed(self.outline(False)) if isinstance(content, Threads) else content
-        return reconciled(recording, self.models, setup) if self.has_usage else recording
+        if isinstance(content, Recording):
+            return reconciled(content, self.models, setup) if self.has_usage else content
+        return with_cold_starts(reconciled(reconstructed(self.outline(False)), self.models, setup))
 
     def habits(self, prior: list[Habits] | None = None) -> list[Habits]:
         """What these logs' reads show of the client and of the cache."""
