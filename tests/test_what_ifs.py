@@ -97,3 +97,34 @@ def test_a_first_request_is_cold_and_not_evicted(tmp_path):
     ]
     row = rows(replay(tmp_path, lines))["baseline"]
     assert (row["read_tokens"], misses(row)) == (16_000, {("cold", "head"): 1})
+
+
+PINGS = {"keep_alive": {"every": "4m", "max_pings": 3}}
+
+
+@pytest.mark.parametrize("bodies", [False, True])
+def test_each_conversation_is_pinged_once_however_it_is_logged(tmp_path, bodies):
+    lines = loop([10, 400, 10, 700], bodies) + loop([10], bodies, "b", time=5)
+    row = rows(replay(tmp_path, lines, PINGS))["baseline"]
+    assert row["pings"] == (1 + 2 + 3) + 3
+    read = (4000 + 4700 + 5400 + 6100) + 4000 + (4700 + 2 * 6100 + 3 * 6800) + 3 * 4700
+    written = 6800 + 4700
+    assert row["cost"] == pytest.approx((read * 0.3 + written * 3.75 + 7 * (30 + 1500)) / 1e6)
+
+
+def test_a_prompt_is_continued_once_and_lone_requests_share_their_pings(tmp_path):
+    system = block("system", 3000, "5m")
+    prompts = [["a"], ["a"], ["a", "x"], ["a", "y"], ["a", "z"], ["b"], ["c"]]
+    lines = [
+        request(time, system, *(block(name, 100) for name in names))
+        for time, names in enumerate(prompts)
+    ]
+    # Two conversations, and the system prompt of the three requests that are left.
+    assert rows(replay(tmp_path, lines, PINGS, model=SONNET))["baseline"]["pings"] == 3 * 3
+
+
+def test_fit_finds_the_conversation_in_request_bodies(tmp_path):
+    gaps = [10, 10, 400, 10, 10, 700, 10, 10, 10]
+    scenario = fitted(tmp_path, loop(gaps, bodies=True))
+    traffic = scenario["traffic"]
+    assert (traffic["kind"], traffic["count"], traffic["turns"]) == ("conversations", 1, 3)

@@ -9,6 +9,7 @@ from cachecast.arrays import Array, Ints, places, take
 from cachecast.cache import records as r
 from cachecast.cache.placement import place
 from cachecast.errors import InputError
+from cachecast.logs.conversations import with_conversations
 from cachecast.logs.recording import ModelName, Recording
 from cachecast.providers.catalogue import Model, Use
 from cachecast.providers.rules import SHORT, Marker
@@ -89,6 +90,9 @@ def plan_replay(
     recording: Recording, logged: list[Model], setup: Replay, by: str | None = None
 ) -> Plan:
     """`logged` has a model for each of the recording's names."""
+    labels = ["conversation"] * ("conversation" in recording.calls)
+    if setup.keep_alive and not labels:
+        recording = with_conversations(recording)
     context = Context(
         start=recording.start or A_MONDAY,
         latency=setup.latency,
@@ -127,7 +131,7 @@ def plan_replay(
             "Assumed: a breakpoint on each request's last whole block; the trace has none."
         )
     with setup.document.locating():
-        checks.check_labels(setup, ["conversation"] * ("conversation" in calls))
+        checks.check_labels(setup, labels)
 
     subagent = recording.calls.get("subagent", np.zeros(len(calls["time"]), np.bool_))
     workloads = []

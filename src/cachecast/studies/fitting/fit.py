@@ -13,6 +13,7 @@ from cachecast.arrays import Columns, take
 from cachecast.cache import records as r
 from cachecast.errors import InputError
 from cachecast.logs import outline
+from cachecast.logs.conversations import as_threads
 from cachecast.logs.reconstruction import heads
 from cachecast.logs.recording import Recording
 from cachecast.logs.threads import Threads
@@ -59,15 +60,7 @@ def _with_usage(logs: Logs, setup: schema.Replay) -> Logs:
     assert isinstance(content, Recording)
     recording = logs.reconstruction(setup)
     tokens = served(plan_replay(recording, logs.models, setup), recording)
-    none, never = np.full(len(tokens), -1), np.zeros(len(tokens), np.bool_)
-    calls = (
-        content.calls
-        | dict(zip(TOKENS, tokens.T, strict=False))
-        | {"total": tokens[:, :4].sum(axis=1), "turn": none + 1}
-    )
-    calls |= dict.fromkeys(["parent", "before", "conversation"], none)
-    calls |= dict.fromkeys(["human", "reset", "subagent", "whole"], never)
-    return replace(logs, content=Threads(calls, content.models, content.files, content.start, []))
+    return replace(logs, content=as_threads(content, dict(zip(TOKENS, tokens.T, strict=False))))
 
 
 def _observed(logs: Logs) -> Columns:
