@@ -45,7 +45,10 @@ class Settings(BaseModel):
                 *parent, key = fault["loc"]
                 raise InputError(f"needs the key {key!r}", *parent) from None
             message = fault["msg"].removeprefix("Input ").replace(" after validation", "")
-            message = f"{message[0].lower()}{message[1:]} (got {shown(fault['input'])})"
+            got = (
+                "" if "actual_length" in fault.get("ctx", {}) else f" (got {shown(fault['input'])})"
+            )
+            message = f"{message[0].lower()}{message[1:]}{got}"
             raise InputError(message, *fault["loc"]) from None
 
     def given(self) -> dict[str, Any]:

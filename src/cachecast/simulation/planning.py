@@ -124,7 +124,7 @@ def _check_effort(part: Part, workloads: list[Workload]) -> None:
         limit = MOST_EFFORT * (requests / effort if math.isfinite(effort) else 1)
         with part.locating("traffic"):
             raise InputError(
-                f"this is about {requests:.3g} requests, past the limit of {limit:,.0f} for such "
+                f"this is about {requests:.3g} requests, past the limit of {limit:.3g} for such "
                 "traffic. Lower the rate or the count, or shorten the duration and scale the result"
             )
 
