@@ -128,3 +128,11 @@ def test_fit_finds_the_conversation_in_request_bodies(tmp_path):
     scenario = fitted(tmp_path, loop(gaps, bodies=True))
     traffic = scenario["traffic"]
     assert (traffic["kind"], traffic["count"], traffic["turns"]) == ("conversations", 1, 3)
+
+
+@pytest.mark.parametrize("bodies", [False, True])
+def test_a_conversation_moves_to_the_long_lifetime_after_its_first_pause(tmp_path, bodies):
+    lines = loop([60, 400, 400, 60], bodies)
+    row = rows(replay(tmp_path, lines, {"long_after": "5m"}))["baseline"]
+    assert (row["write_tokens"], row["long_write_tokens"]) == (4700, 6800)
+    assert row["read_tokens"] == 4000 + 5400 + 6100

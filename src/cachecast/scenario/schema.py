@@ -104,6 +104,7 @@ class Replay(Setup):
     ttl: MarkerField | None = None
     head_ttl: MarkerField | None = None
     """For the first of several breakpoints."""
+    long_after: Annotated[Seconds, POSITIVE] | None = None
     log: LogOptions = Field(default_factory=LogOptions)
 
 

@@ -19,7 +19,7 @@ from cachecast.providers.catalogue import Model, Use
 from cachecast.scenario.schema import Replay
 from cachecast.simulation.logged_models import logged_models
 from cachecast.simulation.reconciling import reconciled, survival
-from cachecast.simulation.replaying import use_of
+from cachecast.simulation.serving import use_of
 
 
 @dataclass(frozen=True)

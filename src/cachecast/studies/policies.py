@@ -20,7 +20,7 @@ def policies(recording: Recording, baseline: Plan, setup: Replay) -> dict[str, l
     """For each, its settings to choose among."""
 
     def changed(**values: object) -> Replay:
-        values = {"ttl": None, "head_ttl": None, "keep_alive": None} | values
+        values = dict.fromkeys(["ttl", "head_ttl", "long_after", "keep_alive"]) | values
         return setup.changed(Change(key, value, "") for key, value in values.items())
 
     def pinged(lifetime: float, **values: object) -> list[Replay]:

@@ -25,9 +25,10 @@ from cachecast.scenario.loading import load
 from cachecast.scenario.yaml_text import parse_yaml
 from cachecast.simulation.planning import plan_for
 from cachecast.simulation.reconciling import served
-from cachecast.simulation.replaying import plan_replay, tiers_of
+from cachecast.simulation.replaying import plan_replay
 from cachecast.simulation.replications import OTHER_SEEDS, Comparison, replicate
 from cachecast.simulation.runner import Runner
+from cachecast.simulation.serving import tiers_of
 from cachecast.studies import logged
 from cachecast.studies.billed import billed_columns
 from cachecast.studies.findings import Row
