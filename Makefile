@@ -17,6 +17,7 @@ test: $(VENV)/.dev
 bench: $(VENV)/.product
 	$(BIN)/python -m pip install -q -e ".[peers]"
 	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/commands.py
 
 # The README's chart and the JSON Schema.
 generated: $(VENV)/.product
