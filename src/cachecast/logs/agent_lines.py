@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from cachecast.errors import InputError
@@ -38,12 +39,11 @@ def agent_rows(path: Path, kind: type[Row], skipped: Skipped) -> Iterator[tuple[
 def usage_log(path: Path, requests: list[Request], spelling: Spelling) -> UsageLog:
     frame = pl.DataFrame(requests, SCHEMA, orient="row")
 
-    def micros(name: str) -> Any:
-        def fault(row: int, message: str) -> InputError:
-            return InputError(f"{path}:{requests[row].line}: {message}")
+    def fault(row: int, message: str) -> InputError:
+        return InputError(f"{path}:{requests[row % len(requests)].line}: {message}")
 
-        return parse_times(frame[name], spelling, fault).micros if requests else pl.lit(0, pl.Int64)
-
-    return UsageLog(
-        path, frame.with_columns(time=micros("time"), replied=micros("replied")), whole_prompts=True
-    )
+    # Both columns at once, since a folder holds many short files.
+    stamps = pl.concat([frame["time"], frame["replied"]])
+    micros = parse_times(stamps, spelling, fault).micros if requests else np.zeros(0, np.int64)
+    time, replied = np.split(micros, 2)
+    return UsageLog(path, frame.with_columns(time=time, replied=replied), whole_prompts=True)

@@ -13,6 +13,9 @@ from cachecast.quantities import MOST_TOKENS
 TOKENS = ["read", "write", "long_write", "uncached", "output"]
 Tokens = Annotated[int, msgspec.Meta(ge=0, le=MOST_TOKENS)]
 _COUNTS = list[Tokens]
+_ANTHROPIC_COUNTS = [
+    f"{kind}_tokens" for kind in ("cache_read_input", "cache_creation_input", "input", "output")
+]
 
 
 class Request(NamedTuple):
@@ -96,8 +99,7 @@ def anthropic_tokens(usage: dict[str, Any]) -> list[int] | None:
     """None if the figures are not counts. Old logs do not split writes, and had only 5m."""
     split = usage.get("cache_creation")
     long = split.get("ephemeral_1h_input_tokens") or 0 if isinstance(split, dict) else 0
-    names = ["cache_read_input", "cache_creation_input", "input", "output"]
-    found = counts([long, *(usage.get(f"{name}_tokens") or 0 for name in names)])
+    found = counts([long, *[usage.get(name) or 0 for name in _ANTHROPIC_COUNTS]])
     if found is None:
         return None
     long, read, written, uncached, output = found

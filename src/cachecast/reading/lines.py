@@ -82,7 +82,8 @@ def is_json(path: Path) -> bool:
 
 def is_array(path: Path) -> bool:
     """Whether it is one JSON document, and not a row on each line."""
-    return _opening(path)[:1] == b"[" or _opening(path) == b"{"
+    opening = _opening(path)
+    return opening[:1] == b"[" or opening == b"{"
 
 
 def json_rows(

@@ -32,6 +32,7 @@ class Judge:
         """`changes` make it judge under other traffic."""
         self.space, self._runner = space, runner
         self._costs: dict[Config, float] = {}
+        self._close_count = 0
         whole = plan_for(space.scenario.changed(changes))
         self._changes, self._whole_effort = list(changes), whole.effort
         if whole.period and whole.effort > 2 * _GLANCE:
@@ -73,10 +74,11 @@ class Judge:
     def closely(self, configs: Iterable[Config]) -> dict[Config, Sample]:
         """On the whole traffic."""
         plans = {config: plan for config in configs if (plan := self.space.plan(config))}
-        count = int(
-            np.clip(_CLOSE_LOOK / self._whole_effort, 3 if self._whole_effort < 2e7 else 1, 200)
-        )
-        return dict(zip(plans, self._run(list(plans.values()), count), strict=True))
+        if not self._close_count:
+            # Settled once, so that all samples pair up. Pings can multiply the work.
+            effort = max(self._whole_effort, np.mean([plan.effort for plan in plans.values()]) / 5)
+            self._close_count = int(np.clip(_CLOSE_LOOK / effort, 3 if effort < 2e7 else 1, 200))
+        return dict(zip(plans, self._run(list(plans.values()), self._close_count), strict=True))
 
 
 def _by_theory(scenario: Scenario, plan: Plan) -> float | None:
