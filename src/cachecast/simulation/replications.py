@@ -63,11 +63,13 @@ class Comparison:
 
     def _target(self) -> int:
         """How many replications there should be, on what is known so far."""
-        if not self.random:
+        # One replication shows whether there is chance, but leaves the other cores idle.
+        known = all(any(w.traffic.always_draws for w in plan.workloads) for plan in self.plans)
+        if not (self.random or (known and not self.count)):
             return 1
         if self.wanted:
             return self.wanted
-        if self.count == 1:
+        if self.count <= 1:
             fewest = 3 if min(plan.requests for plan in self.plans) > _BUSY else _FEWEST
             return min(max(int(self.spare_effort / self._effort), fewest), _PLENTY, self._most)
         excess = self.relative_margin / PRECISION

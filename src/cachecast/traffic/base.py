@@ -34,6 +34,11 @@ class Traffic(Settings):
     def ends_by_itself(self) -> bool:
         return False
 
+    @property
+    def always_draws(self) -> bool:
+        """Whether it is known to be random before it has run."""
+        return False
+
     def labels(self) -> dict[str, int]:
         """What requests carry for `per` and `routing.by`, and how many values each can take."""
         return {}

@@ -15,6 +15,10 @@ class Bursty(OpenTraffic):
     rate: Annotated[Rate, POSITIVE]
     cv: Annotated[Number, Field(ge=0.001), at_most(100)]
 
+    @property
+    def always_draws(self) -> bool:
+        return True
+
     def expected_requests(self, context: Context) -> float:
         return self.rate * context.until
 

@@ -59,6 +59,10 @@ class Conversations(Traffic, Dialogue):
     def ends_by_itself(self) -> bool:
         return bool(self.count or (self._source and self._source.ends_by_itself))
 
+    @property
+    def always_draws(self) -> bool:
+        return bool(self._source and self._source.always_draws)
+
     def files(self, folder: Path) -> list[Path]:
         return self.arrivals.files(folder) if self.arrivals else []
 

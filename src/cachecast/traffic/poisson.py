@@ -64,6 +64,10 @@ class Poisson(OpenTraffic):
         | None
     ) = None
 
+    @property
+    def always_draws(self) -> bool:
+        return True
+
     def expected_requests(self, context: Context) -> float:
         if self.profile is None or context.until >= len(self.profile) * HOUR:
             return self.rate * context.until
