@@ -115,7 +115,8 @@ def test_a_cache_key_separates_and_overflows():
 
 
 @pytest.mark.parametrize(
-    ("added", "expected"), [(3000, (10_000, 0, 0, 3000)), (500, (7950, 0, 0, 2550))]
+    ("added", "expected"),
+    [(3000, (10_000, 0, 0, 3000)), (2050, (10_000, 0, 0, 2050)), (500, (7950, 0, 0, 2550))],
 )
 def test_gemini_4_bills_a_short_tail_again(added, expected):
     trace = [request(0, block("a", 10_000)), request(5, block("a", 10_000), block("b", added))]

@@ -87,3 +87,10 @@ def test_the_page_in_a_browser(hostile, tmp_path):
     shown = subprocess.run(words, capture_output=True, text=True, timeout=60, check=True).stdout
     assert shown.count("<svg") == 3 and "<title>=1+1 &lt;img" in shown
     assert shown.index("Caching saves 89%") < shown.index("<table") < shown.index("Assumptions")
+
+
+def test_the_bill_of_a_replay_has_one_bar_for_no_cache(tmp_path):
+    log = tmp_path / "u.csv"
+    log.write_text("time,model,prompt_tokens,cached_tokens\n0,gpt-4o,4444000,2000000\n")
+    cachecast.replay(log).plot(tmp_path / "bill.svg")
+    assert (tmp_path / "bill.svg").read_text().count(">$11.11</text>") == 1

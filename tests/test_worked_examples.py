@@ -22,6 +22,13 @@ def test_a_hit_restarts_the_lifetime():
     assert usage(replayed(map(question, [0, 280, 560, 960]))) == [WRITES, READS, READS, WRITES]
 
 
+@pytest.mark.parametrize("model", ["claude-sonnet-5", GPT, "gpt-4o"])
+@pytest.mark.parametrize(("tokens", "read"), [(1023, 0), (1024, 1024)])
+def test_a_prefix_of_exactly_the_minimum_is_cached(model, tokens, read):
+    trace = [request(time, block("s", tokens, True)) for time in (0, 9)]
+    assert usage(replayed(trace, model))[1] == (read, 0, 0, tokens - read)
+
+
 @pytest.mark.parametrize(
     ("model", "expected"),
     [("claude-sonnet-5", (0, 0, 0, 1100)), ("claude-opus-5", (0, 1000, 0, 100))],

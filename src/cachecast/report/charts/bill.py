@@ -68,6 +68,7 @@ def bill_figure(rows: list[Row], baseline: Row, period: float | None) -> Figure:
     amounts = [
         (row["variant"], {part: row[f"{part.replace(' ', '_')}_cost"] for part in _CLASSES})
         for row in rows[:_MOST_BARS]
+        if row["variant"] != NO_CACHE  # a replay has such a row already
     ]
     output = baseline["output_cost"]
     amounts.append(
