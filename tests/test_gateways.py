@@ -174,3 +174,13 @@ def test_failover_sends_its_share_of_requests_to_the_other_caches():
     source = suite(cases=6000, workers=1) | {"routing": routing}
     by_cache = cachecast.run(source, by="cache").results.drop_nulls("cache")
     assert list(by_cache.sort("cache")["requests"]) == pytest.approx([4200, 900, 900], rel=0.05)
+
+
+def test_half_failing_over_between_two_caches_is_routing_at_random():
+    traffic = {"kind": "conversations", "rate": "5/h", "turns": 8, "think": {"exponential": "2m"}}
+    source = scenario(traffic=traffic, prompt=[{"name": "history", "adds": 2000, "cache": True}])
+    at_random, failing = (
+        baseline(source, {"routing": {"caches": 2} | keys, "replications": 5})["hit_rate"]
+        for keys in ({}, {"by": "conversation", "failover": 0.5})
+    )
+    assert failing == pytest.approx(at_random, abs=0.005)

@@ -132,6 +132,9 @@ def test_a_native_trace(here):
     lines = [json.dumps(loose), "", json.dumps(request(ISO[2], block("s", 3000, True)))]
     (here / "t.jsonl").write_bytes(("\ufeff" + "\r\n".join(lines[::-1])).encode())
     assert cachecast.replay("t.jsonl", model="claude-sonnet-5").results["read_tokens"][0] == 3000
+    (here / "t.jsonl").write_bytes("\r".join(lines).encode())
+    with pytest.raises(cachecast.InputError, match="end in CR alone"):
+        cachecast.replay("t.jsonl", model="claude-sonnet-5")
     (here / "t.jsonl").write_text(lines[2] + "\n" + lines[2].replace("cache", "cahce"))
     with pytest.raises(cachecast.InputError, match=r"t.jsonl:2: unknown key 'cahce'"):
         cachecast.replay("t.jsonl", model="claude-sonnet-5")

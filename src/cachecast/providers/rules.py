@@ -85,6 +85,8 @@ class Rules(Settings):
     def overridden(self, overrides: "Rules") -> Self:
         changes = overrides.given()
         kind = changes.get("kind", self.kind)
+        if kind != "grid" == self.kind:
+            changes.setdefault("survival", None)
         if kind == "grid" and changes.keys() & {"lifetime", "retention", "survival"}:
             changes = dict.fromkeys(["lifetime", "retention", "survival"]) | changes
         if changes.get("lifetime"):

@@ -66,6 +66,8 @@ def json_object(line: bytes) -> dict[str, Any]:
             value = json.loads(strict_json(text))
         except (ValueError, RecursionError):
             cause = str(error).removeprefix("JSON is malformed: ")
+            if b"\r{" in line:
+                cause = "its lines end in CR alone; save it with LF or CRLF"
             raise InputError(f"this is not valid JSON: {cause}") from None
     if not isinstance(value, dict):
         raise InputError("each line must hold one JSON object, like {...}")
