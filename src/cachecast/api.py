@@ -13,7 +13,7 @@ from cachecast.errors import InputError, shown
 from cachecast.files import File
 from cachecast.reading.lines import ending
 from cachecast.report.report import Report
-from cachecast.scenario.document import Document, Overrides, changes_from
+from cachecast.scenario.document import Change, Document, Overrides, changes_from
 from cachecast.scenario.loading import Source, load, stated
 from cachecast.scenario.schema import Replay, Scenario
 
@@ -42,6 +42,10 @@ def _paths(logs: File | Iterable[File]) -> list[Path]:
     if not paths:
         raise InputError("name at least one log")
     return paths
+
+
+def _replay_setup(changes: list[Change]) -> Replay:
+    return Replay.from_document(Document({}).changed(changes))
 
 
 def _check_new(file: File | None, force: bool) -> None:
@@ -119,7 +123,7 @@ def optimize(
             raise InputError("--write: logs have no scenario to write; `fit` makes one")
         from cachecast.studies.optimizing.of_logs import optimize_logs
 
-        setup = Replay.from_document(Document({}).changed(changes))
+        setup = _replay_setup(changes)
         with _runner(jobs, scheduler, progress) as runner:
             return Report(optimize_logs([Path(str(path)) for path in sources], setup, runner))
     loaded = load(sources[0], {change.key: change.value for change in changes})
@@ -170,7 +174,7 @@ def replay(
     `blind` predicts the bill without the logs' read counts, and `calibrate` names other logs from
     which that prediction learns.
     """
-    setup = Replay.from_document(Document({}).changed(stated(set, model=model, ttl=ttl, seed=seed)))
+    setup = _replay_setup(stated(set, model=model, ttl=ttl, seed=seed))
     from cachecast.studies.replay import replay
 
     with _runner(jobs, scheduler, progress) as runner:
@@ -198,7 +202,7 @@ def fit(
     progress: "Progress | None" = None,
 ) -> Report:
     """Finds the scenario that describes these logs. It is the report's `scenario`."""
-    setup = Replay.from_document(Document({}).changed(stated(set, model=model)))
+    setup = _replay_setup(stated(set, model=model))
     for key in sorted(setup.model_fields_set - {"model", "rules", "prices", "log"}):
         raise InputError(f"--set {key}: fit can set only model, rules, prices and log")
     _check_new(write, force)

@@ -7,7 +7,7 @@ from typing import Any
 
 from cachecast.errors import InputError
 from cachecast.logs.usage import anthropic_tokens, counts, tier_of
-from cachecast.logs.usage_fields import role_of
+from cachecast.logs.usage_fields import ROW_NUMBER, role_of
 from cachecast.reading.tables import plain_name
 from cachecast.reading.time_column import is_time_name
 
@@ -58,9 +58,8 @@ class Envelope:
 
     @property
     def id(self) -> str | None:
-        """A row's number is not an id: it comes again in the next file."""
         found = self.text("id")
-        return None if found is None or re.fullmatch(r"\d{0,9}", found) else found
+        return None if found is None or re.fullmatch(ROW_NUMBER, found) else found
 
     @property
     def tier(self) -> str | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cachecast.arrays import Array, Floats, Ints
+from cachecast.arrays import Array, Columns, Floats, Ints
 from cachecast.cache import records as r
 from cachecast.logs.outline import HEAD, HISTORY, IF_ASKED, KNOWN, Outline
 from cachecast.logs.recording import Recording
@@ -40,9 +40,9 @@ BEST_EFFORT = Habits((0.02, 0.12, 0.29), 9600, (0.84, 1, 0.41, 0.48))
 OTHER_CLIENTS = Habits((0, 0, 1), 1e9, (0, 1, 0, 1))
 
 
-def defaults(outline: Outline) -> list[Habits]:
+def defaults(calls: Columns) -> list[Habits]:
     """For caches with breakpoints, and for best-effort ones."""
-    if outline.calls["whole"].any():
+    if calls["whole"].any():
         return [AGENT, BEST_EFFORT]
     return [OTHER_CLIENTS, replace(OTHER_CLIENTS, losses=BEST_EFFORT.losses)]
 

@@ -1,7 +1,5 @@
 """Outlines prompts from a log's own reads, which show where a prefix was shared."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from cachecast.arrays import Ints
@@ -80,12 +78,3 @@ def reconstructed(outline: Outline) -> Recording:
             "prompt."
         )
     return outline.recording(recurs, notes)
-
-
-def with_cold_starts(recording: Recording) -> Recording:
-    """Reconciling denies every use of a length that is never read. The first was not evicted."""
-    stops = recording.stops.copy()
-    named = np.flatnonzero(stops["slot"] >= 0)
-    firsts = named[np.unique(stops["slot"][named], return_index=True)[1]]
-    stops["flags"][firsts[stops["cause"][firsts] == r.EVICTED]] &= ~np.uint16(r.DENIED)
-    return replace(recording, stops=stops)

@@ -8,9 +8,10 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 import polars as pl
 
+from cachecast.cache.records import CLASS_NAMES
 from cachecast.quantities import MOST_TOKENS
 
-TOKENS = ["read", "write", "long_write", "uncached", "output"]
+TOKENS = list(CLASS_NAMES)
 Tokens = Annotated[int, msgspec.Meta(ge=0, le=MOST_TOKENS)]
 _COUNTS = list[Tokens]
 _ANTHROPIC_COUNTS = [

@@ -41,6 +41,8 @@ FIELDS = {
     "cache_hit": "cachehit",
     "parent_span": "parentspanid",
 }
+# A row's number is not an id: it comes again in the next file.
+ROW_NUMBER = r"\d{0,9}"
 _PATTERNS = {role: re.compile(f"(?:{_WRAPPERS})*?({names})") for role, names in FIELDS.items()}
 # Fields that an export may write as JSON text. A reply is not one: its JSON is the model's own.
 _PACKED = re.compile(

@@ -8,7 +8,7 @@ from cachecast.errors import InputError, unknown
 from cachecast.logs.reader import Reading
 from cachecast.logs.usage import SCHEMA, UsageLog
 from cachecast.logs.usage_counts import COMPACTED, disjoint
-from cachecast.logs.usage_fields import FIELDS, is_packed, role_of
+from cachecast.logs.usage_fields import FIELDS, ROW_NUMBER, is_packed, role_of
 from cachecast.logs.usage_skips import NOT_REQUESTS
 from cachecast.quantities import MOST_TOKENS
 from cachecast.reading.nested import DamagedCellError, Fields
@@ -72,8 +72,7 @@ def read(path: Path, reading: Reading) -> UsageLog:
     frame = frame.with_columns(
         line=table.frame[LINE],
         thread=c("conversation"),
-        # A row's number is not an id: it comes again in the next file.
-        id=pl.when(c("id").str.contains(r"^\d{0,9}$").not_()).then("id"),
+        id=pl.when(c("id").str.contains(f"^{ROW_NUMBER}$").not_()).then("id"),
         tier=pl.concat_str(tiers, separator=",", ignore_nulls=True).replace("", None),
         **dict.fromkeys(["human", "reset", "subagent"], pl.lit(False)),
         **dict.fromkeys(["parent", "time", "replied"], pl.lit(None)),

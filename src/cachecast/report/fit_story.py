@@ -1,11 +1,10 @@
 """What the screen says of a fit."""
 
+from cachecast.cache.records import CLASS_NAMES, OUTPUT
 from cachecast.quantities import counted, figure
 from cachecast.report.story import Story, Table
 from cachecast.report.words import amount, percent
 from cachecast.studies.fitting.fit import Fit
-
-_INPUT = ("read", "write", "long_write", "uncached")
 
 
 def fit_story(fit: Fit) -> Story:
@@ -14,7 +13,7 @@ def fit_story(fit: Fit) -> Story:
     def line(label: str, prefix: str) -> list[str]:
         requests, tokens = (
             row[f"{prefix}requests"],
-            sum(row[f"{prefix}{name}_tokens"] for name in _INPUT),
+            sum(row[f"{prefix}{name}_tokens"] for name in CLASS_NAMES[:OUTPUT]),
         )
         read, cost = row[f"{prefix}read_tokens"] / tokens, row[f"{prefix}cost"] / requests
         return [

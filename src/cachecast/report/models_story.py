@@ -16,7 +16,7 @@ _PRICES = {
 _KINDS = {
     "blocks": "Caches at breakpoints, and looks back {lookback} blocks from each.",
     "messages": "Caches at breakpoints, sets one itself at the last message, and bills writes.",
-    "grid": "Caches every prefix by itself, free, and reads in steps of {step:,} tokens.",
+    "grid": "Caches every prefix by itself, free, and reads {steps}.",
 }
 
 
@@ -55,7 +55,10 @@ def models_story(findings: Findings) -> Story:
     lifetime = (
         f"Alive by idle time: {', '.join(alive)}." if alive else f"Lifetimes: {_lasts(first)}."
     )
-    kind = _KINDS[first["kind"]].format(**first).replace("in steps of 1 tokens", "to the token")
+    steps = (
+        "to the token" if first["step"] in (None, 1) else f"in steps of {first['step']:,} tokens"
+    )
+    kind = _KINDS[first["kind"]].format(**first, steps=steps)
     minimum = f"Minimum: {first['min_tokens']:,} tokens."
     caption = f"Prices in {dated}, from genai-prices"
     return Story(

@@ -3,9 +3,9 @@
 from typing import Any
 
 from cachecast.errors import either
-from cachecast.quantities import DAY, HOUR, MINUTE, MONTH, figure
+from cachecast.quantities import HOUR, MONTH, figure
 from cachecast.report.story import Curve, Story, Table
-from cachecast.report.words import change, money, per_period, percent, quoted
+from cachecast.report.words import change, money, per_period, percent, quoted, time_unit
 from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.findings import Row, same_work
 from cachecast.studies.sweep import Sweep
@@ -22,8 +22,7 @@ def axis_unit(sweep: Sweep) -> tuple[str, float]:
         name = next(fitting, "per month")
         return name, _RATE_UNITS[name][0]
     if axis.kind == "time":
-        units = [("days", DAY), ("hours", HOUR), ("minutes", MINUTE)]
-        name, size = next((u for u in units if axis.values[-1] > 3 * u[1]), ("seconds", 1))
+        name, size = time_unit(axis.values[-1])
         return name, 1 / size
     return "", 1
 

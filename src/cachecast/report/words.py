@@ -34,6 +34,12 @@ def span(seconds: float) -> str:
     return counted(seconds, "second")
 
 
+def time_unit(seconds: float) -> tuple[str, float]:
+    """For an axis of this length: a unit's name, and its seconds."""
+    units = [("days", DAY), ("hours", HOUR), ("minutes", MINUTE)]
+    return next((unit for unit in units if seconds > 3 * unit[1]), ("seconds", 1))
+
+
 def per_period(period: float | None) -> str:
     """What follows a sum of money."""
     names = {

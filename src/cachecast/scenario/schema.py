@@ -52,9 +52,14 @@ class Routing(Settings):
     """The chance that a request goes to one of the other caches instead."""
 
     @property
+    def scatters(self) -> bool:
+        """Whether nothing in a request says which cache it reaches."""
+        return self.caches > 1 and self.by in ("random", "round_robin")
+
+    @property
     def wanders(self) -> bool:
         """Whether one conversation's requests can reach several caches."""
-        return self.caches > 1 and (self.by in ("random", "round_robin") or self.failover > 0)
+        return self.scatters or (self.caches > 1 and self.failover > 0)
 
 
 class Setup(Settings):

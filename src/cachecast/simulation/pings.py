@@ -24,7 +24,7 @@ class Pinger:
         self._ends = np.array([math.inf if w.runs_out else w.context.until for w in plan.workloads])
         self._on_grid = np.array([lane.policy.grid for lane in plan.lanes])
         self._minimum = np.array([lane.policy.min_tokens for lane in plan.lanes])
-        self._scattered = plan.routing.caches > 1 and plan.routing.by in ("random", "round_robin")
+        self._scattered = plan.routing.scatters
         self._idle: Batch | None = None
 
     def pings(self, batch: Batch | None, before: float) -> Batch | None:

@@ -188,11 +188,10 @@ def _composer(
     for model in models.values():
         if settings.long_after and model.rules.has_breakpoints and len(model.rules.lifetimes) == 1:
             raise InputError(f"{model.name} has no long lifetime", "long_after")
-    routing, pings = settings.routing, settings.keep_alive
-    wanders = routing.wanders
+    pings = settings.keep_alive
     remembered = max(model.rules.lifetimes[-1] + model.rules.grace for model in models.values())
     remembered += pings.every * pings.max_pings if pings else 0
-    scattered = wanders or len(models) > 1 or settings.cache_key is not None
+    scattered = settings.routing.wanders or len(models) > 1 or settings.cache_key is not None
     return HistoryComposer(
         base, at, context.history, scattered, remembered, settings.long_after
     ), marks

@@ -94,4 +94,9 @@ def reconciled(recording: Recording, logged: list[Model], setup: Replay) -> Reco
         stops["flags"][given] |= r.GIVEN
         unnamed = np.flatnonzero(given & (stops["key"] == 0))
         stops["key"][unnamed], stops["slot"][unnamed] = ~unnamed.astype(np.uint64), -1
+    if recording.outlined:
+        # Every use of a length that is never read was denied, but the first was not evicted.
+        named = np.flatnonzero(stops["slot"] >= 0)
+        firsts = named[np.unique(stops["slot"][named], return_index=True)[1]]
+        stops["flags"][firsts[stops["cause"][firsts] == r.EVICTED]] &= ~np.uint16(r.DENIED)
     return recording

@@ -4,11 +4,11 @@ from typing import cast
 
 import numpy as np
 
+from cachecast import billing
 from cachecast.arrays import Columns
 from cachecast.cache import records as r
 from cachecast.logs.usage import TOKENS
 from cachecast.scenario.schema import Replay
-from cachecast.simulation.lanes import Lanes
 from cachecast.simulation.plan import Plan
 from cachecast.simulation.recorded import Recorded
 from cachecast.studies.bill import finished, input_columns
@@ -29,9 +29,10 @@ def billed_columns(logs: Logs, plan: Plan | None, setup: Replay) -> tuple[Row, d
     tokens[:, : r.STORAGE] = np.stack([calls[name] for name in TOKENS], axis=1).clip(0)
     prices = np.empty_like(tokens)
     for index, model in enumerate(logs.models):
-        lanes, rows = Lanes(False), np.flatnonzero(calls["model"] == index)
-        lanes.add(model, start or A_MONDAY, float(calls["time"][-1]) if start else None)
-        tariff = lanes.all[0].tariff
+        rows = np.flatnonzero(calls["model"] == index)
+        tariff = billing.tariff(
+            model, start or A_MONDAY, float(calls["time"][-1]) if start else None
+        )
         tiers = tariff.sizes.searchsorted(tokens[rows, : r.OUTPUT].sum(axis=1))
         prices[rows] = tariff.prices[tariff.bands(calls["time"][rows]) + tiers]
 

@@ -12,7 +12,7 @@ from cachecast.logs.forecast import Habits
 from cachecast.logs.formats import log_files, read_logs
 from cachecast.logs.outline import Outline
 from cachecast.logs.reader import Reading
-from cachecast.logs.reconstruction import reconstructed, with_cold_starts
+from cachecast.logs.reconstruction import reconstructed
 from cachecast.logs.recording import Recording
 from cachecast.logs.threads import Threads
 from cachecast.providers.catalogue import Model, Use
@@ -43,7 +43,7 @@ class Logs:
         content = self.content
         if isinstance(content, Recording):
             return reconciled(content, self.models, setup) if self.has_usage else content
-        return with_cold_starts(reconciled(reconstructed(self.outline(False)), self.models, setup))
+        return reconciled(reconstructed(self.outline(False)), self.models, setup)
 
     def habits(self, prior: list[Habits] | None = None) -> list[Habits]:
         """What these logs' reads show of the client and of the cache."""
@@ -57,7 +57,7 @@ class Logs:
         lifetime = np.array([short, long])[1 * (drawn.mark == outline.LONG), np.arange(len(step))]
         by_chance = survival(calls | {"gap": drawn.gap}, self.models)
         alive = np.where(drawn.on_grid, by_chance, drawn.gap < lifetime[calls["before"]])
-        return forecast.learned(drawn, alive, lifetime, step, prior or forecast.defaults(drawn))
+        return forecast.learned(drawn, alive, lifetime, step, prior or forecast.defaults(calls))
 
 
 def read(paths: list[Path], setup: Replay, blind: bool = False) -> Logs:

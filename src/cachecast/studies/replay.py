@@ -35,7 +35,7 @@ class Replay(Run):
 
 
 def _habits(logs: Logs, calibration: Logs | None) -> list[Habits]:
-    defaults = forecast.defaults(logs.outline(blind=True))
+    defaults = forecast.defaults(logs.content.calls)
     return calibration.habits(defaults) if calibration else defaults
 
 
@@ -106,7 +106,8 @@ def replay(
             "The forecast was calibrated on some of the logs that it predicts, so it looks better "
             "than it is.",
         )
-    if blind and not calibration and recording.outlined and logs.outline(True).on_grid.any():
+    best_effort = not all(model.rules.has_breakpoints for model in logs.models)
+    if blind and not calibration and recording.outlined and best_effort:
         _widen(found, logs, setup, comparison, runner)
     found.break_down(comparison)
     if logs.has_usage:

@@ -2,9 +2,9 @@
 
 import altair as alt
 
-from cachecast.quantities import DAY, HOUR, MINUTE
 from cachecast.report.charts import style
 from cachecast.report.charts.style import Figure
+from cachecast.report.words import time_unit
 from cachecast.simulation.plan import Plan
 from cachecast.simulation.timeline import timeline
 
@@ -32,8 +32,7 @@ def timeline_figure(plan: Plan, variant: str) -> list[Figure]:
     }
     first = found.requests[0].start
     last = max(max(sent.end for sent in found.requests), first + 1)
-    units = [("days", DAY), ("hours", HOUR), ("minutes", MINUTE)]
-    unit, size = next((unit for unit in units if last - first > 3 * unit[1]), ("seconds", 1))
+    unit, size = time_unit(last - first)
     # A request is drawn at least this wide, or it would vanish among hours.
     thin = (last - first) / 200
     spans = [(s.sender, s.start, max(s.end, s.start + thin), s.outcome) for s in found.requests]

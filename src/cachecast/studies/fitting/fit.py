@@ -39,11 +39,11 @@ from cachecast.studies.fitting.shapes import Fitted
 from cachecast.studies.logged import Logs
 from cachecast.studies.measured import measured_row
 from cachecast.studies.run import Run, notes_on, scenario_rows
+from cachecast.traffic.port import Latency
 
 # Requests in each trial, the same ones every time.
 _TRIAL = 250_000
 _CLOSE, _GOAL = 0.01, 0.1
-_REPLY_SPEED = 60
 
 
 @dataclass(kw_only=True)
@@ -68,6 +68,7 @@ def _observed(logs: Logs) -> Columns:
     drawn = logs.outline(blind=False)
     calls, parent = drawn.calls, drawn.calls["parent"]
     earlier, reply = drawn.extent[parent], calls["output"][parent]
+    speed = Latency().tokens_per_second
     return calls | {
         "opens": calls["conversation"] == np.arange(len(parent)),
         "head": heads(drawn),
@@ -76,7 +77,7 @@ def _observed(logs: Logs) -> Columns:
         "at_risk": drawn.earlier,
         "added": np.where(parent >= 0, drawn.extent - earlier - reply, 0),
         "pause": np.where(
-            parent >= 0, calls["time"] - calls["time"][parent] - 1 - reply / _REPLY_SPEED, 0
+            parent >= 0, calls["time"] - calls["time"][parent] - 1 - reply / speed, 0
         ),
         "gap": drawn.gap,
         "on_grid": drawn.on_grid,

@@ -91,7 +91,9 @@ def rewritten(
     else:
         root = CommentedMap({key: _flowing(value) for key, value in scenario.document.data.items()})
     orders = {".".join(slot.path) for slot, _ in config if slot.kind == "order"}
-    for change in space.changes(config) + _moved_traces(scenario, target):
+    moved = _moved_traces(scenario, target)
+    edits = space.changes(config) + moved
+    for change in edits:
         _put(root, change, change.key in orders)
 
     def text() -> str:
@@ -99,19 +101,16 @@ def rewritten(
         yaml.dump(root, output)
         return output.getvalue()
 
-    if (
-        _unread(text(), target or source)
-        != space.configured(config).changed(_moved_traces(scenario, target)).document.data
-    ):
+    def read_back() -> Scenario:
+        return Scenario.from_document(Document(parse_yaml(text())[0], file=target or source))
+
+    result, notes = read_back(), []
+    alone = result.changed([Change("variants", None, "")])
+    if alone.document.data != space.configured(config).changed(moved).document.data:
         # The file was not the whole story, as when a loaded scenario was changed in Python.
-        whole = scenario.changed(
-            space.changes(config) + _moved_traces(scenario, target)
-        ).document.data
+        whole = scenario.changed(edits).document.data
         root = CommentedMap({key: _flowing(value) for key, value in whole.items()})
-    result, notes = (
-        Scenario.from_document(Document(parse_yaml(text())[0], file=target or source)),
-        [],
-    )
+        result = read_back()
     for name, changes in result.variants.items():
         try:
             plan_for(result.changed(Change(key, value, "") for key, value in changes.items()))
@@ -121,11 +120,6 @@ def rewritten(
                 f"The variant {name!r} does not fit the new scenario, and is left out of it."
             )
     return text(), notes
-
-
-def _unread(text: str, file: Path | None) -> dict[str, Any]:
-    scenario = Scenario.from_document(Document(parse_yaml(text)[0], file=file))
-    return scenario.changed([Change("variants", None, "")]).document.data
 
 
 def _moved_traces(scenario: Scenario, target: Path | None) -> list[Change]:
