@@ -9,7 +9,7 @@ from helpers import ROOT, command
 from cachecast.providers.prices import Prices
 from cachecast.providers.rules import Rules
 from cachecast.scenario.schema import Scenario
-from cachecast.studies.bill import COLUMNS
+from cachecast.studies.results.columns import COLUMNS
 from cachecast.traffic.kinds import KINDS
 from cachecast.traffic.segment import Segment
 

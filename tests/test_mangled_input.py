@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from test_logs import CONVENTIONS, MAIN, at, body, codex, session
 
 import cachecast
-from cachecast import quantities
+from cachecast.core import quantities
+from cachecast.experiment.sample import simulate
 from cachecast.scenario.yaml_text import parse_yaml
 from cachecast.simulation.planning import plan_for
-from cachecast.simulation.sample import simulate
 
 ODD = [
     None,

@@ -8,9 +8,9 @@ from helpers import ROOT, baseline, command, rows, scenario, suite
 from test_conversations import chat
 
 import cachecast
+from cachecast.experiment.sample import COST, simulate
 from cachecast.scenario.loading import load
 from cachecast.simulation.planning import plan_for
-from cachecast.simulation.sample import COST, simulate
 
 
 def optimized(source, changes=None):

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from strategies import OPEN, scenarios
 
 import cachecast
-from cachecast.simulation import pools, runner
+from cachecast.experiment import pools, runner
 from cachecast.traffic import port
 
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from cachecast import InputError, quantities
-from cachecast.distributions import Streams, length, pause, several
+from cachecast import InputError
+from cachecast.core import quantities
+from cachecast.core.distributions import Streams, length, pause, several
 from cachecast.traffic.populations import Population
 
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from cachecast.errors import InputError
+from cachecast.core.errors import InputError
 
 if TYPE_CHECKING:
     from cachecast.api import diff, estimate, fit, models, optimize, replay, run, sweep

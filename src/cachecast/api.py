@@ -8,25 +8,25 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cachecast import files
-from cachecast.errors import InputError, shown
-from cachecast.files import File
-from cachecast.reading.lines import ending
+from cachecast.core.errors import InputError, shown
+from cachecast.io import files
+from cachecast.io.files import File
+from cachecast.io.lines import ending
 from cachecast.report.report import Report
 from cachecast.scenario.document import Change, Document, Overrides, changes_from
 from cachecast.scenario.loading import Source, load, stated
 from cachecast.scenario.schema import Replay, Scenario
 
 if TYPE_CHECKING:
-    from cachecast.simulation.runner import Progress, Runner
-    from cachecast.studies.sweep import Vary
+    from cachecast.experiment.runner import Progress, Runner
+    from cachecast.studies.sweep.study import Vary
 
 LOG_ENDINGS = (".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
 Quantity = str | float
 
 
 def _runner(jobs: int | None, scheduler: str | None, progress: "Progress | None") -> "Runner":
-    from cachecast.simulation.runner import Runner
+    from cachecast.experiment.runner import Runner
 
     if jobs is not None and not (isinstance(jobs, int) and (jobs >= 1 or jobs == -1)):
         raise InputError(f"--jobs: {shown(jobs)} is not 1 or more; leave it out to use all cores")
@@ -95,7 +95,7 @@ def sweep(
     `vary` is like {"traffic.rate": "1/h..100/h"}, {"traffic.workers": [1, 8]} or "KEY=A..B".
     """
     loaded = load(scenario, set, seed=seed)
-    from cachecast.studies.sweep import sweep
+    from cachecast.studies.sweep.study import sweep
 
     with _runner(jobs, scheduler, progress) as runner:
         return Report(sweep(loaded, vary, points, runner))
@@ -121,14 +121,14 @@ def optimize(
     ):
         if write is not None:
             raise InputError("--write: logs have no scenario to write; `fit` makes one")
-        from cachecast.studies.optimizing.of_logs import optimize_logs
+        from cachecast.studies.optimize.of_logs import optimize_logs
 
         setup = _replay_setup(changes)
         with _runner(jobs, scheduler, progress) as runner:
             return Report(optimize_logs([Path(str(path)) for path in sources], setup, runner))
     loaded = load(sources[0], {change.key: change.value for change in changes})
     _check_new(write, force)
-    from cachecast.studies.optimizing.optimize import optimize
+    from cachecast.studies.optimize.study import optimize
 
     with _runner(jobs, scheduler, progress) as runner:
         return _written(Report(optimize(loaded, runner, changes, _path(write))), write)
@@ -206,7 +206,7 @@ def fit(
     for key in sorted(setup.model_fields_set - {"model", "rules", "prices", "log"}):
         raise InputError(f"--set {key}: fit can set only model, rules, prices and log")
     _check_new(write, force)
-    from cachecast.studies.fitting.fit import fit
+    from cachecast.studies.fit.study import fit
 
     with _runner(jobs, None, progress) as runner:
         return _written(Report(fit(_paths(logs), setup, runner)), write)
@@ -216,7 +216,7 @@ def diff(
     first: File | dict[str, Any], second: File | dict[str, Any], *, model: str | None = None
 ) -> Report:
     """Where two request bodies, as JSON files or dicts, first differ, and what that costs."""
-    from cachecast.studies.diff import diff
+    from cachecast.studies.diff.study import diff
 
     one, other = (body if isinstance(body, dict) else Path(body) for body in (first, second))
     return Report(diff(one, other, model))

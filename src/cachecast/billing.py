@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from cachecast.arrays import Floats, Ints, zeros
 from cachecast.cache.records import CLASSES, LONG_WRITE, OUTPUT, READ, STORAGE, UNCACHED, WRITE
-from cachecast.errors import InputError
+from cachecast.core.arrays import Floats, Ints, zeros
+from cachecast.core.errors import InputError
+from cachecast.core.quantities import HOUR
 from cachecast.providers import price_list
 from cachecast.providers.catalogue import Model, default_date
 from cachecast.providers.price_list import Tier
-from cachecast.quantities import HOUR
 
 MILLION = 1e6
 

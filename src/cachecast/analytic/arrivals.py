@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cachecast.arrays import INSTANT, Array, Floats
+from cachecast.core.arrays import INSTANT, Array, Floats
 
 # Series and matrix exponentials past these sizes would take seconds.
 _MOST_TERMS, _MOST_MATRIX_WORK = 30_000_000, 200_000

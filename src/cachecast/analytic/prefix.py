@@ -7,14 +7,14 @@ import numpy as np
 
 from cachecast.analytic import arrivals
 from cachecast.analytic.arrivals import Entry, Gaps
-from cachecast.arrays import INSTANT, Floats
+from cachecast.core.arrays import INSTANT, Floats
 from cachecast.scenario.parts import Part
-from cachecast.traffic.bursty import Bursty
-from cachecast.traffic.ci_suite import CiSuite
-from cachecast.traffic.mmpp import Mmpp
-from cachecast.traffic.poisson import Poisson
+from cachecast.traffic.arrivals.bursty import Bursty
+from cachecast.traffic.arrivals.mmpp import Mmpp
+from cachecast.traffic.arrivals.poisson import Poisson
+from cachecast.traffic.arrivals.steady import Steady
+from cachecast.traffic.closed_loops.ci_suite import CiSuite
 from cachecast.traffic.segment import Segment
-from cachecast.traffic.steady import Steady
 
 _MOST_CLASSES = 10_000_000
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from cachecast.analytic.arrivals import Entry
 from cachecast.analytic.prefix import hit_rate, never_repeats
-from cachecast.arrays import INSTANT
+from cachecast.core.arrays import INSTANT
 from cachecast.providers.catalogue import Model
 from cachecast.providers.rules import LONG, SHORT, Rules
 from cachecast.scenario.parts import Part

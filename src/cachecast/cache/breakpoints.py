@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from cachecast.arrays import INSTANT
 from cachecast.cache.causes import Outcome
 from cachecast.cache.records import (
     COLD,
@@ -33,7 +32,8 @@ from cachecast.cache.table import (
     state_of,
     store,
 )
-from cachecast.compiled import inline, kernel
+from cachecast.core.arrays import INSTANT
+from cachecast.core.compiled import inline, kernel
 from cachecast.providers.rules import LONG
 
 

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cachecast.arrays import Array, Ints
 from cachecast.cache.records import (
     CHANGED,
     CLOCK,
@@ -28,7 +27,8 @@ from cachecast.cache.records import (
     Policy,
 )
 from cachecast.cache.table import MUST_STORE, STATE, Table
-from cachecast.compiled import inline
+from cachecast.core.arrays import Array, Ints
+from cachecast.core.compiled import inline
 
 # Added to a stop's state.
 _SENT, _REPLACED, FIRST_USE = 32, 64, 128

@@ -31,7 +31,7 @@ from cachecast.cache.table import (
     state_of,
     store,
 )
-from cachecast.compiled import inline, kernel
+from cachecast.core.compiled import inline, kernel
 
 # OpenAI reports cached tokens in multiples of this, whatever the model's own step.
 _REPORTED_STEP = 128

@@ -1,6 +1,5 @@
 """Which breakpoints count and where the provider looks for entries. Neither depends on time."""
 
-from cachecast.arrays import Array, Ints
 from cachecast.cache.records import (
     ASSISTANT,
     FRAMING,
@@ -12,7 +11,8 @@ from cachecast.cache.records import (
     TOOLS,
     USER,
 )
-from cachecast.compiled import inline, kernel
+from cachecast.core.arrays import Array, Ints
+from cachecast.core.compiled import inline, kernel
 from cachecast.providers.rules import LONG, SHORT, Rules
 
 _TOO_MANY, _LONG_AFTER_SHORT, _AUTO_DIFFERS = 1, 2, 3

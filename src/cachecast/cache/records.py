@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cachecast.arrays import Array, Floats, Ints
+from cachecast.core.arrays import Array, Floats, Ints
 
 STOP = np.dtype(
     [

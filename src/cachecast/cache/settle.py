@@ -6,7 +6,7 @@ from cachecast.cache import records as r
 from cachecast.cache.causes import Outcome, explain
 from cachecast.cache.records import Policy, Requests, Tally
 from cachecast.cache.table import ANYWHERE, MUST_STORE, Table, find, state_of, store
-from cachecast.compiled import inline
+from cachecast.core.compiled import inline
 
 
 @inline

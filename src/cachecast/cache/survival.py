@@ -1,7 +1,7 @@
 """The share of entries that outlive an idle time."""
 
-from cachecast.arrays import Floats
-from cachecast.compiled import inline
+from cachecast.core.arrays import Floats
+from cachecast.core.compiled import inline
 
 
 @inline

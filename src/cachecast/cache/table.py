@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cachecast.arrays import INSTANT, Array, Floats, Ints
 from cachecast.cache.records import COLD, RACE, ROUTED, Policy, Requests
-from cachecast.compiled import inline, kernel, prefetch
+from cachecast.core.arrays import INSTANT, Array, Floats, Ints
+from cachecast.core.compiled import inline, kernel, prefetch
 
 ENTRY = np.dtype([("key", "u8"), ("ready", "f8"), ("expiry", "f8"), ("long_expiry", "f8")])
 # An imaginary cache that sees every request, which tells whether a prefix is warm elsewhere.

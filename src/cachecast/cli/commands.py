@@ -10,8 +10,8 @@ from typer import Argument, Option
 import cachecast
 from cachecast.cli import options as o
 from cachecast.cli.output import Outputs, progress_bar, say, tell
-from cachecast.errors import InputError, unknown
-from cachecast.files import check_target, write_text
+from cachecast.core.errors import InputError, unknown
+from cachecast.io.files import check_target, write_text
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -10,17 +10,20 @@ import sys
 import threading
 import time
 
-from cachecast import files
 from cachecast.cli.commands import app
 from cachecast.cli.output import tell
-from cachecast.errors import InputError
+from cachecast.cli.wording import CommandLine
+from cachecast.core import wording
+from cachecast.core.errors import InputError
+from cachecast.io import files
 
 _INTERRUPTED = 130
 
 
 def main() -> None:
     try:
-        app(prog_name="cachecast")
+        with wording.using(CommandLine()):
+            app(prog_name="cachecast")
     except InputError as error:
         tell(f"error: {error}")
         sys.exit(2)

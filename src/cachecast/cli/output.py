@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from cachecast.cli.options import Style
-from cachecast.files import PICTURES, check_target, printable
+from cachecast.io.files import PICTURES, check_target, printable
 
 if TYPE_CHECKING:
     from cachecast.report.report import Report

@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from cachecast.errors import InputError
+from cachecast.core.errors import InputError
+from cachecast.io.lines import CUT_OFF, is_array, json_rows, numbered_lines, strict_json
+from cachecast.io.times import Spelling, parse_times
 from cachecast.logs.usage import SCHEMA, Request, Skipped, UsageLog
-from cachecast.reading.lines import CUT_OFF, is_array, json_rows, numbered_lines, strict_json
-from cachecast.reading.times import Spelling, parse_times
 
 Row = TypeVar("Row")
 

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from cachecast.arrays import Array, Columns, Ints, in_time_order, joined, starts
-from cachecast.cache import keys, records
+from cachecast.cache import records
 from cachecast.cache.records import STOP
-from cachecast.compiled import inline, kernel
-from cachecast.errors import InputError
+from cachecast.core import keys
+from cachecast.core.arrays import Array, Columns, Ints, in_time_order, joined, starts
+from cachecast.core.compiled import inline, kernel
+from cachecast.core.errors import InputError
+from cachecast.core.quantities import MOST_TOKENS
+from cachecast.io.times import Times
 from cachecast.logs.reader import Reading
 from cachecast.logs.recording import ModelName, Recording, check_alike
-from cachecast.quantities import MOST_TOKENS
-from cachecast.reading.times import Times
 
 _NAMED_BLOCKS = 64
 _SEEN = np.dtype([("key", "u8"), ("number", "i4"), ("count", "i4")])

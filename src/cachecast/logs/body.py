@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from cachecast.cache import records as r
-from cachecast.errors import InputError
+from cachecast.core.errors import InputError
 from cachecast.logs.attachments import detached
 from cachecast.logs.envelope import Envelope, request_in
 from cachecast.providers.rules import Marker, marker

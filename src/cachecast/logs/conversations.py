@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from cachecast.arrays import Array, Columns, Ints
 from cachecast.cache.records import FRAMING
-from cachecast.compiled import kernel
+from cachecast.core.arrays import Array, Columns, Ints
+from cachecast.core.compiled import kernel
 from cachecast.logs.recording import Recording
 from cachecast.logs.threads import Threads, threaded
 from cachecast.logs.usage import SCHEMA, TOKENS, Skipped, UsageLog

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from cachecast.errors import InputError
+from cachecast.core.errors import InputError
+from cachecast.io.tables import plain_name
+from cachecast.io.time_column import is_time_name
 from cachecast.logs.usage import anthropic_tokens, counts, tier_of
 from cachecast.logs.usage_fields import ROW_NUMBER, role_of
-from cachecast.reading.tables import plain_name
-from cachecast.reading.time_column import is_time_name
 
 _WRAPPERS = ("request", "body", "request_body", "inputBodyJson", "input")
 _DEEPEST = 6

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cachecast.arrays import Array, Columns, Floats, Ints
 from cachecast.cache import records as r
+from cachecast.core.arrays import Array, Columns, Floats, Ints
 from cachecast.logs.outline import HEAD, HISTORY, IF_ASKED, KNOWN, Outline
 from cachecast.logs.recording import Recording
 

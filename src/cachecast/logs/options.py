@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from cachecast import quantities
-from cachecast.settings import Settings
-from cachecast.traffic.trace import DateOrder, TimeUnit
+from cachecast.core import quantities
+from cachecast.core.settings import Settings
+from cachecast.traffic.arrivals.trace import DateOrder, TimeUnit
 
 
 class ColumnNames(Settings):

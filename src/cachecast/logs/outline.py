@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cachecast.arrays import Array, Columns, Ints, starts
-from cachecast.cache import keys
 from cachecast.cache import records as r
+from cachecast.core import keys
+from cachecast.core.arrays import Array, Columns, Ints, starts
 from cachecast.logs.recording import Recording
 from cachecast.logs.threads import Threads
 

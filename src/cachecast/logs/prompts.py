@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cachecast.arrays import Array, Floats
 from cachecast.cache.records import USER
+from cachecast.core.arrays import Array, Floats
 from cachecast.logs.body import PREVIOUS, Block, Body
 from cachecast.logs.reader import Reading
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from cachecast.errors import InputError
+from cachecast.core.errors import InputError
+from cachecast.io.times import Spelling
 from cachecast.logs.options import LogOptions
 from cachecast.logs.recording import Numbering
 from cachecast.logs.usage import Skipped
 from cachecast.providers.rules import Marker
-from cachecast.reading.times import Spelling
 
 
 @dataclass

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cachecast.arrays import Ints
 from cachecast.cache import records as r
+from cachecast.core.arrays import Ints
 from cachecast.logs.outline import DEFAULT, HEAD, HISTORY, IF_ASKED, KNOWN, LONG, Outline, filled
 from cachecast.logs.recording import Recording
 

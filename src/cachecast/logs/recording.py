@@ -5,8 +5,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cachecast.arrays import Array, Columns
-from cachecast.errors import InputError
+from cachecast.core.arrays import Array, Columns
+from cachecast.core.errors import InputError
 from cachecast.providers.rules import Marker
 
 

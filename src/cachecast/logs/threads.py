@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from cachecast.arrays import Columns
-from cachecast.errors import InputError
+from cachecast.core.arrays import Columns
+from cachecast.core.errors import InputError
+from cachecast.core.quantities import LONGEST_TIME
+from cachecast.io.times import Times
 from cachecast.logs.recording import ModelName, check_alike
 from cachecast.logs.usage import TOKENS, Skipped, UsageLog
-from cachecast.quantities import LONGEST_TIME
-from cachecast.reading.times import Times
 
 # Where a log does not mark human turns, a pause this long is taken for one.
 _HUMAN_PAUSE = 30e6

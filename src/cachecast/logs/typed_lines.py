@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import msgspec
 import polars as pl
 
-from cachecast.errors import InputError
+from cachecast.core.errors import InputError
+from cachecast.io.lines import CUT_OFF, is_array, json_object, json_rows, line_batches
+from cachecast.io.times import Spelling, Times, parse_times
 from cachecast.logs.usage import Skipped
-from cachecast.reading.lines import CUT_OFF, is_array, json_object, json_rows, line_batches
-from cachecast.reading.times import Spelling, Times, parse_times
 
 Record = TypeVar("Record")
 _UNFIT = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)

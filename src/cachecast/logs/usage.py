@@ -9,7 +9,7 @@ import msgspec
 import polars as pl
 
 from cachecast.cache.records import CLASS_NAMES
-from cachecast.quantities import MOST_TOKENS
+from cachecast.core.quantities import MOST_TOKENS
 
 TOKENS = list(CLASS_NAMES)
 Tokens = Annotated[int, msgspec.Meta(ge=0, le=MOST_TOKENS)]

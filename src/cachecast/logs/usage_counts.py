@@ -2,10 +2,10 @@
 
 import polars as pl
 
+from cachecast.io.nested import parsed
+from cachecast.io.tables import Table
 from cachecast.logs.reader import Reading
 from cachecast.logs.usage import TOKENS, anthropic_tokens
-from cachecast.reading.nested import parsed
-from cachecast.reading.tables import Table
 
 c = pl.col
 # The top-level figures of Anthropic's own usage leave out its compaction.

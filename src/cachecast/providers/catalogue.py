@@ -9,7 +9,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from cachecast.errors import InputError, either, nearest, shown
+from cachecast.core.errors import InputError, either, nearest, shown
 from cachecast.providers import names, price_list
 from cachecast.providers.prices import Prices
 from cachecast.providers.rules import SHORT, Marker, Rules, mark_for

@@ -4,7 +4,7 @@ from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cachecast.errors import InputError
+from cachecast.core.errors import InputError
 from cachecast.providers import names
 
 if TYPE_CHECKING:

@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from cachecast.quantities import POSITIVE, Moment, Number, at_most
-from cachecast.settings import Settings
+from cachecast.core.quantities import POSITIVE, Moment, Number, at_most
+from cachecast.core.settings import Settings
 
 Price = Annotated[Number, at_most(1e6)]
 

@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator
 
-from cachecast import quantities
-from cachecast.errors import InputError, either, shown
-from cachecast.quantities import POSITIVE, Count, Seconds, Share, Tokens, at_most, time_text
-from cachecast.settings import Settings
+from cachecast.core import quantities
+from cachecast.core.errors import InputError, either, shown
+from cachecast.core.quantities import POSITIVE, Count, Seconds, Share, Tokens, at_most, time_text
+from cachecast.core.settings import Settings
 
 Kind = Literal["blocks", "messages", "named", "grid"]
 Curve = list[tuple[Seconds, Share]]

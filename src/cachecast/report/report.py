@@ -4,16 +4,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cachecast import files
-from cachecast.files import PICTURES, File
-from cachecast.report import data
-from cachecast.report.run_story import failures
+from cachecast.io import files
+from cachecast.io.files import PICTURES, File
+from cachecast.report.render import data
+from cachecast.report.stories.choice import story_of
+from cachecast.report.stories.run import failures
 from cachecast.report.story import Story
-from cachecast.report.telling import story_of
 from cachecast.scenario.document import Document
 from cachecast.scenario.schema import Scenario
 from cachecast.scenario.yaml_text import parse_yaml
-from cachecast.studies.findings import Findings
+from cachecast.studies.results.findings import Findings
 
 if TYPE_CHECKING:
     import polars as pl
@@ -51,7 +51,7 @@ class Report:
         return story_of(self.findings)
 
     def to_text(self, width: int = 80, colour: bool = False) -> str:
-        from cachecast.report.terminal import as_text
+        from cachecast.report.render.terminal import as_text
 
         return as_text(self.story, width, colour)
 
@@ -62,13 +62,13 @@ class Report:
         return data.as_csv(self.findings.rows)
 
     def to_markdown(self) -> str:
-        from cachecast.report.markdown import as_markdown
+        from cachecast.report.render.markdown import as_markdown
 
         return as_markdown(self.story, self.notes)
 
     def to_html(self, path: File | None = None) -> str:
         """One page that works offline. It is also written to `path`, if one is given."""
-        from cachecast.report.page import as_html
+        from cachecast.report.render.page import as_html
 
         page = as_html(self.story, self.findings)
         if path is not None:
@@ -94,7 +94,7 @@ class Report:
             raise AssertionError("\n".join(self.failures))
 
     def _repr_html_(self) -> str:
-        from cachecast.report.page import as_html
+        from cachecast.report.render.page import as_html
 
         return as_html(self.story, self.findings, whole_page=False)
 

@@ -1,6 +1,6 @@
 """Numbers as the screen shows them."""
 
-from cachecast.quantities import DAY, HOUR, MINUTE, MONTH, counted, figure, time_text
+from cachecast.core.quantities import DAY, HOUR, MINUTE, MONTH, counted, figure, time_text
 
 
 def money(dollars: float, exact: bool = False) -> str:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from cachecast.errors import InputError, KeyPath, shown, unknown
-from cachecast.files import MEBIBYTE, read_text
+from cachecast.core.errors import InputError, KeyPath, shown, unknown
+from cachecast.io.files import MEBIBYTE, read_text
 from cachecast.scenario.yaml_text import YamlError, parse_yaml
 
 LARGEST_FILE = 1 * MEBIBYTE

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from cachecast.errors import InputError, KeyPath
+from cachecast.core.errors import InputError, KeyPath
 from cachecast.providers.prices import Prices
 from cachecast.providers.rules import Rules
 from cachecast.scenario.document import LocatedError
 from cachecast.scenario.schema import Scenario
 from cachecast.traffic.base import Traffic
 from cachecast.traffic.calling import ModelMix
-from cachecast.traffic.dialogue import Dialogue
+from cachecast.traffic.conversations.dialogue import Dialogue
 from cachecast.traffic.segment import Segment
 
 _OF_SUBAGENTS = ("prompt", "model", "output_tokens", "auto_cache", "keep_alive")

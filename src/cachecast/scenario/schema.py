@@ -7,15 +7,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, model_validator
 
-from cachecast import quantities
-from cachecast.distributions import Length, length
-from cachecast.errors import InputError, shown
+from cachecast.core import quantities
+from cachecast.core.distributions import Length, length
+from cachecast.core.errors import InputError, shown
+from cachecast.core.quantities import POSITIVE, Count, Moment, Number, Seconds, Share, at_most
+from cachecast.core.settings import Settings
 from cachecast.logs.options import LogOptions
 from cachecast.providers.prices import Prices
 from cachecast.providers.rules import MarkerField, Rules
-from cachecast.quantities import POSITIVE, Count, Moment, Number, Seconds, Share, at_most
 from cachecast.scenario.document import Change, Document
-from cachecast.settings import Settings
 from cachecast.traffic.calling import CacheKey, KeepAlive, Models
 from cachecast.traffic.kinds import AnyTraffic
 from cachecast.traffic.populations import Population

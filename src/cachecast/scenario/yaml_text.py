@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from cachecast.errors import InputError, KeyPath, shown
+from cachecast.core.errors import InputError, KeyPath, shown
 
 MOST_VALUES = 200_000
 DEEPEST = 20

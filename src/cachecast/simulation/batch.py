@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cachecast.arrays import Array, Columns, in_time_order, joined, places, starts
 from cachecast.cache.records import STOP, Requests
+from cachecast.core.arrays import Array, Columns, in_time_order, joined, places, starts
 from cachecast.simulation.plan import Plan
 
 

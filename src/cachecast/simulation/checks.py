@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from cachecast.errors import InputError, either, unknown
+from cachecast.core.errors import InputError, either, unknown
+from cachecast.core.quantities import MINUTE, exact_time_text, figure, time_text
 from cachecast.providers.catalogue import Model
 from cachecast.providers.rules import LONG
-from cachecast.quantities import MINUTE, exact_time_text, figure, time_text
 from cachecast.scenario.schema import Scenario, Setup
 from cachecast.traffic.calling import KeepAlive
 

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cachecast.arrays import INSTANT, Array, Columns, Floats, Ints, zeros
-from cachecast.cache import keys, records
+from cachecast.cache import records
 from cachecast.cache.placement import place
 from cachecast.cache.records import STOP
-from cachecast.errors import InputError, unknown
+from cachecast.core import keys
+from cachecast.core.arrays import INSTANT, Array, Columns, Floats, Ints, zeros
+from cachecast.core.errors import InputError, unknown
+from cachecast.core.quantities import MOST_TOKENS
 from cachecast.providers.catalogue import Model
 from cachecast.providers.rules import NO_MARK, Marker
-from cachecast.quantities import MOST_TOKENS
 from cachecast.simulation.counters import Counters
 from cachecast.simulation.plan import Prompts
 from cachecast.traffic.base import Traffic

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cachecast.arrays import Array, Floats, Ints
 from cachecast.cache.table import Store, Table, claim, has_room
-from cachecast.compiled import kernel
+from cachecast.core.arrays import Array, Floats, Ints
+from cachecast.core.compiled import kernel
 
 _COUNTER = np.dtype([("key", "u8"), ("expiry", "f8"), ("count", "i8")])
 

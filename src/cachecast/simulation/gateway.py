@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import simpy
 
-from cachecast.arrays import Columns, Ints, take, zeros
 from cachecast.cache import records as r
 from cachecast.cache.cache import Cache
-from cachecast.distributions import Streams
+from cachecast.core.arrays import Columns, Ints, take, zeros
+from cachecast.core.distributions import Streams
 from cachecast.simulation.batch import Batch, merged, requests_of
 from cachecast.simulation.pings import Pinger
 from cachecast.simulation.plan import Plan

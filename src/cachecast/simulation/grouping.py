@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cachecast.arrays import Columns, Ints
-from cachecast.errors import InputError, unknown
-from cachecast.quantities import DAY, HOUR
+from cachecast.core.arrays import Columns, Ints
+from cachecast.core.errors import InputError, unknown
+from cachecast.core.quantities import DAY, HOUR
 
 MOST_GROUPS = 1000
 _PERIODS = {"day": DAY, "hour": HOUR}

@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cachecast.arrays import Array, Columns, Floats, Ints, zeros
-from cachecast.cache import keys
 from cachecast.cache import records as r
 from cachecast.cache.placement import place
 from cachecast.cache.table import Store, Table, claim, has_room
-from cachecast.compiled import inline, kernel
-from cachecast.errors import InputError
+from cachecast.core import keys
+from cachecast.core.arrays import Array, Columns, Floats, Ints, zeros
+from cachecast.core.compiled import inline, kernel
+from cachecast.core.errors import InputError
 from cachecast.providers.rules import LONG
 from cachecast.simulation.composer import SegmentComposer
 from cachecast.simulation.plan import Prompts
-from cachecast.traffic.growth import BLOCKS, INDEX, REPLY, TOKENS
+from cachecast.traffic.conversations.growth import BLOCKS, INDEX, REPLY, TOKENS
 from cachecast.traffic.port import History, Port
 
 # A conversation's last call: anywhere, or at one place where its calls are scattered.

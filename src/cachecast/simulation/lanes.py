@@ -5,7 +5,7 @@ from datetime import datetime
 
 from cachecast import billing
 from cachecast.cache.cache import policy_for
-from cachecast.errors import InputError
+from cachecast.core.errors import InputError
 from cachecast.providers import catalogue
 from cachecast.providers.catalogue import Model, Use
 from cachecast.scenario.parts import Part

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cachecast.arrays import Columns
-from cachecast.errors import InputError
+from cachecast.core.arrays import Columns
+from cachecast.core.errors import InputError
 from cachecast.logs.recording import ModelName
 from cachecast.providers import catalogue, price_list
 from cachecast.providers.catalogue import Model, Use

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from cachecast.arrays import Array, Columns, Ints
 from cachecast.cache import records as r
 from cachecast.cache.placement import place
-from cachecast.errors import InputError
+from cachecast.core.arrays import Array, Columns, Ints
+from cachecast.core.errors import InputError
 from cachecast.logs.recording import Recording
 from cachecast.providers.catalogue import Model
 from cachecast.providers.rules import SHORT, Marker

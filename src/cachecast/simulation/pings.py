@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from cachecast.arrays import INSTANT, Array, Columns, Ints, in_time_order, places, take, zeros
-from cachecast.cache import keys
-from cachecast.compiled import kernel
-from cachecast.distributions import Streams
+from cachecast.core import keys
+from cachecast.core.arrays import INSTANT, Array, Columns, Ints, in_time_order, places, take, zeros
+from cachecast.core.compiled import kernel
+from cachecast.core.distributions import Streams
 from cachecast.simulation.batch import Batch, merged
 from cachecast.simulation.plan import Plan
 

@@ -7,10 +7,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cachecast.arrays import Array, Columns, Floats, Ints
 from cachecast.billing import Tariff
 from cachecast.cache.cache import leaves_to_chance
 from cachecast.cache.records import Policy
+from cachecast.core.arrays import Array, Columns, Floats, Ints
 from cachecast.providers.catalogue import Model
 from cachecast.scenario.schema import Routing
 from cachecast.simulation.grouping import Grouping

@@ -3,9 +3,9 @@
 import math
 from dataclasses import replace
 
-from cachecast.errors import InputError
+from cachecast.core.errors import InputError
+from cachecast.core.quantities import MONTH, YEAR
 from cachecast.providers.catalogue import Model
-from cachecast.quantities import MONTH, YEAR
 from cachecast.scenario.parts import Part, parts_of
 from cachecast.scenario.schema import Scenario
 from cachecast.simulation import checks

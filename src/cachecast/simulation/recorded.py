@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cachecast.arrays import Array, Columns, take
+from cachecast.core.arrays import Array, Columns, take
 from cachecast.simulation.plan import Prompts
 from cachecast.traffic import port as ports
 from cachecast.traffic.base import OpenTraffic

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cachecast.arrays import Array, Ints, places, take
 from cachecast.cache import records as r
+from cachecast.core.arrays import Array, Ints, places, take
 from cachecast.logs.conversations import with_conversations
 from cachecast.logs.recording import Recording
 from cachecast.providers.catalogue import Model

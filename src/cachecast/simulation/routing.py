@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cachecast.arrays import INSTANT, Array, Columns, Ints, zeros
-from cachecast.cache import keys
-from cachecast.quantities import MINUTE
+from cachecast.core import keys
+from cachecast.core.arrays import INSTANT, Array, Columns, Ints, zeros
+from cachecast.core.quantities import MINUTE
 from cachecast.simulation.counters import Counters
 from cachecast.simulation.plan import Plan
 from cachecast.traffic.port import Port

@@ -10,17 +10,26 @@ from cachecast import billing
 from cachecast.analytic.cost import ClosedForm, poisson_rate_for
 from cachecast.analytic.theory import theory
 from cachecast.cache import records as r
-from cachecast.errors import InputError
+from cachecast.core.errors import InputError
+from cachecast.core.quantities import (
+    MONTH,
+    POSITIVE,
+    Count,
+    Rate,
+    Seconds,
+    Share,
+    Tokens,
+    time_text,
+)
+from cachecast.core.settings import Settings
 from cachecast.providers import catalogue
 from cachecast.providers.catalogue import Model, Use
-from cachecast.quantities import MONTH, POSITIVE, Count, Rate, Seconds, Share, Tokens, time_text
 from cachecast.scenario.document import Change, Document
 from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import Scenario
-from cachecast.settings import Settings
-from cachecast.studies.basis import ASSUMED, basis_notes
-from cachecast.studies.bill import bill_columns, finished
-from cachecast.studies.findings import Findings, Row
+from cachecast.studies.results.columns import bill_columns, finished
+from cachecast.studies.results.findings import Findings, Row
+from cachecast.studies.results.notes import ASSUMED, basis_notes
 
 _SETTABLE = ("rules", "prices", "token_scale", "latency", "routing", "name")
 

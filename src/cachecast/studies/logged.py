@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from cachecast.arrays import Array
-from cachecast.errors import InputError
+from cachecast.core.arrays import Array
+from cachecast.core.errors import InputError
+from cachecast.experiment.reconciling import reconciled, survival
 from cachecast.logs import forecast, outline
+from cachecast.logs.discovery import log_files, read_logs
 from cachecast.logs.forecast import Habits
-from cachecast.logs.formats import log_files, read_logs
 from cachecast.logs.outline import Outline
 from cachecast.logs.reader import Reading
 from cachecast.logs.reconstruction import reconstructed
@@ -18,7 +19,6 @@ from cachecast.logs.threads import Threads
 from cachecast.providers.catalogue import Model, Use
 from cachecast.scenario.schema import Replay
 from cachecast.simulation.logged_models import logged_models
-from cachecast.simulation.reconciling import reconciled, survival
 from cachecast.simulation.serving import use_of
 
 

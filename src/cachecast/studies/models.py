@@ -7,8 +7,8 @@ from cachecast.cache.records import CLASS_NAMES, LONG_WRITE, WRITE
 from cachecast.providers import catalogue
 from cachecast.providers.catalogue import Model
 from cachecast.providers.prices import Prices
-from cachecast.studies.bill import tidy
-from cachecast.studies.findings import Findings, Row
+from cachecast.studies.results.columns import tidy
+from cachecast.studies.results.findings import Findings, Row
 
 
 @dataclass(kw_only=True)

@@ -1,16 +1,16 @@
 """The obvious other policies for a log."""
 
+from cachecast.core.quantities import time_text
+from cachecast.experiment.replications import OTHER_SEEDS, Comparison, replicate
+from cachecast.experiment.runner import Runner
+from cachecast.experiment.sample import COST
 from cachecast.logs.outline import HEAD
 from cachecast.logs.recording import Recording
 from cachecast.providers.catalogue import Model
-from cachecast.quantities import time_text
 from cachecast.scenario.document import Change
 from cachecast.scenario.schema import NO_CACHE, Replay
 from cachecast.simulation.plan import Plan
 from cachecast.simulation.replaying import plan_replay
-from cachecast.simulation.replications import OTHER_SEEDS, Comparison, replicate
-from cachecast.simulation.runner import Runner
-from cachecast.simulation.sample import COST
 from cachecast.traffic.calling import ping_interval
 
 _PING_CAPS = (1, 2, 4, 8, 12)

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from cachecast.errors import InputError
+from cachecast.core.errors import InputError
+from cachecast.experiment.replications import Comparison, replicate
+from cachecast.experiment.runner import Runner
+from cachecast.experiment.sample import COST
 from cachecast.logs import forecast
 from cachecast.logs.forecast import Habits
 from cachecast.logs.recording import Recording
@@ -11,15 +14,13 @@ from cachecast.logs.threads import Threads
 from cachecast.scenario import schema
 from cachecast.scenario.schema import BASELINE
 from cachecast.simulation.replaying import plan_replay
-from cachecast.simulation.replications import Comparison, replicate
-from cachecast.simulation.runner import Runner
-from cachecast.simulation.sample import COST
-from cachecast.studies import billed, logged
-from cachecast.studies.bill import COLUMNS, finished
-from cachecast.studies.findings import Row
+from cachecast.studies import logged
 from cachecast.studies.logged import Logs
-from cachecast.studies.measured import measured_row
 from cachecast.studies.policies import cheapest, policies
+from cachecast.studies.results import billed
+from cachecast.studies.results.columns import COLUMNS, finished
+from cachecast.studies.results.findings import Row
+from cachecast.studies.results.rows import measured_row
 from cachecast.studies.run import Run, comparison_of, expected_of, notes_on, save_requests
 
 # How far the miss rate of a best-effort cache may be from the default; see docs/accuracy.md.

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cachecast import files
+from cachecast.experiment.replications import Comparison, replicate
+from cachecast.experiment.runner import Runner
+from cachecast.io import files
 from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import Scenario, Setup
 from cachecast.simulation.grouping import MOST_GROUPS
 from cachecast.simulation.plan import Plan
 from cachecast.simulation.planning import plan_for
-from cachecast.simulation.replications import Comparison, replicate
-from cachecast.simulation.runner import Runner
-from cachecast.studies.basis import basis_notes
-from cachecast.studies.bill import COLUMNS, finished
-from cachecast.studies.expectations import Condition, conditions
-from cachecast.studies.findings import Findings, Row
-from cachecast.studies.measured import grouped_rows, measured_row, run_notes, tokenizer_note
-from cachecast.studies.predicted import predicted_columns
+from cachecast.studies.results.columns import COLUMNS, finished
+from cachecast.studies.results.expect import Condition, conditions
+from cachecast.studies.results.findings import Findings, Row
+from cachecast.studies.results.notes import basis_notes
+from cachecast.studies.results.rows import grouped_rows, measured_row, run_notes, tokenizer_note
+from cachecast.studies.results.theory import predicted_columns
 
 
 @dataclass(kw_only=True)
@@ -79,7 +79,7 @@ def expected_of(setup: Setup, columns: list[str]) -> list[Condition]:
 
 def save_requests(plans: dict[str, Plan], path: Path | None, inputs: list[Path]) -> None:
     if path is not None:
-        from cachecast.simulation import request_log
+        from cachecast.experiment import request_log
 
         files.check_target(path, inputs, endings=files.TABLES)
         request_log.save_requests(plans, path)

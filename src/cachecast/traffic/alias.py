@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cachecast.arrays import Array, Floats, Ints
-from cachecast.compiled import kernel
+from cachecast.core.arrays import Array, Floats, Ints
+from cachecast.core.compiled import kernel
 
 _CELL = np.dtype([("keep", "f4"), ("other", "i4")])
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from cachecast.arrays import INSTANT, Columns, Floats
-from cachecast.settings import Settings
+from cachecast.core.arrays import INSTANT, Columns, Floats
+from cachecast.core.settings import Settings
 from cachecast.traffic import port as ports
-from cachecast.traffic.dialogue import Dialogue
+from cachecast.traffic.conversations.dialogue import Dialogue
 from cachecast.traffic.port import Context, Port, Process
 
 
@@ -115,7 +115,7 @@ def batch_size(expected: float, cv: float = 1) -> int:
 
 def running_sums(batches: Iterator[Floats], scale: float = 1.0) -> Iterator[Floats]:
     """Times from gaps. The sums do not depend on where the batches end."""
-    from cachecast.traffic.sums import add_up
+    from cachecast.traffic.arrivals.sums import add_up
 
     last = 0.0
     for gaps in batches:

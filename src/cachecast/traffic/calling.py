@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
-from cachecast import quantities
-from cachecast.errors import InputError, shown
-from cachecast.quantities import POSITIVE, Count, Rate, Seconds, Share, at_most
-from cachecast.settings import Settings
+from cachecast.core import quantities
+from cachecast.core.errors import InputError, shown
+from cachecast.core.quantities import POSITIVE, Count, Rate, Seconds, Share, at_most
+from cachecast.core.settings import Settings
 from cachecast.traffic.segment import Name, Names
 
 

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
-from cachecast import quantities
-from cachecast.errors import InputError
-from cachecast.quantities import POSITIVE, Count, Tokens, at_most
-from cachecast.settings import Settings
+from cachecast.core import quantities
+from cachecast.core.errors import InputError
+from cachecast.core.quantities import POSITIVE, Count, Tokens, at_most
+from cachecast.core.settings import Settings
 
 Turns = Annotated[Count, POSITIVE, at_most(1_000_000)]
 Size = Annotated[Tokens, POSITIVE]

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import numpy as np
 
-from cachecast.arrays import Array, Floats, Ints
-from cachecast.quantities import POSITIVE, Count, Number, at_most
-from cachecast.settings import Settings
+from cachecast.core.arrays import Array, Floats, Ints
+from cachecast.core.quantities import POSITIVE, Count, Number, at_most
+from cachecast.core.settings import Settings
 
 
 class Population(Settings):

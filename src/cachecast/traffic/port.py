@@ -10,10 +10,10 @@ import numpy as np
 import simpy
 from pydantic import Field
 
-from cachecast.arrays import INSTANT, Array, Columns, Floats, in_time_order, joined, take
-from cachecast.distributions import Distribution, Pause, Streams, length, pause
-from cachecast.quantities import Number
-from cachecast.settings import Settings
+from cachecast.core.arrays import INSTANT, Array, Columns, Floats, in_time_order, joined, take
+from cachecast.core.distributions import Distribution, Pause, Streams, length, pause
+from cachecast.core.quantities import Number
+from cachecast.core.settings import Settings
 from cachecast.traffic.history import Compact, Trim
 from cachecast.traffic.populations import Population
 

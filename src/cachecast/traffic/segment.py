@@ -4,12 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from cachecast import quantities
-from cachecast.distributions import Length, length
-from cachecast.errors import InputError
+from cachecast.core import quantities
+from cachecast.core.distributions import Length, length
+from cachecast.core.errors import InputError
+from cachecast.core.quantities import POSITIVE, Count, Seconds, Share, at_most
+from cachecast.core.settings import Settings
 from cachecast.providers.rules import MarkerField
-from cachecast.quantities import POSITIVE, Count, Seconds, Share, at_most
-from cachecast.settings import Settings
 from cachecast.traffic.history import Breakpoints, Compact, Trim, named_breakpoints
 
 Role = Literal["user", "tools", "system", "assistant", "tool_use", "tool_result"]

@@ -9,7 +9,7 @@ from cachecast.report.charts import style
 from cachecast.report.charts.style import Chart, Figure
 from cachecast.report.words import money, per_period
 from cachecast.scenario.schema import NO_CACHE
-from cachecast.studies.findings import Row
+from cachecast.studies.results.findings import Row
 
 _MOST_BARS = 30
 _CLASSES = {

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from cachecast import files
-from cachecast.errors import InputError
+from cachecast.core.errors import InputError
+from cachecast.io import files
 from cachecast.report.charts import style
 from cachecast.report.charts.bill import bill_figure, misses_figure
 from cachecast.report.charts.style import Figure
 from cachecast.report.charts.sweep import curve_figures, heat_maps
 from cachecast.report.charts.timeline import timeline_figure
-from cachecast.studies.findings import Findings
+from cachecast.studies.results.findings import Findings
 from cachecast.studies.run import Run
-from cachecast.studies.sweep import Sweep
+from cachecast.studies.sweep.study import Sweep
 
 
 def figures_of(findings: Findings) -> list[Figure]:

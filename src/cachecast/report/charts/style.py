@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import altair as alt
 import vl_convert
 
-from cachecast.files import printable
+from cachecast.io.files import printable
 
 WIDTH = 620
 INK, GREY = "#1f2933", "#7b8794"

@@ -4,13 +4,13 @@ from typing import Any
 
 import altair as alt
 
-from cachecast.files import printable
+from cachecast.io.files import printable
 from cachecast.report.charts import style
 from cachecast.report.charts.style import Chart, Figure
-from cachecast.report.sweep_story import axis_unit, value_text
+from cachecast.report.stories.sweep import axis_unit, value_text
 from cachecast.report.words import change, per_period
 from cachecast.scenario.schema import BASELINE, NO_CACHE
-from cachecast.studies.sweep import Sweep
+from cachecast.studies.sweep.study import Sweep
 
 _MOST_MAPS = 6
 _BANDS = "Lines are simulated, bands are 95% intervals"

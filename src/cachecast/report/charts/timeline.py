@@ -2,11 +2,11 @@
 
 import altair as alt
 
+from cachecast.experiment.timeline import timeline
 from cachecast.report.charts import style
 from cachecast.report.charts.style import Figure
 from cachecast.report.words import time_unit
 from cachecast.simulation.plan import Plan
-from cachecast.simulation.timeline import timeline
 
 _MOST_SENDERS, _MOST_ENTRIES = 16, 10
 _STATES = {

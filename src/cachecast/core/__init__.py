@@ -1,0 +1,1 @@
+"""What every layer uses: errors, quantities, distributions, arrays and compiling."""

@@ -1,0 +1,1 @@
+"""Stories and results as terminal text, Markdown, a page, JSON or CSV."""

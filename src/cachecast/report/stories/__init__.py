@@ -1,0 +1,1 @@
+"""What to say about each kind of findings, in no particular medium."""

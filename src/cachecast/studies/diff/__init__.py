@@ -1,0 +1,1 @@
+"""The `diff` command: where two request bodies part, and what that costs."""

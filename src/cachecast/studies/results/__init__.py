@@ -1,0 +1,1 @@
+"""What all studies share: result columns, intervals, notes and expectations."""

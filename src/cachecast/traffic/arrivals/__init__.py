@@ -1,0 +1,1 @@
+"""Traffic whose times do not depend on replies: a file for each kind."""

@@ -1,0 +1,40 @@
+"""Gamma-distributed gaps: a cv of 1 is Poisson, and more is burstier."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field
+
+from cachecast.core.arrays import Floats
+from cachecast.core.quantities import POSITIVE, Number, Rate, at_most
+from cachecast.traffic.base import OpenTraffic, batch_size, running_sums
+from cachecast.traffic.port import Context, Port
+
+
+class Bursty(OpenTraffic):
+    rate: Annotated[Rate, POSITIVE]
+    cv: Annotated[Number, Field(ge=0.001), at_most(100)]
+
+    @property
+    def always_draws(self) -> bool:
+        return True
+
+    def expected_requests(self, context: Context) -> float:
+        return self.rate * context.until
+
+    def memory(self, context: Context) -> float:
+        return 20 * self.cv**2 / self.rate
+
+    def times(self, port: Port) -> Iterator[Floats]:
+        return running_sums(self._gaps(port))
+
+    def _gaps(self, port: Port) -> Iterator[Floats]:
+        rng, shape, scale = port.rng("arrivals"), self.cv**-2, self.cv**2 / self.rate
+        size = batch_size(self.expected_requests(port.context), self.cv)
+        # Time 0 falls inside a gap, more likely a long one. That keeps the mean rate exact.
+        first = rng.random() * rng.gamma(shape + 1, scale)
+        gaps = rng.gamma(shape, scale, size)
+        gaps[0] = first
+        while True:
+            yield gaps
+            gaps = rng.gamma(shape, scale, size)

@@ -1,0 +1,78 @@
+"""Poisson arrivals whose rate moves through states in turn, each for an exponential time."""
+
+from collections.abc import Iterator
+from itertools import repeat
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from cachecast.core.arrays import Floats
+from cachecast.core.errors import InputError
+from cachecast.core.quantities import POSITIVE, Rate, Seconds
+from cachecast.core.settings import Settings
+from cachecast.traffic.base import OpenTraffic, batch_size, running_sums
+from cachecast.traffic.port import Context, Port
+
+_MOST_VISITS = 100_000_000
+
+
+class State(Settings):
+    rate: Rate
+    lasts: Annotated[Seconds, POSITIVE]
+
+
+class Mmpp(OpenTraffic):
+    states: Annotated[list[State], Field(min_length=1, max_length=100)]
+
+    @model_validator(mode="after")
+    def _some_traffic(self) -> Self:
+        if not any(state.rate for state in self.states):
+            raise InputError("needs a state whose rate is above 0", "states")
+        return self
+
+    @property
+    def cycle(self) -> float:
+        return sum(state.lasts for state in self.states)
+
+    def _visits(self, context: Context) -> float:
+        return context.until / self.cycle * len(self.states)
+
+    def memory(self, context: Context) -> float:
+        return 10 * self.cycle
+
+    def extra_effort(self, context: Context) -> float:
+        return self._visits(context)
+
+    def expected_requests(self, context: Context) -> float:
+        if self._visits(context) > _MOST_VISITS:
+            raise InputError(
+                f"would change over {_MOST_VISITS:,} times; let them last longer", "states"
+            )
+        return sum(state.rate * state.lasts for state in self.states) / self.cycle * context.until
+
+    def times(self, port: Port) -> Iterator[Floats]:
+        """Arrivals at a rate of 1, stretched over the visits."""
+        rng, size = port.rng("arrivals"), batch_size(self.expected_requests(port.context))
+        batches = running_sums(rng.standard_exponential(size) for size in repeat(size))
+        units = next(batches)
+        for clock, load in self._stretches(port):
+            while units[0] < load[-1]:
+                count = int(np.searchsorted(units, load[-1]))
+                yield np.interp(units[:count], load, clock)
+                units = units[count:] if count < len(units) else next(batches)
+
+    def _stretches(self, port: Port) -> Iterator[tuple[Floats, Floats]]:
+        """For some visits at a time: when each ends, and the arrivals expected by then."""
+        rng = port.rng("states")
+        rates, lasts = np.array([(state.rate, state.lasts) for state in self.states]).T
+        # The first state is met in proportion to its length, which keeps the mean rate exact.
+        first = int(np.searchsorted(lasts.cumsum(), rng.random() * self.cycle))
+        cycles = int(min(self._visits(port.context) * 1.2 + 8, 8192)) // len(rates) + 1
+        order = (first + np.arange(cycles * len(rates))) % len(rates)
+        clock, load = np.zeros(1), np.zeros(1)
+        while not port.is_over(clock[-1]):
+            stays = rng.standard_exponential(len(order)) * lasts[order]
+            clock = np.concatenate([clock[-1:], stays]).cumsum()
+            load = np.concatenate([load[-1:], stays * rates[order]]).cumsum()
+            yield clock, load

@@ -1,0 +1,70 @@
+"""Real arrival times, from a file."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from cachecast.core import quantities
+from cachecast.core.arrays import INSTANT, Floats
+from cachecast.io.files import reading
+from cachecast.traffic import port as ports
+from cachecast.traffic.base import OpenTraffic
+from cachecast.traffic.port import Context, Port
+
+TimeUnit = Annotated[Literal["d", "s", "ms", "us", "ns"], BeforeValidator(quantities.word)]
+DateOrder = Annotated[Literal["day_first", "month_first"], BeforeValidator(quantities.word)]
+
+
+class Trace(OpenTraffic):
+    path: Annotated[
+        str,
+        Field(pattern=r"^[^\x00]+$"),
+        BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value),
+    ]
+    column: str | None = None
+    unit: TimeUnit | None = None
+    dates: DateOrder | None = None
+
+    def files(self, folder: Path) -> list[Path]:
+        return [folder / self.path.replace("\\", "/")]
+
+    def loaded(self, folder: Path) -> "Arrivals":
+        from cachecast.io.time_column import read_arrivals
+        from cachecast.io.times import Spelling
+
+        (path,) = self.files(folder)
+        with reading(path):
+            status = path.stat()
+        version = status.st_ino, status.st_mtime_ns, status.st_size
+        seconds, start = read_arrivals(
+            path, self.column, Spelling(self.unit, self.dates, "traffic."), version
+        )
+        return Arrivals(seconds=seconds, first=start)
+
+
+class Arrivals(OpenTraffic, arbitrary_types_allowed=True):
+    """A trace once it is read."""
+
+    kind: str = "trace"
+    seconds: np.ndarray
+    first: datetime | None = None
+
+    @property
+    def ends_by_itself(self) -> bool:
+        return True
+
+    @property
+    def start(self) -> datetime | None:
+        return self.first
+
+    def expected_requests(self, context: Context) -> float:
+        return float(np.searchsorted(self.seconds, context.until - INSTANT))
+
+    def times(self, port: Port) -> Iterator[Floats]:
+        return (
+            self.seconds[at : at + ports.BATCH] for at in range(0, len(self.seconds), ports.BATCH)
+        )

@@ -1,0 +1,1 @@
+"""Traffic in which each sender waits for its reply before it sends again."""

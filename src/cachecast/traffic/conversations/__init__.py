@@ -1,0 +1,1 @@
+"""Traffic that comes in conversations, with turns, tool loops and sub-agents."""
