@@ -1,13 +1,21 @@
-"""The one error that users meet."""
+"""The one error that users meet, and the phrases that its messages are made of."""
 
 import difflib
 from collections.abc import Iterable
 
 KeyPath = tuple[str | int, ...]
 
+MOST_BITS = 128
+"""A longer integer is never turned into text, which is slow and which Python may refuse."""
+
+_LONGEST_QUOTE = 60
+_LONGEST_NAME = 80
+_SHORTEST_ABBREVIATION = 3
+_MOST_NAMES_OFFERED = 30
+
 
 class InputError(ValueError):
-    """Input that cannot be used. The message says what to change.
+    """The input cannot be used, and the message says what to change.
 
     `path` leads to the scenario key at fault. Whoever knows the file turns it into a line.
     """
@@ -17,36 +25,55 @@ class InputError(ValueError):
         self.path: KeyPath = path
 
     def under(self, *path: str | int) -> "InputError":
-        """The same error, as seen from further up in the scenario."""
+        """Returns the same error as seen from further up the scenario, with `path` put in front."""
         return InputError(str(self), *path, *self.path)
 
 
 def shown(value: object) -> str:
-    """A user's value, short and without control characters, to quote in a message."""
-    if isinstance(value, dict | list):
-        return "a mapping" if isinstance(value, dict) else "a list"
-    if isinstance(value, int) and value.bit_length() > 128:
+    """Returns a user's value as a message may quote it: short and without control characters."""
+    if value is None:
+        return "nothing"
+    if isinstance(value, dict):
+        return "a mapping"
+    if isinstance(value, list):
+        return "a list"
+    if isinstance(value, int) and value.bit_length() > MOST_BITS:
         return "a huge number"
-    text = "nothing" if value is None else repr(value)
-    return text if len(text) <= 60 else f"{text[:57]}..."
+    text = repr(value)
+    if len(text) <= _LONGEST_QUOTE:
+        return text
+    return text[: _LONGEST_QUOTE - len("...")] + "..."
 
 
 def either(options: Iterable[str], word: str = "or") -> str:
+    """Returns one or more options as a phrase, like "a, b or c"."""
     *others, last = options
-    return f"{', '.join(others)} {word} {last}" if others else last
+    if not others:
+        return last
+    return f"{', '.join(others)} {word} {last}"
 
 
 def nearest(name: object, valid: Iterable[str], count: int = 1, cutoff: float = 0.6) -> list[str]:
-    names = {option.lower(): option for option in valid}
-    typed = str(name).lower()[:80]
-    close = difflib.get_close_matches(typed, names, count, cutoff)
-    begun = [option for option in names if len(typed) > 2 and option.startswith(typed)]
-    return [names[option] for option in dict.fromkeys(close + begun)][:count]
+    """Returns up to `count` valid names that the user may have meant, ignoring letter case.
+
+    Names that are at least `cutoff` alike come first, and then those that begin with `name`.
+    """
+    by_lower_case = {option.lower(): option for option in valid}
+    typed = str(name).lower()[:_LONGEST_NAME]
+    matches = difflib.get_close_matches(typed, by_lower_case, count, cutoff)
+    if len(typed) >= _SHORTEST_ABBREVIATION:
+        matches += [option for option in by_lower_case if option.startswith(typed)]
+    distinct = list(dict.fromkeys(matches))
+    return [by_lower_case[option] for option in distinct[:count]]
 
 
 def unknown(what: str, name: object, valid: Iterable[str]) -> str:
-    """Says that `name` is no `what`, and offers the nearest valid name, or else all of them."""
+    """Returns a message that `name` is no `what`. It offers the nearest valid name, or a list."""
     names = list(valid)
-    if close := nearest(name, names):
-        return f"unknown {what} {shown(name)}; did you mean {close[0]!r}?"
-    return f"unknown {what} {shown(name)}" + (f"; use {either(names[:30])}" if names else "")
+    message = f"unknown {what} {shown(name)}"
+    if not names:
+        return message
+    close = nearest(name, names)
+    if close:
+        return f"{message}; did you mean {close[0]!r}?"
+    return f"{message}; use {either(names[:_MOST_NAMES_OFFERED])}"

@@ -1,4 +1,8 @@
-"""Tokens, counts, times, rates, shares and dates: read as people type them, and written back."""
+"""Tokens, counts, times, rates, shares and dates: read as people type them, and written back.
+
+Each reader takes whatever the user gave, and raises InputError if it is not such a quantity. The
+private parsers return NaN instead, so that the reader can say what was wanted.
+"""
 
 import math
 import re
@@ -8,14 +12,26 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, PlainSerializer, PlainValidator
 
-from cachecast.core.errors import InputError, shown
+from cachecast.core.errors import MOST_BITS, InputError, shown
 
-MINUTE, HOUR, DAY, WEEK, MONTH, YEAR = 60.0, 3600.0, 86400.0, 604800.0, 2592000.0, 31536000.0
+MINUTE = 60.0
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+WEEK = 7 * DAY
+MONTH = 30 * DAY
+YEAR = 365 * DAY
 # Below 30 years a float clock resolves a microsecond.
 LONGEST_TIME = 30 * YEAR
 MOST_TOKENS = 100_000_000
 
-_UNITS = {
+_LONGEST_TEXT = 80
+_LARGEST_COUNT = 1e15
+# 1.1k is a whole number, though its product in floats may not be.
+_ROUNDING_ERROR = 1e-6
+_FIRST_YEAR = 1970
+_LAST_YEAR = 2200
+
+_SECONDS_IN = {
     name: seconds
     for seconds, names in [
         (0.001, "ms msec msecs millisecond milliseconds"),
@@ -30,25 +46,40 @@ _UNITS = {
     for name in names.split()
 }
 _SCALES = {"": 1.0, "k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "b": 1e9, "billion": 1e9}
-_ACRONYMS = {"rps": "s", "qps": "s", "rpm": "m", "qpm": "m", "rph": "h", "rpd": "d"}
+_ACRONYM_UNITS = {"rps": "s", "qps": "s", "rpm": "m", "qpm": "m", "rph": "h", "rpd": "d"}
+
 _NUMBER = r"[-+]?(?:\d+(?:[,_' ]\d+)*(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"
-_AMOUNT = re.compile(rf"({_NUMBER}) ?([a-z]*)")
-_RATE = re.compile(r"(.+?) ?(?:requests?|reqs?|calls?)? ?(?:/|\bper\b|\ban?\b|\bevery\b) ?(.+)")
+_GROUPED_IN_THREES = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,' ]\d{3})+(?:\.\d*)?")
+_NUMBER_AND_SUFFIX = re.compile(rf"(?P<number>{_NUMBER}) ?(?P<suffix>[a-z]*)")
+_RATE = re.compile(
+    r"(?P<amount>.+?) ?(?:requests?|reqs?|calls?)?"
+    r" ?(?:/|\bper\b|\ban?\b|\bevery\b) ?"
+    r"(?P<period>.+)"
+)
+_RATE_ACRONYM = re.compile(r" ?([rq]p[smhd])$")
+# In 20.000 the point may mark thousands. A rate can be fractional, so 1.234/s is taken as written.
+_AMBIGUOUS_COUNT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_AMBIGUOUS_RATE = re.compile(r"[1-9]\d{0,2}\.\d\d0")
 
 
-def _text(value: object) -> str:
-    """Lower case with single spaces. Empty for what cannot be a quantity."""
-    if isinstance(value, int) and value.bit_length() > 128:
+def _normalized(value: object) -> str:
+    """Returns the value in lower case with single spaces, or "" if it cannot be a quantity."""
+    if isinstance(value, int) and value.bit_length() > MOST_BITS:
         return ""
     if isinstance(value, bool) or not isinstance(value, str | int | float | np.number):
         return ""
     text = " ".join(str(value).lower().split())
-    return text if len(text) <= 80 else ""
+    if len(text) > _LONGEST_TEXT:
+        return ""
+    return text
 
 
-def _digits(text: str) -> float:
-    """Marks between groups of three digits are dropped; any other comma is a decimal comma."""
-    if re.fullmatch(r"[-+]?[1-9]\d{0,2}(?:[,' ]\d{3})+(?:\.\d*)?", text):
+def _plain_number(text: str) -> float:
+    """Returns the number in the text, or NaN.
+
+    Marks between groups of three digits are dropped. Any other comma is a decimal comma.
+    """
+    if _GROUPED_IN_THREES.fullmatch(text):
         text = re.sub(r"[,' ]", "", text)
     try:
         return float(text.replace(",", "."))
@@ -56,22 +87,54 @@ def _digits(text: str) -> float:
         return math.nan
 
 
-def _amount(text: str) -> float:
-    """A number with an optional k or M; NaN if the text is none."""
-    match = _AMOUNT.fullmatch(text)
-    return _digits(match[1]) * _SCALES.get(match[2], math.nan) if match else math.nan
+def _scaled_number(text: str) -> float:
+    """Returns the value of a number that may have a scale, like 20k, or NaN."""
+    match = _NUMBER_AND_SUFFIX.fullmatch(text)
+    if not match:
+        return math.nan
+    return _plain_number(match["number"]) * _SCALES.get(match["suffix"], math.nan)
 
 
-def _checked(amount: float, value: object, wanted: str) -> float:
+def _total_seconds(text: str) -> float:
+    """Returns the sum of the parts of a time like 4m30s, or NaN."""
+    left_over = _NUMBER_AND_SUFFIX.sub("", text).strip()
+    if not text or left_over:
+        return math.nan
+    parts = _NUMBER_AND_SUFFIX.findall(text)
+    return sum(_plain_number(amount) * _SECONDS_IN.get(unit, math.nan) for amount, unit in parts)
+
+
+def _period_seconds(text: str) -> float:
+    """Returns the length of a rate's period, which is a unit or a time like 5m, or else NaN."""
+    if text in _SECONDS_IN:
+        return _SECONDS_IN[text]
+    if text[0].isdigit():
+        return seconds(text)
+    return math.nan
+
+
+def _per_second(text: str) -> float:
+    """Returns the events per second in a text like 12/h or "3 calls every 5m", or NaN."""
+    match = _RATE.fullmatch(text)
+    if not match:
+        return math.nan
+    _refuse_dotted_thousands(match["amount"], _AMBIGUOUS_RATE)
+    period = _period_seconds(match["period"])
+    if period == 0:
+        return math.nan
+    return _scaled_number(match["amount"]) / period
+
+
+def _check_amount(amount: float, value: object, wanted: str) -> None:
+    """Raises InputError if the amount that was read from `value` is not finite, or is negative."""
     if not math.isfinite(amount):
         raise InputError(f"{shown(value)} is not {wanted}")
     if amount < 0:
         raise InputError(f"{shown(value)} is negative; give {wanted}")
-    return amount
 
 
-def _refuse_dotted_thousands(text: str, pattern: str) -> None:
-    if re.fullmatch(pattern, text):
+def _refuse_dotted_thousands(text: str, ambiguous: re.Pattern[str]) -> None:
+    if ambiguous.fullmatch(text):
         raise InputError(
             f"{text} is ambiguous: the point may mark thousands. "
             f"Write {text.replace('.', '')} or {float(text):g}"
@@ -79,19 +142,25 @@ def _refuse_dotted_thousands(text: str, pattern: str) -> None:
 
 
 def number(value: object) -> float:
-    return _checked(_amount(_text(value).removeprefix("$")), value, "a number, like 2.5")
+    """Returns the number, 0 or more, in a value like 2.5, "20k" or "$3"."""
+    amount = _scaled_number(_normalized(value).removeprefix("$"))
+    _check_amount(amount, value, "a number, like 2.5")
+    return amount
 
 
 def count(value: object, wanted: str = "a whole number, like 200 or 20k") -> int:
-    text = re.sub(r" ?(tokens?|requests?)$", "", _text(value))
-    _refuse_dotted_thousands(text, r"[1-9]\d{0,2}\.\d{3}")
-    amount = _checked(_amount(text), value, wanted)
-    if abs(amount - round(amount)) > 1e-6 or amount > 1e15:
+    """Returns the whole number, 0 or more, in a value. An error says that it is not `wanted`."""
+    text = re.sub(r" ?(tokens?|requests?)$", "", _normalized(value))
+    _refuse_dotted_thousands(text, _AMBIGUOUS_COUNT)
+    amount = _scaled_number(text)
+    _check_amount(amount, value, wanted)
+    if abs(amount - round(amount)) > _ROUNDING_ERROR or amount > _LARGEST_COUNT:
         raise InputError(f"{shown(value)} is not {wanted}")
     return round(amount)
 
 
 def tokens(value: object) -> int:
+    """Returns the number of tokens in a value like "20k", up to MOST_TOKENS."""
     amount = count(value, "a number of tokens, like 20000 or 20k")
     if amount > MOST_TOKENS:
         raise InputError(f"{shown(value)} is past the limit of {MOST_TOKENS:,} tokens")
@@ -99,58 +168,74 @@ def tokens(value: object) -> int:
 
 
 def seconds(value: object) -> float:
-    text = _text(value)
-    bare = _digits(text)
-    if bare == 0:
+    """Returns the seconds in a time like "4m30s", up to LONGEST_TIME. Only 0 needs no unit."""
+    text = _normalized(value)
+    without_unit = _plain_number(text)
+    if without_unit == 0:
         return 0.0
-    if math.isfinite(bare):
+    if math.isfinite(without_unit):
         raise InputError(f"{shown(value)} needs a unit, like {text}s, {text}m or {text}h")
-    parts = _AMOUNT.findall(text) if text and not _AMOUNT.sub("", text).strip() else [("", "")]
-    total = sum(_digits(amount) * _UNITS.get(unit, math.nan) for amount, unit in parts)
-    if _checked(total, value, "a time, like 500ms, 4m30s, 1h or 30d") > LONGEST_TIME:
+    total = _total_seconds(text)
+    _check_amount(total, value, "a time, like 500ms, 4m30s, 1h or 30d")
+    if total > LONGEST_TIME:
         raise InputError(f"{shown(value)} is past the limit of 30 years")
     return total
 
 
 def rate(value: object) -> float:
-    """Events per second."""
-    text = re.sub(r" ?([rq]p[smhd])$", lambda m: f"/{_ACRONYMS.get(m[1])}", _text(value))
-    bare = _amount(text)
-    if bare == 0:
+    """Returns the events per second in a rate like "12/h" or "5 rpm". Only 0 needs no unit."""
+    text = _RATE_ACRONYM.sub(lambda match: f"/{_ACRONYM_UNITS.get(match[1])}", _normalized(value))
+    without_unit = _scaled_number(text)
+    if without_unit == 0:
         return 0.0
-    if math.isfinite(bare):
+    if math.isfinite(without_unit):
         raise InputError(f"{shown(value)} needs a unit, like {text}/s, {text}/h or {text}/month")
-    amount = math.nan
-    if match := _RATE.fullmatch(text):
-        _refuse_dotted_thousands(match[1], r"[1-9]\d{0,2}\.\d\d0")
-        period = _UNITS.get(match[2]) or (seconds(match[2]) if match[2][0].isdigit() else 0)
-        amount = _amount(match[1]) / period if period else math.nan
-    return _checked(amount, value, "a rate, like 2/s, 12/h or 5000/month")
+    amount = _per_second(text)
+    _check_amount(amount, value, "a rate, like 2/s, 12/h or 5000/month")
+    return amount
 
 
 def share(value: object) -> float:
-    text = _text(value)
-    amount = _digits(text.removesuffix("%").strip()) / (100 if text.endswith("%") else 1)
-    if _checked(amount, value, "a share, like 10% or 0.1") > 1:
+    """Returns the share, from 0 to 1, in a value like "10%" or 0.1."""
+    text = _normalized(value)
+    amount = _plain_number(text.removesuffix("%").strip())
+    if text.endswith("%"):
+        amount /= 100
+    _check_amount(amount, value, "a share, like 10% or 0.1")
+    if amount > 1:
         raise InputError(f"{shown(value)} is more than 100%; write a share like 10% or 0.1")
     return amount
 
 
 def moment(value: object) -> datetime:
-    """A date or a time. Without a zone it is taken as UTC."""
-    text = value.isoformat() if isinstance(value, date) else _text(value).upper()
-    try:
-        parsed = datetime.fromisoformat(text.removesuffix(" UTC").replace("/", "-"))
-    except ValueError:
-        parsed = datetime.min
-    if not 1970 <= parsed.year <= 2200:
+    """Returns the instant that a date or a time stands for. Without a zone it is taken as UTC."""
+    parsed = _iso_moment(value)
+    if parsed is None or not _FIRST_YEAR <= parsed.year <= _LAST_YEAR:
         raise InputError(f"{shown(value)} is not a date like 2027-01-04 or 2027-01-04T09:00Z")
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+    if parsed.tzinfo is None:
+        return parsed.replace(tzinfo=UTC)
+    return parsed
+
+
+def _iso_moment(value: object) -> datetime | None:
+    """Returns the datetime in a date object or in text close to ISO 8601, or None."""
+    if isinstance(value, date):
+        value = value.isoformat()
+    text = _normalized(value).upper().removesuffix(" UTC").replace("/", "-")
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return None
 
 
 def word(value: object) -> object:
-    """A choice from a list, whatever its letter case or separators."""
-    return re.sub(r"[ -]", "_", _text(value)) if isinstance(value, str) else value
+    """Returns a choice as lists spell it: "Round Robin" is "round_robin".
+
+    What is not text is returned as it is, for the list's own check to refuse.
+    """
+    if not isinstance(value, str):
+        return value
+    return re.sub(r"[ -]", "_", _normalized(value))
 
 
 def _positive(value: float) -> float:
@@ -160,6 +245,8 @@ def _positive(value: float) -> float:
 
 
 def at_most(limit: float) -> AfterValidator:
+    """Returns a validator that raises InputError if a field's value is past the limit."""
+
     def check(value: Any) -> Any:
         if value > limit:
             raise InputError(f"{value:,.0f} is past the limit of {limit:,.0f}")
@@ -169,6 +256,7 @@ def at_most(limit: float) -> AfterValidator:
 
 
 def reads(parse: Any) -> PlainValidator:
+    """Returns a validator that reads a field, given as text or as a number, with `parse`."""
     return PlainValidator(parse, json_schema_input_type=str | float)
 
 
@@ -183,14 +271,17 @@ Moment = Annotated[datetime, reads(moment), PlainSerializer(datetime.isoformat)]
 
 
 def figure(value: float, digits: int = 3) -> str:
-    """Rounded to significant digits, but never in the units, and never with an exponent."""
+    """Returns the value to so many significant digits, without an exponent.
+
+    Digits before the point are never rounded away: 12345.6 is "12,346".
+    """
     if abs(value) >= 10 ** (digits - 1):
         return f"{value:,.0f}"
     return np.format_float_positional(value, digits, fractional=False, trim="-")
 
 
 def time_text(value: float) -> str:
-    """As it would be typed: 5m, 4m30s, 1.5h."""
+    """Returns so many seconds, rounded, as a user would type them: 5m, 4m30s, 2.5h."""
     if MINUTE < value < 10 * MINUTE and value % MINUTE >= 1 and value == round(value):
         return f"{value // MINUTE:.0f}m{value % MINUTE:.0f}s"
     for unit, size in [("d", DAY), ("h", HOUR), ("m", MINUTE)]:
@@ -200,16 +291,19 @@ def time_text(value: float) -> str:
 
 
 def exact_time_text(value: float) -> str:
-    """Unrounded, for a setting that has to stay just inside a lifetime: 11h59m."""
-    (hours, minutes), rest = divmod(int(value // MINUTE), 60), round(value % MINUTE, 6)
-    return (
-        "".join(f"{n:.9g}{unit}" for n, unit in [(hours, "h"), (minutes, "m"), (rest, "s")] if n)
-        or "0s"
-    )
+    """Returns so many seconds to the microsecond, like 11h59m.
+
+    It is for a setting that has to stay just inside a lifetime, which rounding would undo.
+    """
+    hours, minutes = divmod(int(value // MINUTE), 60)
+    rest = round(value % MINUTE, 6)
+    parts = [(hours, "h"), (minutes, "m"), (rest, "s")]
+    text = "".join(f"{amount:.9g}{unit}" for amount, unit in parts if amount)
+    return text or "0s"
 
 
 def rate_text(value: float) -> str:
-    """In the unit that gives a handy number."""
+    """Returns a rate per second in the shortest unit that holds half an event or more."""
     for unit, size in [("s", 1.0), ("h", HOUR), ("d", DAY)]:
         if value * size >= 0.5:
             return f"{figure(value * size)}/{unit}"
@@ -217,4 +311,8 @@ def rate_text(value: float) -> str:
 
 
 def counted(amount: float, noun: str) -> str:
-    return f"{figure(amount)} {noun}{'' if figure(amount) == '1' else 's'}"
+    """Returns the rounded amount with its noun, like "1 request" or "2,500 requests"."""
+    text = figure(amount)
+    if text == "1":
+        return f"1 {noun}"
+    return f"{text} {noun}s"

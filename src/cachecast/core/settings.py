@@ -1,5 +1,6 @@
 """The base of everything that users write in a scenario."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -8,7 +9,7 @@ from cachecast.core.errors import InputError, shown, unknown
 
 
 class Settings(BaseModel):
-    """Immutable, and strict about names. A key without a value counts as not given."""
+    """Settings are immutable and refuse unknown keys. A key without a value counts as not given."""
 
     model_config = ConfigDict(
         extra="forbid",
@@ -21,6 +22,7 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
+        """Refuses unknown keys, and drops those without a value."""
         if isinstance(data, cls):
             return data
         if not isinstance(data, dict):
@@ -33,24 +35,29 @@ class Settings(BaseModel):
 
     @classmethod
     def parse(cls, data: object) -> Self:
-        """Validates plain data, and raises the first fault as an InputError with its path."""
+        """Returns the settings in plain data. Raises the first fault as an InputError."""
         try:
             return cls.model_validate(data)
-        except ValidationError as faults:
-            fault = faults.errors()[0]
-            cause = fault.get("ctx", {}).get("error")
-            if isinstance(cause, InputError):
-                raise cause.under(*fault["loc"]) from None
-            if fault["type"] == "missing":
-                *parent, key = fault["loc"]
-                raise InputError(f"needs the key {key!r}", *parent) from None
-            message = fault["msg"].removeprefix("Input ").replace(" after validation", "")
-            got = (
-                "" if "actual_length" in fault.get("ctx", {}) else f" (got {shown(fault['input'])})"
-            )
-            message = f"{message[0].lower()}{message[1:]}{got}"
-            raise InputError(message, *fault["loc"]) from None
+        except ValidationError as error:
+            raise _as_input_error(error.errors()[0]) from None
 
     def given(self) -> dict[str, Any]:
-        """The values that were stated, without the defaults."""
+        """Returns the values that the user stated, without the defaults."""
         return {name: value for name, value in self if name in self.model_fields_set}
+
+
+def _as_input_error(fault: Mapping[str, Any]) -> InputError:
+    """Returns one of pydantic's faults in this program's words, with the path to its key."""
+    path = fault["loc"]
+    context = fault.get("ctx", {})
+    cause = context.get("error")
+    if isinstance(cause, InputError):
+        return cause.under(*path)
+    if fault["type"] == "missing":
+        *parent, key = path
+        return InputError(f"needs the key {key!r}", *parent)
+    message = fault["msg"].removeprefix("Input ").replace(" after validation", "")
+    message = message[0].lower() + message[1:]
+    if "actual_length" not in context:  # a message about length says what it got already
+        message += f" (got {shown(fault['input'])})"
+    return InputError(message, *path)
