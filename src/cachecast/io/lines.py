@@ -17,24 +17,36 @@ LONGEST_LINE = 128 * MEBIBYTE
 CUT_OFF = "cut-off last line(s)"
 
 Skip = Callable[[str, Path, int], None]
+"""Is told of a line that is passed over: the reason, the file and the line's number."""
+
+# Many callers of numbered_lines want only the first line.
+_SMALL_BATCH = MEBIBYTE // 8
+_MOST_FAULTS = 200
 
 
 def opened(path: Path) -> gzip.GzipFile | BinaryIO:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+    """Returns the file, open for reading bytes, and decompressed if its name ends in .gz."""
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path)
+    return path.open("rb")
 
 
 def ending(path: Path) -> str:
+    """Returns the suffix that tells the format, in lower case: ".csv" for log.CSV.gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def line_batches(path: Path, size: int = 4 * MEBIBYTE) -> Iterator[tuple[int, list[bytes]]]:
-    """Lines with their ends, about `size` bytes at a time, and the number of the first."""
+    """Yields batches of about `size` bytes: the first line's number, and the lines with their ends.
+
+    Raises InputError if the file cannot be read, or a line is past LONGEST_LINE.
+    """
     with reading(path), opened(path) as file:
         number = 1
         while data := file.read(size):
-            rest = file.readline(LONGEST_LINE)
-            lines = io.BytesIO((data + rest).removeprefix(codecs.BOM_UTF8)).readlines()
-            if len(rest) == LONGEST_LINE:
+            rest_of_line = file.readline(LONGEST_LINE)
+            lines = io.BytesIO((data + rest_of_line).removeprefix(codecs.BOM_UTF8)).readlines()
+            if len(rest_of_line) == LONGEST_LINE:
                 raise InputError(
                     f"{path}:{number + len(lines) - 1}: is past the limit of "
                     f"{LONGEST_LINE // MEBIBYTE} MiB a line"
@@ -44,54 +56,84 @@ def line_batches(path: Path, size: int = 4 * MEBIBYTE) -> Iterator[tuple[int, li
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    """Those that are not blank. Small batches, since many callers want only the first."""
-    for first, lines in line_batches(path, MEBIBYTE // 8):
-        yield from (pair for pair in enumerate(lines, first) if not pair[1].isspace())
+    """Yields each line that is not blank, after its number in the file."""
+    for first_number, lines in line_batches(path, _SMALL_BATCH):
+        for number, line in enumerate(lines, first_number):
+            if not line.isspace():
+                yield number, line
 
 
 def strict_json(text: str) -> bytes:
-    """Python writes NaN for a gap, and JavaScript cuts text inside an emoji. Neither is JSON."""
-    value = json.loads(text, parse_constant=lambda name: None if name == "NaN" else name)
+    """Returns valid JSON for text that is nearly so, and raises ValueError for other text.
+
+    Python writes NaN for a gap, and JavaScript cuts text inside an emoji. Neither is JSON.
+    """
+    value = json.loads(text, parse_constant=_in_place_of_constant)
     return json.dumps(value, ensure_ascii=False).encode(errors="replace")
 
 
+def _in_place_of_constant(name: str) -> str | None:
+    """Returns null for NaN, and an infinity as text."""
+    if name == "NaN":
+        return None
+    return name
+
+
 def json_object(line: bytes) -> dict[str, Any]:
-    """The errors quote nothing, since the line may hold a prompt."""
+    """Returns the JSON object on a line.
+
+    Raises InputError if there is none. The error quotes nothing, since the line may hold a prompt.
+    """
     try:
-        value = msgspec.json.decode(text := line.decode("utf-8-sig"))
+        text = line.decode("utf-8-sig")
+        value = msgspec.json.decode(text)
     except UnicodeDecodeError:
         raise InputError("this is not UTF-8 text; save it as UTF-8") from None
     except (msgspec.DecodeError, RecursionError) as error:
-        try:
-            value = json.loads(strict_json(text))
-        except (ValueError, RecursionError):
-            cause = str(error).removeprefix("JSON is malformed: ")
-            if b"\r{" in line:
-                cause = "its lines end in CR alone; save it with LF or CRLF"
-            raise InputError(f"this is not valid JSON: {cause}") from None
+        value = _decode_leniently(text, error)
     if not isinstance(value, dict):
         raise InputError("each line must hold one JSON object, like {...}")
     return value
 
 
-def _opening(path: Path) -> bytes:
-    return next(numbered_lines(path), (0, b""))[1].strip()
+def _decode_leniently(text: str, strict_error: Exception) -> Any:
+    """Returns the value of text that is nearly JSON, or else reports the strict decoder's error."""
+    try:
+        return json.loads(strict_json(text))
+    except (ValueError, RecursionError):
+        cause = str(strict_error).removeprefix("JSON is malformed: ")
+        if "\r{" in text:
+            cause = "its lines end in CR alone; save it with LF or CRLF"
+        raise InputError(f"this is not valid JSON: {cause}") from None
+
+
+def _first_line(path: Path) -> bytes:
+    """Returns the first line that is not blank, stripped. It is empty if there is none."""
+    _, line = next(numbered_lines(path), (0, b""))
+    return line.strip()
 
 
 def is_json(path: Path) -> bool:
-    return ending(path) in (".json", ".jsonl", ".ndjson") or _opening(path)[:1] in (b"{", b"[")
+    """Returns whether the file is JSON or JSON Lines, by its name or its first character."""
+    if ending(path) in (".json", ".jsonl", ".ndjson"):
+        return True
+    return _first_line(path).startswith((b"{", b"["))
 
 
 def is_array(path: Path) -> bool:
-    """Whether it is one JSON document, and not a row on each line."""
-    opening = _opening(path)
-    return opening[:1] == b"[" or opening == b"{"
+    """Returns whether the file is one JSON document, and not a row on each line."""
+    line = _first_line(path)
+    return line.startswith(b"[") or line == b"{"
 
 
 def json_rows(
     path: Path, skip: Skip, faults: list[InputError] | None = None
 ) -> Iterator[tuple[int, dict[str, Any]]]:
-    """A bad line is an error, or is added to `faults`. A last one that is being written is not."""
+    """Yields each object in a file of JSON or JSON Lines, after its number.
+
+    A bad line raises InputError, unless a list of `faults` is given and has room for it. A last
+    line that is still being written is no fault, and is only reported to `skip`.
+    """
     if is_array(path):
         yield from _document_rows(path)
         return
@@ -99,28 +141,41 @@ def json_rows(
         try:
             yield number, json_object(line)
         except InputError as error:
-            if "truncated" in str(error) and not line.endswith(b"\n") and number > 1:
+            if _is_cut_off(number, line, error):
                 skip(CUT_OFF, path, number)
-            elif faults is None or len(faults) > 200:
-                raise InputError(f"{path}:{number}: {error}") from None
-            else:
-                faults.append(InputError(f"{path}:{number}: {error}"))
+                continue
+            fault = InputError(f"{path}:{number}: {error}")
+            if faults is None or len(faults) > _MOST_FAULTS:
+                raise fault from None
+            faults.append(fault)
+
+
+def _is_cut_off(number: int, line: bytes, error: InputError) -> bool:
+    """Returns whether a bad line is the unfinished end of a file that has earlier lines."""
+    return "truncated" in str(error) and not line.endswith(b"\n") and number > 1
 
 
 def _document_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yields the items of a JSON array, or else the document itself as the only row."""
+    rows = _read_json_document(path)
+    if not isinstance(rows, list):
+        rows = [rows]
+    # A document has no line for a row, so errors count the rows.
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, dict):
+            raise InputError(f"{path}: item {number} is not a JSON object, like {{...}}")
+        yield number, row
+
+
+def _read_json_document(path: Path) -> Any:
     with reading(path), opened(path) as file:
         data = file.read(LONGEST_LINE)
         if len(data) == LONGEST_LINE:
             raise InputError(f"{path}: one JSON document is limited to 128 MiB; use JSON Lines")
         text = data.decode("utf-8-sig")
     try:
-        rows = json.loads(strict_json(text))
+        return json.loads(strict_json(text))
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: this is not valid JSON: {error.msg}") from None
     except (RecursionError, ValueError):
         raise InputError(f"{path}: is nested too deeply, or holds too long a number") from None
-    # A document has no line for a row, so errors count the rows.
-    for number, row in enumerate(rows if isinstance(rows, list) else [rows], 1):
-        if not isinstance(row, dict):
-            raise InputError(f"{path}: item {number} is not a JSON object, like {{...}}")
-        yield number, row

@@ -4,59 +4,93 @@ import ast
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 Wanted = Callable[[str], bool]
+"""Says yes or no to a column, given its plain name."""
+
 _DEEPEST = 6
+_PARSE_ERRORS = (
+    msgspec.DecodeError,
+    ValueError,
+    SyntaxError,
+    TypeError,
+    RecursionError,
+    MemoryError,
+)
 
 
 def plain_name(name: str) -> str:
-    """A column's name without its case and punctuation: "Start Time" is "starttime"."""
+    """Returns a column's name without its case and punctuation: "Start Time" is "starttime"."""
     return re.sub(r"[\W_]+", "", name.lower())
 
 
 def parsed(text: str) -> Any:
-    """JSON, or what pandas writes for a dict or a list. None if it is neither."""
+    """Returns the value in JSON, or in what pandas writes for a dict or a list, or else None."""
     for parse in (msgspec.json.decode, ast.literal_eval):
-        with suppress(
-            msgspec.DecodeError, ValueError, SyntaxError, TypeError, RecursionError, MemoryError
-        ):
+        with suppress(*_PARSE_ERRORS):
             return parse(text)
     return None
 
 
 class DamagedCellError(Exception):
-    """Its argument is the name of a field whose token counts cannot be read."""
+    """A packed field holds token counts that cannot be read. The argument is the field's name."""
+
+
+class FieldUse(NamedTuple):
+    """Says what becomes of a field's values."""
+
+    column: str | None
+    """The field's plain name if it is wanted, or else None."""
+    packed: bool
+    """Whether its text may hold further fields."""
 
 
 class Fields:
     """Picks the wanted fields out of rows. Text is unpacked in the fields that are `packed`."""
 
     def __init__(self, wanted: Wanted, packed: Wanted) -> None:
-        self.wanted, self.packed = wanted, packed
-        self.names: dict[str, tuple[str | None, bool]] = {}
-        """Each name met, as written: its column if it is wanted, and whether it is packed."""
+        self.wanted = wanted
+        self.packed = packed
+        self.names: dict[str, FieldUse] = {}
+        """The use of each field met so far, by its dotted name as written."""
 
     def of(self, node: dict[Any, Any], prefix: str = "", depth: int = 0) -> dict[str, Any]:
+        """Returns the wanted fields at any depth of a row, as text under their plain names.
+
+        `prefix` and `depth` say where in its row a nested `node` lies. Raises DamagedCellError if
+        a packed field speaks of tokens but cannot be parsed.
+        """
         row: dict[str, Any] = {}
         for key, value in node.items():
             name = f"{prefix}{key}"
-            if not (isinstance(value, dict) and depth < _DEEPEST):
-                if name not in self.names:
-                    plain = plain_name(name)
-                    self.names[name] = plain if self.wanted(plain) else None, self.packed(plain)
-                column, packed = self.names[name]
-                if column and value is not None:
-                    row[column] = str(value)
-                if not (packed and isinstance(value, str) and value.startswith("{")):
-                    continue
-                text, value = value, parsed(value)
-                if not isinstance(value, dict):
-                    # To pass over it would bill its cached tokens as uncached.
-                    if "token" in text.lower():
-                        raise DamagedCellError(name)
-                    continue
-            row |= self.of(value, f"{name}.", depth + 1)
+            if isinstance(value, dict) and depth < _DEEPEST:
+                row |= self.of(value, f"{name}.", depth + 1)
+                continue
+            if name not in self.names:
+                self.names[name] = self._use_of(name)
+            use = self.names[name]
+            if use.column and value is not None:
+                row[use.column] = str(value)
+            if use.packed and isinstance(value, str) and value.startswith("{"):
+                row |= self.of(_unpack(name, value), f"{name}.", depth + 1)
         return row
+
+    def _use_of(self, name: str) -> FieldUse:
+        plain = plain_name(name)
+        if self.wanted(plain):
+            return FieldUse(column=plain, packed=self.packed(plain))
+        return FieldUse(column=None, packed=self.packed(plain))
+
+
+def _unpack(name: str, text: str) -> dict[Any, Any]:
+    """Returns the fields in the text of a packed field, or none if it is only text."""
+    fields = parsed(text)
+    if isinstance(fields, dict):
+        return fields
+    if "token" in text.lower():
+        # To pass over it would bill its cached tokens as uncached.
+        raise DamagedCellError(name)
+    return {}

@@ -7,19 +7,25 @@ _LEVELS = ("resourceSpans", "scopeSpans", "spans")
 
 
 def flattened(row: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """Each span as a plain row. Any other row is itself."""
+    """Yields each span in the row, with its attributes as a dict. Any other row is itself."""
     for level in _LEVELS:
-        if isinstance(row.get(level), list):
-            yield from (
-                span for item in row[level] if isinstance(item, dict) for span in flattened(item)
-            )
+        children = row.get(level)
+        if isinstance(children, list):
+            for child in children:
+                if isinstance(child, dict):
+                    yield from flattened(child)
             return
     pairs = row.get("attributes")
     if isinstance(pairs, list):
-        typed = (
-            pair for pair in pairs if isinstance(pair, dict) and isinstance(pair.get("value"), dict)
-        )
-        row = row | {
-            "attributes": {str(p.get("key")): next(iter(p["value"].values()), None) for p in typed}
-        }
-    yield row
+        yield row | {"attributes": _as_dict(pairs)}
+    else:
+        yield row
+
+
+def _as_dict(pairs: list[Any]) -> dict[str, Any]:
+    """Returns {"n": 5} for pairs like [{"key": "n", "value": {"intValue": 5}}]."""
+    attributes = {}
+    for pair in pairs:
+        if isinstance(pair, dict) and isinstance(pair.get("value"), dict):
+            attributes[str(pair.get("key"))] = next(iter(pair["value"].values()), None)
+    return attributes

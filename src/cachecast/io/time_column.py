@@ -13,60 +13,114 @@ from cachecast.core.errors import InputError, either, shown, unknown
 from cachecast.io.tables import LINE, Table, plain_name, read_table
 from cachecast.io.times import Spelling, Times, Unit, parse_times
 
-# The start of a request is preferred to a time that may be its end.
-_NAMES = [
+# The names of time columns, best first. The start of a request is preferred to a time that may be
+# its end.
+_RANKED_NAMES = [
     "starttime|startedat|start|starttimestamp|requesttime|requestedat|requeststart|sentat",
     "arrival|arrivaltime|arrivedat|arrivals",
     "timestamp|time|datetime|ts|t|when",
     "createdat|created|eventtime|seconds|epoch|unixtime",
     "responsecreated|responsecreatedat|responsecreatetime|createtime|endtime",
-    "date|day",
 ]
-_UNITS: dict[str, Unit] = {
+_DAY_NAMES = "date|day"
+_UNIT_SUFFIXES: dict[str, Unit] = {
     **dict.fromkeys(["s", "sec", "secs", "seconds"], "s"),
     **dict.fromkeys(["ms", "millis", "milliseconds"], "ms"),
     **dict.fromkeys(["us", "micros"], "us"),
     **dict.fromkeys(["ns", "nano", "nanos"], "ns"),
 }
-_PATTERNS = [
-    re.compile(f"({names})(?:utc|iso|unix|epoch)?({'|'.join(_UNITS)})?") for names in _NAMES
-]
+_MOST_COLUMNS_OFFERED = 12
+
+
+def _name_pattern(names: str) -> re.Pattern[str]:
+    """Returns a pattern for these plain names with their usual suffixes, as in timeunixnano."""
+    return re.compile(f"(?:{names})(?:utc|iso|unix|epoch)?(?P<unit>{'|'.join(_UNIT_SUFFIXES)})?")
+
+
+_DAY_PATTERN = _name_pattern(_DAY_NAMES)
+_RANKED_PATTERNS = [*map(_name_pattern, _RANKED_NAMES), _DAY_PATTERN]
 
 
 def is_time_name(name: str) -> bool:
-    return any(pattern.fullmatch(name) for pattern in _PATTERNS)
+    """Returns whether a column with this plain name may hold the times of requests."""
+    return any(pattern.fullmatch(name) for pattern in _RANKED_PATTERNS)
 
 
 def times_of(table: Table, column: str | None, spelling: Spelling, option: str) -> Times:
-    """`option` is what the user sets to name the column."""
+    """Returns the times in the user's `column`, or else in the column whose name fits best.
+
+    Raises InputError if the table is empty or its times cannot be read. If no one column fits best,
+    the error tells the user to set the key `option`.
+    """
     if table.frame.is_empty():
         raise InputError(f"{table.path}: holds no requests")
+    if column:
+        name = plain_name(column)
+        if name not in table.frame.columns:
+            raise InputError(f"{table.path}: {unknown('column', column, table.names)}")
+    else:
+        name = _guess_column(table, option)
+    spelling = spelling._replace(unit=spelling.unit or _unit_in_name(name))
+    return parse_times(_with_day(table, name), spelling, table.fault)
+
+
+def _guess_column(table: Table, option: str) -> str:
+    candidates = _best_named_columns(table)
+    if len(candidates) == 1:
+        return candidates[0]
+    offered = (candidates or table.names)[:_MOST_COLUMNS_OFFERED]
+    names = either(map(shown, offered))
+    raise InputError(f"{table.path}: which column holds the times? Set {option} to {names}")
+
+
+def _best_named_columns(table: Table) -> list[str]:
+    """Returns the columns whose names rank highest. A file's only column may have any name."""
     present = [name for name in table.frame.columns if name != LINE]
-    if column and plain_name(column) not in present:
-        raise InputError(f"{table.path}: {unknown('column', column, table.names)}")
-    ranked = [[name for name in present if pattern.fullmatch(name)] for pattern in _PATTERNS]
-    only = present if len(table.names) == 1 else []
-    found = [plain_name(column)] if column else next(filter(None, ranked), only)
-    if len(found) != 1:
-        names = either(map(shown, (found or table.names)[:12]))
-        raise InputError(f"{table.path}: which column holds the times? Set {option} to {names}")
-    name, values = found[0], table.frame[found[0]]
-    day = next((other for other in ranked[-1] if other != name), None)
-    if day and re.match(r"\d\d?:\d\d", str(values[0])):
-        values = table.frame[day].cast(pl.String) + " " + values.cast(pl.String)
-    suffix = next((match[2] for p in _PATTERNS if (match := p.fullmatch(name))), None)
-    if not spelling.unit and suffix and suffix != "s":  # a final s may be a plural
-        spelling = spelling._replace(unit=_UNITS[suffix])
-    return parse_times(values, spelling, table.fault)
+    for pattern in _RANKED_PATTERNS:
+        matching = [name for name in present if pattern.fullmatch(name)]
+        if matching:
+            return matching
+    if len(table.names) == 1:
+        return present
+    return []
+
+
+def _with_day(table: Table, name: str) -> pl.Series:
+    """Returns the column, joined to the table's column of days if it holds only clock times."""
+    frame = table.frame
+    day_columns = [day for day in frame.columns if day != name and _DAY_PATTERN.fullmatch(day)]
+    if day_columns and re.match(r"\d\d?:\d\d", str(frame[name][0])):
+        return frame[day_columns[0]].cast(pl.String) + " " + frame[name].cast(pl.String)
+    return frame[name]
+
+
+def _unit_in_name(name: str) -> Unit | None:
+    """Returns the unit that ends a name like timestampms, or None."""
+    for pattern in _RANKED_PATTERNS:
+        match = pattern.fullmatch(name)
+        if not match:
+            continue
+        if match["unit"] == "s":  # a final s may be a plural
+            return None
+        return _UNIT_SUFFIXES.get(match["unit"])
+    return None
 
 
 @lru_cache(maxsize=4)
 def read_arrivals(
     path: Path, column: str | None, spelling: Spelling, version: object
 ) -> tuple[Floats, datetime | None]:
-    """Rising seconds from the first request, and its date. `version` changes when the file does."""
-    chosen = plain_name(column or "")
-    table = read_table(path, lambda name: is_time_name(name) or (bool(column) and name == chosen))
+    """Returns a file's times as rising seconds from the first, and the first's date if it has one.
+
+    The result is remembered, so `version` must be a value that changes when the file does.
+    """
+
+    def wanted(name: str) -> bool:
+        if column and name == plain_name(column):
+            return True
+        return is_time_name(name)
+
+    table = read_table(path, wanted)
     if "hash_ids" in table.names:  # a Mooncake trace counts milliseconds
         spelling = spelling._replace(unit=spelling.unit or "ms")
     times = times_of(table, column, spelling, f"{spelling.prefix}column")

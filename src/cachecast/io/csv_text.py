@@ -1,0 +1,161 @@
+"""CSV as people export it: with any separator, and perhaps with a title above the header."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from cachecast.core.errors import InputError
+from cachecast.io.files import MEBIBYTE, reading
+from cachecast.io.lines import numbered_lines, opened
+from cachecast.io.nested import Wanted, plain_name
+from cachecast.io.rows import LINE
+
+LARGEST_CSV = 2048 * MEBIBYTE
+
+# A file of one column is split at a character that text does not hold.
+_NO_SEPARATOR = "\x1f"
+_SEPARATORS = (_NO_SEPARATOR, ",", ";", "\t", "|")
+_HEADER_WITHIN_LINES = 50
+_LONGEST_HEADER = 20_000
+_NUMBER_OR_TIME = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*(?:[AP]M|UTC)?", re.IGNORECASE)
+_PADDING = ' \t\u00a0"'
+
+
+class _Split(NamedTuple):
+    """One way to split one line into cells. The header is one of these."""
+
+    line: int
+    """The line's number, from 1. It is 0 for the header of a file that has none."""
+    separator: str
+    cells: list[str]
+
+    @property
+    def is_data(self) -> bool:
+        return any(_NUMBER_OR_TIME.fullmatch(cell) for cell in self.cells)
+
+    @property
+    def filled_cells(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+    def names_a_column(self, wanted: Wanted) -> bool:
+        return any(wanted(plain_name(cell)) for cell in self.cells)
+
+
+def read_csv(path: Path, wanted: Wanted) -> tuple[pl.DataFrame, list[str]]:
+    """Returns LINE and the wanted columns as text, and the names of all columns as written.
+
+    A file's only column is always wanted. Raises InputError if a row is longer than the header, or
+    two wanted columns share a name.
+    """
+    header, body = _header_and_body(path, wanted)
+    rows = _parse_rows(body, header)
+    too_long = rows.filter(pl.nth(len(header.cells)).is_not_null())
+    if not too_long.is_empty():
+        raise InputError(
+            f"{path}:{too_long[LINE][0]}: has more fields than the header; "
+            f"quote a {header.separator!r}"
+        )
+    chosen: dict[str, pl.Expr] = {}
+    for index, written in enumerate(header.cells):
+        name = plain_name(written)
+        if name in chosen:
+            raise InputError(f"{path}:{header.line}: two columns are called {written!r}")
+        if wanted(name) or len(header.cells) == 1:
+            chosen[name] = pl.nth(index).alias(name)
+    return rows.select(LINE, *chosen.values()), header.cells
+
+
+def csv_column_names(path: Path, wanted: Wanted) -> list[str]:
+    """Returns the header's cells, or [] if the file is not CSV. Only its top is read."""
+    top = [
+        line[:_LONGEST_HEADER].decode(errors="replace")
+        for _, line in islice(numbered_lines(path), _HEADER_WITHIN_LINES)
+    ]
+    try:
+        return _find_header(top, wanted).cells
+    except csv.Error:
+        return []
+
+
+def _find_header(lines: Iterable[str], wanted: Wanted) -> _Split:
+    """Returns the fullest line that names a wanted column, or else the last before the data."""
+    splits = list(_splits(lines))
+    headings = [split for split in splits if not split.is_data]
+    known = [split for split in headings if split.names_a_column(wanted)]
+    if known:
+        return max(known, key=lambda split: (split.filled_cells, len(split.cells), -split.line))
+    return _last_before_data(splits)
+
+
+def _last_before_data(splits: list[_Split]) -> _Split:
+    """Returns the widest split of the last line above the data, or a nameless single column."""
+    data_lines = [split.line for split in splits if split.is_data]
+    above = splits
+    if data_lines:
+        first_data_line = min(data_lines)
+        above = [split for split in splits if split.line < first_data_line]
+    if not above:
+        return _Split(line=0, separator=_NO_SEPARATOR, cells=[""])
+    return max(above, key=lambda split: (split.line, len(split.cells)))
+
+
+def _splits(lines: Iterable[str]) -> Iterator[_Split]:
+    """Yields each line that is not blank as one cell, and as split by each separator it holds."""
+    for number, line in enumerate(lines, 1):
+        for separator in _SEPARATORS:
+            reader = csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True)
+            cells = [cell.strip() for cell in next(reader, [])]
+            if any(cells) and (separator == _NO_SEPARATOR or len(cells) > 1):
+                yield _Split(number, separator, cells)
+
+
+def _read_whole(path: Path) -> io.StringIO:
+    """Returns the file's text, with every kind of line end turned into LF."""
+    with reading(path), opened(path) as file:
+        chunks = iter(lambda: file.read(MEBIBYTE), b"")
+        data = b"".join(islice(chunks, LARGEST_CSV // MEBIBYTE))
+        if len(data) >= LARGEST_CSV:
+            raise InputError(f"{path}: is past the limit of 2 GiB for CSV; split it")
+        return io.StringIO(data.decode("utf-8-sig"), newline=None)
+
+
+def _header_and_body(path: Path, wanted: Wanted) -> tuple[_Split, bytes]:
+    """Returns the file's header, and the lines below it under a new header that numbers columns."""
+    text = _read_whole(path)
+    top = [line[:_LONGEST_HEADER] for line in islice(text, _HEADER_WITHIN_LINES)]
+    header = _find_header(top, wanted)
+    text.seek(0)
+    for _ in range(header.line):
+        text.readline()
+    new_header = header.separator.join(_numbered_columns(header))
+    return header, (new_header + "\n" + text.read()).encode()
+
+
+def _numbered_columns(header: _Split) -> list[str]:
+    # One column more than the header has shows the rows that are too long.
+    return [str(index) for index in range(len(header.cells) + 1)]
+
+
+def _parse_rows(body: bytes, header: _Split) -> pl.DataFrame:
+    """Returns the stripped cells and LINE of each row that holds data. An empty cell is null."""
+    schema = dict.fromkeys(_numbered_columns(header), pl.String)
+    cells = pl.read_csv(body, separator=header.separator, schema=schema, truncate_ragged_lines=True)
+
+    # A quoted cell may span lines, which moves all later rows down.
+    breaks_within = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+    line = pl.int_range(pl.len()) + header.line + 1 + breaks_within.cum_sum() - breaks_within
+    rows = cells.select(pl.all().str.strip_chars(_PADDING).replace("", None), line.alias(LINE))
+
+    has_values = pl.any_horizontal(pl.exclude(LINE).is_not_null())
+    # Files that were joined repeat their header.
+    is_header = pl.all_horizontal(
+        pl.nth(index).eq_missing(name or None) for index, name in enumerate(header.cells)
+    )
+    is_comment = pl.first().str.starts_with("#").fill_null(False)
+    return rows.filter(has_values, ~is_header, ~is_comment)
