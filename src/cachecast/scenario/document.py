@@ -8,58 +8,81 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from cachecast.core import wording
 from cachecast.core.errors import InputError, KeyPath, shown, unknown
 from cachecast.io.files import MEBIBYTE, read_text
-from cachecast.scenario.yaml_text import YamlError, parse_yaml
+from cachecast.scenario.yaml_text import DEEPEST, YamlError, parse_yaml
 
 LARGEST_FILE = 1 * MEBIBYTE
+
 Overrides = Mapping[str, Any] | Iterable[str]
+"""New values by dotted key: a mapping, or texts like KEY=VALUE."""
+
+_LONGEST_STEP_SHOWN = 60
+_LONGEST_KEY_SHOWN = 80
 
 
 class Change(NamedTuple):
+    """Gives a dotted key a new value. A value of None removes the key."""
+
     key: str
     value: Any
     origin: str
+    """Where the user asked for it, as an error should name the place."""
 
 
 class LocatedError(InputError):
-    """Its message starts with the place already."""
+    """This error's message starts with the place of the fault already."""
 
 
 @dataclass(frozen=True)
 class Document:
+    """Holds a scenario's plain data, and knows where the user wrote each value."""
+
     data: dict[str, Any]
     origins: Mapping[KeyPath, str] = field(default_factory=dict)
+    """The file and line, or the option, that the value at each path came from."""
     file: Path | None = None
     variant: str | None = None
 
     def origin(self, path: KeyPath) -> str:
-        known = (path[:size] for size in range(len(path), -1, -1))
-        return next((self.origins[part] for part in known if part in self.origins), "")
+        """Returns where the value at `path`, or else the nearest around it, was written, or ""."""
+        for size in range(len(path), -1, -1):
+            if path[:size] in self.origins:
+                return self.origins[path[:size]]
+        return ""
 
     def spelled(self, path: KeyPath) -> str:
-        """A path as users write it, with segments by name."""
-        words, node = [], self.data
+        """Returns a path as users write it: dotted, and with segments by name."""
+        words = []
+        node = self.data
         for step in path:
             node = _child(node, step)
-            named = isinstance(step, int) and isinstance(node, dict) and node.get("name")
-            words.append(str(named or step)[:60])
+            word = step
+            if isinstance(step, int):
+                word = _child(node, "name") or step
+            words.append(str(word)[:_LONGEST_STEP_SHOWN])
         return ".".join(words)
 
     def value_at(self, key: str) -> Any:
+        """Returns the value at a dotted key, or None if it is not given."""
         node: Any = self.data
         for step in path_of(node, key):
             node = _child(node, step)
         return node
 
     def located(self, error: InputError, origin: str | None = None) -> LocatedError:
-        variant = self.variant and f"variant {shown(self.variant)}"
-        place = [origin or self.origin(error.path), variant, self.spelled(error.path)]
-        return LocatedError(": ".join([*filter(None, place), str(error)]))
+        """Returns the error with its origin, variant and key in front, as far as they are known."""
+        places = [origin or self.origin(error.path)]
+        if self.variant:
+            places.append(f"variant {shown(self.variant)}")
+        places.append(self.spelled(error.path))
+        known_places = [place for place in places if place]
+        return LocatedError(": ".join([*known_places, str(error)]))
 
     @contextmanager
     def locating(self, *path: str | int) -> Iterator[None]:
-        """Errors raised within, about what is at `path`, get their file and line."""
+        """Gives their file and line to the errors raised within, about what is at `path`."""
         try:
             yield
         except LocatedError:
@@ -68,67 +91,131 @@ class Document:
             raise self.located(error.under(*path)) from None
 
     def changed(self, changes: Iterable[Change]) -> "Document":
-        """Each change replaces the value at a dotted path, whole."""
+        """Returns a copy in which each change has replaced the value at its key, whole.
+
+        Another model drops the rules and prices that were given for the old one. Raises
+        LocatedError if a key leads nowhere.
+        """
         document = self
         # The model goes first, so that rules given with it outlive those of the old one.
         for change in sorted(changes, key=lambda change: change.key != "model"):
-            data = document.data
-            if change.key == "model" and data.get("model") not in (None, change.value):
-                as_of = _child(data.get("prices"), "as_of")
-                data = data | {"rules": None, "prices": as_of and {"as_of": as_of}}
-            try:
-                if change.key.count(".") > 20:
-                    raise InputError("is nested past the limit of 20 levels")
-                data, path = _replaced(data, change.key, change.value)
-            except InputError as error:
-                error = InputError(f"{change.key[:80]}: {error}")
-                raise self.located(error, change.origin) from None
-            origins = {p: o for p, o in document.origins.items() if p[: len(path)] != path}
-            made = {path[:size]: change.origin for size in range(1, len(path))}
-            document = replace(document, data=data, origins=made | origins | {path: change.origin})
+            document = document._with_change(change)
         return document
+
+    def _with_change(self, change: Change) -> "Document":
+        data = self.data
+        if change.key == "model" and data.get("model") not in (None, change.value):
+            data = _without_model_overrides(data)
+        try:
+            if change.key.count(".") > DEEPEST:
+                raise InputError(f"is nested past the limit of {DEEPEST} levels")
+            data, path = _replaced(data, change.key, change.value)
+        except InputError as error:
+            with_key = InputError(f"{change.key[:_LONGEST_KEY_SHOWN]}: {error}")
+            raise self.located(with_key, change.origin) from None
+        return replace(self, data=data, origins=self._origins_after(path, change.origin))
+
+    def _origins_after(self, path: KeyPath, origin: str) -> dict[KeyPath, str]:
+        """Returns the origins once the value at `path`, and all within it, came from `origin`."""
+        kept = {other: place for other, place in self.origins.items() if other[: len(path)] != path}
+        # Parents that had no origin were made by this change.
+        parents = {path[:size]: origin for size in range(1, len(path))}
+        return parents | kept | {path: origin}
+
+
+def _without_model_overrides(data: dict[str, Any]) -> dict[str, Any]:
+    """Returns the data without its rules and prices, except for the prices' date."""
+    as_of = _child(data.get("prices"), "as_of")
+    if as_of:
+        return data | {"rules": None, "prices": {"as_of": as_of}}
+    # None drops the prices. An empty date stays in their place, for validation to refuse.
+    return data | {"rules": None, "prices": as_of}
 
 
 def _child(node: Any, step: str | int) -> Any:
-    if isinstance(node, list) and isinstance(step, int):
-        return node[step] if step < len(node) else None
-    return node.get(step) if isinstance(node, dict) else None
+    """Returns the item of a list or the value in a dict, or None if there is none."""
+    if isinstance(node, dict):
+        return node.get(step)
+    if isinstance(node, list) and isinstance(step, int) and step < len(node):
+        return node[step]
+    return None
 
 
 def _replaced(node: Any, key: str, value: Any) -> tuple[Any, KeyPath]:
-    """A copy of `node` with the value at the dotted `key` replaced, and the path to it."""
-    if isinstance(node, BaseModel):
-        node = node.model_dump(exclude_unset=True)
-    node = {} if node is None else node
-    steps: dict[str, str | int]
-    if isinstance(node, list):
-        names = [_child(item, "name") or getattr(item, "name", None) for item in node]
-        named = {str(name): index for index, name in enumerate(names) if name is not None}
-        steps = {**{str(index): index for index in range(len(node))}, **named}
-    elif isinstance(node, dict):
-        steps = {str(name): name for name in node}
-    else:
-        raise InputError(f"{shown(node)} has no keys; replace it whole")
-    # A name may hold dots itself.
-    matches = [name for name in steps if key == name or key.startswith(f"{name}.")]
-    name = max(matches, key=len, default=key.partition(".")[0])
-    if isinstance(node, list) and name not in steps:
-        raise InputError(unknown("segment" if named else "position", name, named or steps))
-    step, rest = steps.get(name, name), key[len(name) + 1 :]
-    child, path = _replaced(_child(node, step), rest, value) if rest else (value, ())
-    copy: Any = list(node) if isinstance(node, list) else dict(node)
+    """Returns a copy of `node` with the value at the dotted `key` replaced, and the path to it."""
+    copy = _editable_copy(node)
+    step, rest = _first_step(copy, key)
+    child = value
+    path_below: KeyPath = ()
+    if rest:
+        child, path_below = _replaced(_child(copy, step), rest, value)
     copy[step] = child
     if child is None:
         del copy[step]
-    return copy, (step, *path)
+    return copy, (step, *path_below)
+
+
+def _editable_copy(node: Any) -> Any:
+    """Returns a shallow copy as a list or a dict. What is not given becomes an empty dict."""
+    if node is None:
+        return {}
+    if isinstance(node, BaseModel):
+        node = node.model_dump(exclude_unset=True)
+    if isinstance(node, list):
+        return list(node)
+    if isinstance(node, dict):
+        return dict(node)
+    raise InputError(f"{shown(node)} has no keys; replace it whole")
+
+
+def _first_step(node: list[Any] | dict[Any, Any], key: str) -> tuple[str | int, str]:
+    """Returns the key or position in `node` that a dotted key starts with, and the rest of it.
+
+    A dict may be given a new key, but an item of a list must exist.
+    """
+    if isinstance(node, dict):
+        keys = {str(name): name for name in node}
+        name, rest = _split_key(key, keys)
+        return keys.get(name, name), rest
+    by_name = _positions_by_name(node)
+    positions = {str(index): index for index in range(len(node))} | by_name
+    name, rest = _split_key(key, positions)
+    if name in positions:
+        return positions[name], rest
+    if by_name:
+        raise InputError(unknown("segment", name, by_name))
+    raise InputError(unknown("position", name, positions))
+
+
+def _positions_by_name(items: list[Any]) -> dict[str, int]:
+    """Returns the positions of the items that have a name, be they plain data or settings."""
+    positions = {}
+    for index, item in enumerate(items):
+        name = _child(item, "name") or getattr(item, "name", None)
+        if name is not None:
+            positions[str(name)] = index
+    return positions
+
+
+def _split_key(key: str, names: Iterable[str]) -> tuple[str, str]:
+    """Returns the first name in a dotted key, and the rest."""
+    # A name may hold dots itself, so the longest that fits is taken.
+    fitting = [name for name in names if key == name or key.startswith(f"{name}.")]
+    first = max(fitting, key=len, default=key.partition(".")[0])
+    return first, key[len(first) + 1 :]
 
 
 def path_of(data: Any, key: str) -> KeyPath:
-    """The keys and positions that a dotted key stands for."""
-    return _replaced(data, key, 0)[1]
+    """Returns the keys and positions that a dotted key stands for.
+
+    Raises InputError if no value could be put there.
+    """
+    _, path = _replaced(data, key, value=0)
+    return path
 
 
 def read_document(path: Path) -> Document:
+    """Returns the document in a YAML file. Raises InputError unless it holds keys and values."""
     try:
         data, lines = parse_yaml(read_text(path, LARGEST_FILE))
     except YamlError as error:
@@ -138,24 +225,38 @@ def read_document(path: Path) -> Document:
             f"{path}:1: a scenario is keys and values, like `model: claude-sonnet-4-6`; "
             "`cachecast init` writes one"
         )
-    return Document(data, {key: f"{path}:{line}" for key, line in lines.items()}, path)
+    origins = {key: f"{path}:{line}" for key, line in lines.items()}
+    return Document(data, origins, file=path)
 
 
-def changes_from(overrides: Overrides | None, option: str = "--set") -> list[Change]:
-    """From a mapping, or from texts like KEY=VALUE whose values are YAML."""
+def changes_from(overrides: Overrides | None, option: str | None = None) -> list[Change]:
+    """Returns the changes in a mapping, or in texts like KEY=VALUE whose values are YAML.
+
+    `option` is their origin, by default the user's name for the option `set`. Raises LocatedError
+    if a text cannot be read.
+    """
+    if option is None:
+        option = wording.option("set")
     if isinstance(overrides, Mapping):
         return [Change(str(key), value, option) for key, value in overrides.items()]
-    changes = []
-    for text in [overrides] if isinstance(overrides, str) else overrides or []:
-        key, equals, value = (part.strip() for part in text.partition("="))
-        if not (key and equals and value):
-            raise LocatedError(f"{option} {shown(text)}: write KEY=VALUE, like traffic.rate=12/h")
-        changes.append(Change(key, parse_value(value, f"{option} {key}"), option))
-    return changes
+    if isinstance(overrides, str):
+        return [_parse_change(overrides, option)]
+    return [_parse_change(text, option) for text in overrides or []]
+
+
+def _parse_change(text: str, option: str) -> Change:
+    key, _, value = (part.strip() for part in text.partition("="))
+    if not key or not value:
+        raise LocatedError(f"{option} {shown(text)}: write KEY=VALUE, like traffic.rate=12/h")
+    return Change(key, parse_value(value, f"{option} {key}"), option)
 
 
 def parse_value(text: str, origin: str) -> Any:
+    """Returns the value of YAML text. Raises LocatedError, naming `origin`, if it is not valid."""
+    if text.startswith(">"):  # a comparison like ">= 40%", which YAML would take for a block
+        return text
     try:
-        return text if text.startswith(">") else parse_yaml(text)[0]
+        value, _ = parse_yaml(text)
     except YamlError as error:
         raise LocatedError(f"{origin}: {error}") from None
+    return value

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from cachecast.core import wording
 from cachecast.scenario.document import Change, Document, Overrides, changes_from, read_document
 from cachecast.scenario.schema import Scenario
 
@@ -12,19 +13,32 @@ Source = Scenario | Mapping[str, Any] | str | os.PathLike[str]
 
 
 def stated(overrides: Overrides | None, **options: object) -> list[Change]:
-    """The changes of `--set`, then those of the options that stand for a key."""
-    given = [Change(key, value, f"--{key}") for key, value in options.items() if value is not None]
-    return changes_from(overrides) + given
+    """Returns the changes in `overrides`, then one for each option that is not None.
+
+    Each option stands for the scenario key of its name, as `seed` does.
+    """
+    changes = changes_from(overrides)
+    for key, value in options.items():
+        if value is not None:
+            changes.append(Change(key, value, origin=wording.option(key)))
+    return changes
 
 
 def load(source: Source, set: Overrides | None = None, *, seed: int | None = None) -> Scenario:
-    """Reads and checks a scenario. `set` replaces values by dotted path, before any variant."""
-    if isinstance(source, Scenario):
-        document = source.document
-    elif isinstance(source, Mapping):
-        document = Document(dict(source))
-    else:
-        document = read_document(Path(source))
-    scenario = Scenario.from_document(document.changed(stated(set, seed=seed)))
-    scenario.each_variant()
+    """Returns the scenario in a file, a dict or another scenario, once it is checked.
+
+    `set` replaces values by dotted path, before any variant does. Raises InputError if the scenario
+    or one of its variants is not valid.
+    """
+    document = _document_of(source).changed(stated(set, seed=seed))
+    scenario = Scenario.from_document(document)
+    scenario.each_variant()  # only to find a variant's faults now, before any work is done
     return scenario
+
+
+def _document_of(source: Source) -> Document:
+    if isinstance(source, Scenario):
+        return source.document
+    if isinstance(source, Mapping):
+        return Document(dict(source))
+    return read_document(Path(source))
