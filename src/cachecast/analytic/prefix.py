@@ -7,7 +7,8 @@ import numpy as np
 
 from cachecast.analytic import arrivals
 from cachecast.analytic.arrivals import Entry, Gaps
-from cachecast.core.arrays import INSTANT, Floats
+from cachecast.analytic.suite import suite_hit_rate
+from cachecast.core.arrays import Floats
 from cachecast.scenario.parts import Part
 from cachecast.traffic.arrivals.bursty import Bursty
 from cachecast.traffic.arrivals.mmpp import Mmpp
@@ -17,99 +18,121 @@ from cachecast.traffic.closed_loops.ci_suite import CiSuite
 from cachecast.traffic.segment import Segment
 
 _MOST_CLASSES = 10_000_000
+_NEGLIGIBLE_SHARE = 1e-15
+_ROUNDING_ERROR = 1e-9
 
 
 def never_repeats(part: Part, segments: list[Segment]) -> bool:
-    labels = {label for segment in segments for label in segment.per}
-    return any(label == "request" or part.traffic.never_repeats(label) for label in labels)
+    """Returns whether no two requests have the same content in all these segments."""
+    return any(
+        label == "request" or part.traffic.never_repeats(label) for label in _labels(segments)
+    )
 
 
 def hit_rate(part: Part, segments: list[Segment], entry: Entry) -> float | None:
-    """The share of requests that find a readable entry for the prefix made of these segments."""
+    """Returns the share of requests that find a readable entry for the prefix of these segments.
+
+    Returns None if no closed form is exact.
+    """
     if never_repeats(part, segments):
         return 0.0
-    if (entry.delay >= entry.curve[0][0] and entry.delay) or any(s.changes for s in segments):
+    may_expire_unready = entry.delay > 0 and entry.delay >= entry.shortest_life
+    if may_expire_unready or any(segment.changes for segment in segments):
         return None
-    labels = {label for segment in segments for label in segment.per}
-    clocks = sorted(segment.every for segment in segments if segment.every)
     if isinstance(part.traffic, CiSuite):
-        return (
-            None
-            if labels or clocks or part.settings.latency.write_delay.mean
-            else _suite(part, part.traffic, entry)
-        )
-    classes = _classes(part, labels)
-    if classes is None or any(abs(c / clocks[0] - round(c / clocks[0])) > 1e-9 for c in clocks):
+        if _labels(segments) or _clock_periods(segments):
+            return None
+        return suite_hit_rate(part, part.traffic, entry)
+    return _mean_over_shares(part, segments, entry)
+
+
+def _labels(segments: list[Segment]) -> set[str]:
+    """Returns what the segments' content differs by, such as the tenant."""
+    return {label for segment in segments for label in segment.per}
+
+
+def _clock_periods(segments: list[Segment]) -> list[float]:
+    """Returns the seconds between changes, for each segment that changes by the clock."""
+    return [segment.every for segment in segments if segment.every]
+
+
+def _tick_together(periods: list[float]) -> bool:
+    """Returns whether all periods are multiples of the shortest, so that it alone matters."""
+    if not periods:
+        return True
+    shortest = min(periods)
+    ratios = [period / shortest for period in periods]
+    return all(abs(ratio - round(ratio)) <= _ROUNDING_ERROR for ratio in ratios)
+
+
+def _mean_over_shares(part: Part, segments: list[Segment], entry: Entry) -> float | None:
+    """Returns the mean hit rate over the shares p, each with the arrivals thinned to p."""
+    labels = _labels(segments)
+    periods = _clock_periods(segments)
+    if labels - part.settings.populations.keys() or not _tick_together(periods):
+        return None
+    classes = _classes(_splits(part, labels))
+    if classes is None:
         return None
     shares, weights = classes
-    rates = _by_arrivals(part, shares, entry, clocks[0] if clocks else None)
-    if rates is None or not np.isfinite(rates).all():
+    hit_rates = _by_arrivals(part, shares, entry, clock=min(periods, default=None))
+    if hit_rates is None or not np.isfinite(hit_rates).all():
         return None
-    return float(np.clip((weights * rates).sum(), 0, 1))
+    return float(np.clip((weights * hit_rates).sum(), 0, 1))
 
 
-def _classes(part: Part, labels: set[str]) -> tuple[Floats, Floats] | None:
-    """The shares of all requests that one entry may serve, and how common each share is."""
-    if labels - part.settings.populations.keys():
-        return None
-    caches, by = part.settings.routing.caches, part.settings.routing.by
-    splits = [part.settings.populations[label].shares for label in sorted(labels)]
-    if by == "random":
-        splits.append(np.full(caches, 1 / caches))
-    elif by in part.settings.populations.keys() - labels:
-        members = part.settings.populations[by].shares
-        splits.append(np.bincount(np.arange(len(members)) % caches, members).astype(float))
-    even = math.prod(split[0] for split in splits if split.min() == split.max())
+def _splits(part: Part, labels: set[str]) -> list[Floats]:
+    """Returns the shares into which each population, and the routing, divides the requests."""
+    populations = part.settings.populations
+    routing = part.settings.routing
+    splits = [populations[label].shares for label in sorted(labels)]
+    if routing.by == "random":
+        splits.append(np.full(routing.caches, 1 / routing.caches))
+    elif routing.by in populations and routing.by not in labels:
+        member_shares = populations[routing.by].shares
+        cache_of_member = np.arange(len(member_shares)) % routing.caches
+        splits.append(np.bincount(cache_of_member, weights=member_shares).astype(float))
+    return splits
+
+
+def _classes(splits: list[Floats]) -> tuple[Floats, Floats] | None:
+    """Returns the shares of all requests that one entry may serve, and how common each share is.
+
+    Returns None if there are too many.
+    """
+    # The members of an even split are all alike, so they make shares smaller but add no classes.
+    even_share = math.prod(split[0] for split in splits if split.min() == split.max())
     uneven = [split for split in splits if split.min() < split.max()]
     if math.prod(map(len, uneven)) > _MOST_CLASSES:
         return None
     weights = reduce(np.multiply.outer, uneven, np.ones(1)).ravel()
-    weights = weights[weights > 1e-15]
-    return weights * even, weights
+    weights = weights[weights > _NEGLIGIBLE_SHARE]
+    return weights * even_share, weights
 
 
 def _by_arrivals(part: Part, shares: Floats, entry: Entry, clock: float | None) -> Floats | None:
+    """Returns the hit rate of each share, by the form for the part's kind of arrivals."""
     traffic = part.traffic
-    turn = part.settings.routing.caches if part.settings.routing.by == "round_robin" else 1
+    # With n caches in turn, the gap that one of them sees is the sum of n.
+    in_turn = 1
+    if part.settings.routing.by == "round_robin":
+        in_turn = part.settings.routing.caches
     match traffic:
-        case Poisson(profile=None) | Bursty(cv=1) if turn == 1:
+        case Poisson(profile=None) | Bursty(cv=1) if in_turn == 1:
             if clock:
                 return arrivals.poisson_with_clock(traffic.rate, shares, entry, clock)
             return arrivals.poisson(traffic.rate, shares, entry)
-        case _ if clock:
+        case _ if clock:  # only Poisson arrivals have a form with a clock
             return None
-        case Poisson(profile=None):
-            return arrivals.renewal(Gaps(turn / traffic.rate, turn), shares, entry)
-        case Bursty():
-            return arrivals.renewal(Gaps(turn / traffic.rate, turn / traffic.cv**2), shares, entry)
-        case Steady():
-            return arrivals.renewal(Gaps(turn * traffic.gap, math.inf), shares, entry)
-        case Mmpp() if turn == 1:
+        case Mmpp() if in_turn == 1:
             rates, stays = np.array([(state.rate, state.lasts) for state in traffic.states]).T
             return arrivals.mmpp(rates, stays, shares, entry)
-    return None
-
-
-def _suite(part: Part, suite: CiSuite, entry: Entry) -> float | None:
-    """The first wave of workers writes, and the rest read."""
-    counts = [suite.cases, suite.workers, suite.runs, suite.setup, part.settings.output_tokens]
-    if (
-        not (all(c.fixed for c in counts) and entry.refresh and entry.delay)
-        or part.settings.duration
-    ):
-        return None
-    cases, workers = suite.cases.mean, min(suite.workers.mean, suite.cases.mean)
-    output = math.floor(part.settings.output_tokens.mean * part.settings.token_scale + 0.5)
-    wave = suite.setup.mean + entry.delay + output / part.settings.latency.tokens_per_second
-    waves = 1 + math.ceil((cases - 1) / workers) if suite.prime else math.ceil(cases / workers)
-    gap = suite.run_gap.bounds[0] if suite.run_gap else 0
-    if suite.runs.mean > 1 and gap - (waves - 1) * wave < entry.curve[-1][0]:
-        return None
-    if wave >= entry.curve[-1][0] - INSTANT:
-        return 0.0
-    routing = part.settings.routing
-    apart = routing.by == "worker" and routing.caches >= workers
-    if wave >= entry.curve[0][0] - INSTANT or not (routing.caches == 1 or apart):
-        return None
-    writers = workers if not suite.prime else max(min(workers, cases - 1), 1) if apart else 1
-    return 1 - writers / cases
+        case Poisson(profile=None):
+            gaps = Gaps(mean=in_turn / traffic.rate, shape=in_turn)
+        case Bursty():
+            gaps = Gaps(mean=in_turn / traffic.rate, shape=in_turn / traffic.cv**2)
+        case Steady():
+            gaps = Gaps(mean=in_turn * traffic.gap, shape=math.inf)
+        case _:
+            return None
+    return arrivals.renewal(gaps, shares, entry)
