@@ -1,4 +1,7 @@
-"""The commands."""
+"""The commands. Their docstrings are their help text.
+
+The API is reached through `cachecast`, which imports it on first use, so that `--help` is quick.
+"""
 
 from importlib.resources import files
 from pathlib import Path
@@ -8,8 +11,9 @@ import typer
 from typer import Argument, Option
 
 import cachecast
-from cachecast.cli import options as o
-from cachecast.cli.output import Outputs, progress_bar, say, tell
+from cachecast.cli import options
+from cachecast.cli.output import Outputs, say, tell
+from cachecast.cli.progress import progress_bar
 from cachecast.core.errors import InputError, unknown
 from cachecast.io.files import check_target, write_text
 
@@ -21,16 +25,16 @@ app = typer.Typer(
 )
 
 
-def _version(asked: bool) -> None:
+def _print_version(asked: bool) -> None:
     if asked:
         print(f"cachecast {cachecast.__version__}")
         raise typer.Exit
 
 
 @app.callback()
-def _top(
+def _before_any_command(
     version: Annotated[
-        bool, Option("--version", callback=_version, is_eager=True, help="Print the version.")
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
     """Simulate LLM prompt caching: measured hit rates, and the bill that they lead to.
@@ -44,8 +48,8 @@ def init(
     template: Annotated[
         str, Argument(help="endpoint, suite, chat, agent or gateway.")
     ] = "endpoint",
-    write: Annotated[Path, Option(metavar="FILE", help="Where to; - prints it.")] = o.STARTER,
-    force: o.Force = False,
+    write: Annotated[Path, Option(metavar="FILE", help="Where to; - prints it.")] = options.STARTER,
+    force: options.Force = False,
 ) -> None:
     """Write a commented starter scenario."""
     folder = files("cachecast").joinpath("templates")
@@ -63,16 +67,16 @@ def init(
 
 @app.command()
 def run(
-    scenario: o.ScenarioFile = o.STARTER,
-    set: o.Set = None,
-    format: o.Format = o.Style.TABLE,
-    html: o.Html = None,
-    plot: o.Plot = None,
-    by: o.By = None,
-    save_requests: o.SaveRequests = None,
-    seed: o.Seed = None,
-    jobs: o.Jobs = None,
-    scheduler: o.Scheduler = None,
+    scenario: options.ScenarioFile = options.STARTER,
+    set: options.Set = None,
+    format: options.Format = options.Style.TABLE,
+    html: options.Html = None,
+    plot: options.Plot = None,
+    by: options.By = None,
+    save_requests: options.SaveRequests = None,
+    seed: options.Seed = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """What a scenario hits and costs, and why it misses."""
     outputs = Outputs(format, html, plot)
@@ -102,10 +106,10 @@ def estimate(
     hit_rate: Annotated[
         str | None, Option(metavar="SHARE", help="Default: that of Poisson arrivals.")
     ] = None,
-    set: o.Set = None,
-    format: o.Format = o.Style.TABLE,
-    html: o.Html = None,
-    plot: o.Plot = None,
+    set: options.Set = None,
+    format: options.Format = options.Style.TABLE,
+    html: options.Html = None,
+    plot: options.Plot = None,
 ) -> None:
     """The closed form alone, for each lifetime on offer."""
     outputs = Outputs(format, html, plot)
@@ -129,17 +133,17 @@ def sweep(
         list[str],
         Option(metavar="KEY=A..B", help="A range, or a list like KEY=a,b,c. Twice for a grid."),
     ],
-    scenario: o.ScenarioFile = o.STARTER,
+    scenario: options.ScenarioFile = options.STARTER,
     points: Annotated[
         int | None, Option(metavar="N", help="Points in a range. Default: 25, or 9 in a grid.")
     ] = None,
-    set: o.Set = None,
-    format: o.Format = o.Style.TABLE,
-    html: o.Html = None,
-    plot: o.Plot = None,
-    seed: o.Seed = None,
-    jobs: o.Jobs = None,
-    scheduler: o.Scheduler = None,
+    set: options.Set = None,
+    format: options.Format = options.Style.TABLE,
+    html: options.Html = None,
+    plot: options.Plot = None,
+    seed: options.Seed = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """How it changes with any key, and where caching pays."""
     outputs = Outputs(format, html, plot)
@@ -165,21 +169,23 @@ def optimize(
     write: Annotated[
         Path | None, Option(metavar="FILE", help="Save the scenario, with its comments.")
     ] = None,
-    force: o.Force = False,
+    force: options.Force = False,
     model: Annotated[str | None, Option(metavar="NAME", help="Use this model.")] = None,
-    set: o.Set = None,
-    format: o.Format = o.Style.TABLE,
-    html: o.Html = None,
-    plot: o.Plot = None,
-    seed: o.Seed = None,
-    jobs: o.Jobs = None,
-    scheduler: o.Scheduler = None,
+    set: options.Set = None,
+    format: options.Format = options.Style.TABLE,
+    html: options.Html = None,
+    plot: options.Plot = None,
+    seed: options.Seed = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """The cheapest configuration, and the steps to it."""
+    if not sources:
+        sources = [options.STARTER]
     outputs = Outputs(format, html, plot)
     with progress_bar() as progress:
         report = cachecast.optimize(
-            sources or [o.STARTER],
+            sources,
             set,
             write=write,
             force=force,
@@ -196,7 +202,7 @@ def optimize(
 
 @app.command()
 def replay(
-    logs: o.Logs,
+    logs: options.Logs,
     model: Annotated[str | None, Option(metavar="NAME", help="Send it all to this model.")] = None,
     ttl: Annotated[
         str | None, Option(metavar="TIME", help="Give every breakpoint this lifetime.")
@@ -208,15 +214,15 @@ def replay(
         list[Path] | None,
         Option(metavar="LOG", help="Other logs for --blind to learn from. Repeatable."),
     ] = None,
-    set: o.Set = None,
-    format: o.Format = o.Style.TABLE,
-    html: o.Html = None,
-    plot: o.Plot = None,
-    by: o.By = None,
-    save_requests: o.SaveRequests = None,
-    seed: o.Seed = None,
-    jobs: o.Jobs = None,
-    scheduler: o.Scheduler = None,
+    set: options.Set = None,
+    format: options.Format = options.Style.TABLE,
+    html: options.Html = None,
+    plot: options.Plot = None,
+    by: options.By = None,
+    save_requests: options.SaveRequests = None,
+    seed: options.Seed = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """What real traffic cost, why, and under other policies."""
     outputs = Outputs(format, html, plot)
@@ -240,22 +246,22 @@ def replay(
 
 @app.command()
 def fit(
-    logs: o.Logs,
+    logs: options.Logs,
     write: Annotated[
         Path | None, Option(metavar="FILE", help="Save it. Default: print it.")
     ] = None,
-    force: o.Force = False,
+    force: options.Force = False,
     model: Annotated[str | None, Option(metavar="NAME", help="For a log that names none.")] = None,
-    set: o.Set = None,
-    format: o.Format = o.Style.TABLE,
-    jobs: o.Jobs = None,
+    set: options.Set = None,
+    format: options.Format = options.Style.TABLE,
+    jobs: options.Jobs = None,
 ) -> None:
     """Write the scenario that describes a log."""
     with progress_bar() as progress:
         report = cachecast.fit(
             logs, set, write=write, force=force, model=model, jobs=jobs, progress=progress
         )
-    if write is None and format == o.Style.TABLE:
+    if write is None and format == options.Style.TABLE:
         say(report.scenario_text)
         tell("\n".join(report.notes), dim=True)
         return
@@ -269,8 +275,8 @@ def diff(
     first: Annotated[Path, Argument(metavar="A.json", help="A request body.")],
     second: Annotated[Path, Argument(metavar="B.json", help="A later one.")],
     model: Annotated[str | None, Option(metavar="NAME", help="For bodies that name none.")] = None,
-    format: o.Format = o.Style.TABLE,
-    html: o.Html = None,
+    format: options.Format = options.Style.TABLE,
+    html: options.Html = None,
 ) -> None:
     """Where two request bodies first differ, and its cost."""
     Outputs(format, html).show(cachecast.diff(first, second, model=model))
@@ -280,7 +286,7 @@ def diff(
 def models(
     name: Annotated[str | None, Argument(help="Default: all of them.")] = None,
     as_of: Annotated[str | None, Option(metavar="DATE", help="Prices on this date.")] = None,
-    format: o.Format = o.Style.TABLE,
+    format: options.Format = options.Style.TABLE,
 ) -> None:
     """Rules and prices in force, with dates and sources."""
     Outputs(format).show(cachecast.models(name, as_of=as_of))

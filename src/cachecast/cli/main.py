@@ -1,4 +1,4 @@
-"""The program's entry, and how it ends: 0 done, 1 an `expect` failed, 2 bad input."""
+"""The program's entry, and how it ends."""
 
 import gc
 import io
@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 
+from cachecast.cli import status
 from cachecast.cli.commands import app
 from cachecast.cli.output import tell
 from cachecast.cli.wording import CommandLine
@@ -17,46 +18,28 @@ from cachecast.core import wording
 from cachecast.core.errors import InputError
 from cachecast.io import files
 
-_INTERRUPTED = 130
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
+# After a signal, the main thread has this long to stop by itself.
+_GRACE_SECONDS = 0.5
 
 
 def main() -> None:
+    """Runs the command in `sys.argv` and exits. Bad input gets a message and no traceback."""
     try:
         with wording.using(CommandLine()):
             app(prog_name="cachecast")
-    except InputError as error:
+    except (InputError, OSError) as error:
         tell(f"error: {error}")
-        sys.exit(2)
+        sys.exit(status.BAD_INPUT)
     except MemoryError:
         tell("error: out of memory. Try a shorter duration, smaller populations or fewer logs")
-        sys.exit(2)
-    except OSError as error:
-        tell(f"error: {error}")
-        sys.exit(2)
-
-
-def _stop_when_told() -> None:
-    """Python hears Ctrl-C only between its own steps, so a thread ends a long step in a library."""
-    heard, told = socket.socketpair()
-    told.setblocking(False)
-    signal.set_wakeup_fd(told.fileno())
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-
-    def stop() -> None:
-        with heard, told:
-            while heard.recv(1)[0] not in (signal.SIGINT, signal.SIGTERM):
-                pass
-            time.sleep(0.5)
-            files.remove_drafts()
-            os._exit(_INTERRUPTED)
-
-    threading.Thread(target=stop, daemon=True).start()
+        sys.exit(status.BAD_INPUT)
 
 
 def program() -> None:
-    """As a process of its own."""
+    """Runs `main` in a process of its own, whose global settings and signals it may change."""
     # Most of a short run is imports, whose objects are never garbage.
-    gc.set_threshold(200_000)
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     # Nothing here is helped by threads of linear algebra, which spin on the workers' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -64,10 +47,33 @@ def program() -> None:
     logger = logging.getLogger("cachecast")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
-    _stop_when_told()
+    _exit_on_signal()
     try:
         main()
     except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
+        sys.exit(status.INTERRUPTED)
     finally:
+        # The process is ending, so a last collection would only cost time.
         gc.freeze()
+
+
+def _exit_on_signal() -> None:
+    """Makes Ctrl-C and SIGTERM end the process promptly.
+
+    Python hears Ctrl-C only between its own steps, so a thread ends a long step in a library.
+    """
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    # Python writes the number of each signal here as soon as it arrives.
+    signal.set_wakeup_fd(sender.fileno())
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    def wait_and_exit() -> None:
+        with receiver, sender:
+            while receiver.recv(1)[0] not in (signal.SIGINT, signal.SIGTERM):
+                pass
+            time.sleep(_GRACE_SECONDS)
+            files.remove_drafts()
+            os._exit(status.INTERRUPTED)
+
+    threading.Thread(target=wait_and_exit, daemon=True).start()

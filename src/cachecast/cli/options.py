@@ -10,6 +10,8 @@ STARTER = Path("scenario.yaml")
 
 
 class Style(StrEnum):
+    """The values of `--format`."""
+
     TABLE = "table"
     JSON = "json"
     CSV = "csv"
