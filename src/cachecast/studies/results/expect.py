@@ -9,6 +9,7 @@ from cachecast.core import quantities
 from cachecast.core.errors import InputError, shown, unknown
 from cachecast.studies.results.findings import Row
 
+# The longer signs come first, so that "<=" is not read as "<".
 _TESTS: dict[str, Callable[[float, float], bool]] = {
     "<=": operator.le,
     ">=": operator.ge,
@@ -18,51 +19,76 @@ _TESTS: dict[str, Callable[[float, float], bool]] = {
     ">": operator.gt,
     "=": operator.eq,
 }
+_COMPARISON = re.compile(rf"(?P<sign>{'|'.join(_TESTS)})\s*(?P<bound>.+)")
 _NOT_NUMBERS = ("variant", "model", "misses")
+# A value within this share of its bound differs from it only by rounding.
+_ROUNDING = 1e-9
 
 
 class Condition(NamedTuple):
+    """A comparison of one column of the results with a bound."""
+
     column: str
     text: str
+    """The comparison as the user wrote it, like ">= 40%"."""
     sign: str
     bound: float
 
     def checked(self, row: Row) -> Row:
+        """Returns the condition, the row's value and whether it is met. An empty value fails."""
         value = row[self.column]
-        if value is not None and abs(value - self.bound) <= 1e-9 * abs(self.bound):
-            value = self.bound
-        met = value is not None and _TESTS[self.sign](value, self.bound)
+        met = False
+        if value is not None:
+            if abs(value - self.bound) <= _ROUNDING * abs(self.bound):
+                value = self.bound
+            met = _TESTS[self.sign](value, self.bound)
         return {"column": self.column, "expected": self.text, "value": value, "met": met}
 
 
-def _bound(column: str, text: str) -> float:
-    sign, size = (-1, text[1:]) if text.startswith("-") else (1, text)
-    if "hit_rate" in column:
-        return sign * quantities.share(size)
-    if column.startswith("saving"):
-        return sign * (quantities.share(size) if sign > 0 or "%" not in size else _percent(size))
-    if size[-1:].isalpha() and (column == "elapsed" or column.startswith("first_token")):
-        return sign * quantities.seconds(size)
-    return sign * quantities.number(size)
-
-
-def _percent(text: str) -> float:
-    return quantities.number(text.replace("%", "")) / 100
-
-
 def conditions(expect: Mapping[str, list[str]], columns: Iterable[str]) -> list[Condition]:
-    valid, found = [column for column in columns if column not in _NOT_NUMBERS], []
+    """Returns the conditions that `expect` states on these columns.
+
+    Raises InputError if it names no column of numbers, or if a comparison cannot be read.
+    """
+    valid = [column for column in columns if column not in _NOT_NUMBERS]
+    found = []
     for column, texts in expect.items():
+        if column not in valid:
+            raise InputError(unknown("column", column, valid), "expect", column)
         try:
-            if column not in valid:
-                raise InputError(unknown("column", column, valid))
-            for text in texts:
-                plain = text.replace("≤", "<=").replace("≥", ">=").strip()
-                if not (match := re.fullmatch(rf"({'|'.join(_TESTS)})\s*(.+)", plain)):
-                    raise InputError(
-                        f'{shown(text)} needs a comparison, like "<= 0.60" or ">= 40%"'
-                    )
-                found.append(Condition(column, plain, match[1], _bound(column, match[2])))
+            found += [_condition(column, text) for text in texts]
         except InputError as error:
             raise error.under("expect", column) from None
     return found
+
+
+def _condition(column: str, text: str) -> Condition:
+    comparison = text.replace("≤", "<=").replace("≥", ">=").strip()
+    match = _COMPARISON.fullmatch(comparison)
+    if match is None:
+        raise InputError(f'{shown(text)} needs a comparison, like "<= 0.60" or ">= 40%"')
+    return Condition(
+        column=column, text=comparison, sign=match["sign"], bound=_bound(column, match["bound"])
+    )
+
+
+def _bound(column: str, text: str) -> float:
+    """Returns the bound that the text states, which may be negative."""
+    if not text.startswith("-"):
+        return _quantity(column, text)
+    size = text.removeprefix("-")
+    if column.startswith("saving") and "%" in size:
+        # A loss can be more than 100%, which a share cannot.
+        return -quantities.number(size.replace("%", "")) / 100
+    return -_quantity(column, size)
+
+
+def _quantity(column: str, text: str) -> float:
+    """Returns the text read as what the column holds: a share, a time or a plain number."""
+    if "hit_rate" in column or column.startswith("saving"):
+        return quantities.share(text)
+    holds_time = column == "elapsed" or column.startswith("first_token")
+    has_unit = text[-1:].isalpha()
+    if holds_time and has_unit:
+        return quantities.seconds(text)
+    return quantities.number(text)
