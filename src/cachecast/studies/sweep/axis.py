@@ -1,99 +1,71 @@
 """A key that a sweep varies, and its values."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+from typing import Any, Literal
 
 from cachecast.core import quantities
-from cachecast.core.errors import InputError, shown
-from cachecast.scenario.document import Change, parse_value
-from cachecast.scenario.schema import Scenario
-from cachecast.studies.results.columns import COLUMNS, tidy
+from cachecast.core.wording import option
+from cachecast.scenario.document import Change
+from cachecast.studies.results.columns import COLUMNS
 
-_OPTION = "--vary"
-_UNITS = {"rate": "/s", "time": "s"}
+Kind = Literal["rate", "time", "count", "number", "choice"]
+# The units that the values of an axis are in, as a scenario writes them.
+UNITS: dict[Kind, str] = {"rate": "/s", "time": "s"}
+_LOGARITHMIC_RATIO = 10
 
 
 @dataclass(frozen=True)
 class Axis:
+    """A dotted key of the scenario, and the values that a sweep gives it."""
+
     key: str
-    kind: str
-    """rate, time, count, number, or choice for values that have no order."""
+    kind: Kind
+    """What the values are. Those of a "choice" have no order; all others are rising numbers."""
     values: list[Any]
-    """In seconds, or per second, or as the user wrote a choice."""
+    """Times are in seconds and rates per second. Choices are as the user wrote them."""
 
     @property
     def column(self) -> str:
-        return f"scenario.{self.key}" if self.key in COLUMNS and self.key != "model" else self.key
+        """Returns the name of the axis's column, which must not hide a column of the results."""
+        if self.key in COLUMNS and self.key != "model":
+            return f"scenario.{self.key}"
+        return self.key
 
     @property
     def ordered(self) -> bool:
+        """Returns whether the values are numbers, so that there are others between them."""
         return self.kind != "choice"
 
     @property
     def logarithmic(self) -> bool:
-        return self.ordered and 0 < self.values[0] * 10 <= self.values[-1]
+        """Returns whether the values are best shown on a logarithmic scale."""
+        return self.ordered and is_logarithmic(self.values[0], self.values[-1])
 
     def change(self, value: Any) -> Change:
-        unit = _UNITS.get(self.kind)
-        return Change(self.key, f"{float(value)!r}{unit}" if unit else value, _OPTION)
+        """Returns the change that gives the scenario this value of the key."""
+        if self.kind in UNITS:
+            value = f"{float(value)!r}{UNITS[self.kind]}"
+        return Change(self.key, value, option("vary"))
 
     def cell(self, value: Any) -> Any:
-        """The value in a column of results."""
-        return value if self.ordered else self.text(value)
+        """Returns the value for a column of results: a number as it is, and a choice as text."""
+        if self.ordered:
+            return value
+        return self.text(value)
 
     def text(self, value: Any) -> str:
+        """Returns the value as a user would type it."""
         if self.kind == "rate":
             return quantities.rate_text(value)
         if self.kind == "time":
             return quantities.time_text(value)
         if self.ordered:
             return quantities.figure(value)
-        return str(value).lower() if isinstance(value, bool) else str(value)
+        if isinstance(value, bool):
+            return str(value).lower()
+        return str(value)
 
 
-def _read(scenario: Scenario, key: str, value: Any) -> tuple[str, Any]:
-    """The schema says what kind of quantity the key is: it writes times and rates with units."""
-    stated = scenario.changed([Change(key, value, _OPTION)]).document.value_at(key)
-    if isinstance(stated, int | float) and not isinstance(stated, bool):
-        return "count" if isinstance(stated, int) else "number", stated
-    for kind, unit in _UNITS.items():
-        if isinstance(stated, str) and stated.endswith(unit) and not key.endswith("cache"):
-            try:
-                return kind, float(stated.removesuffix(unit))
-            except ValueError:
-                break
-    return "choice", value
-
-
-def read_axis(scenario: Scenario, key: str, values: str | Sequence[Any], points: int) -> Axis:
-    """`values` are A..B, or a,b,c, or a sequence."""
-    if key.partition(".")[0] in ("variants", "expect"):
-        raise InputError(f"{_OPTION} {key}: this cannot be varied")
-    if isinstance(values, str) and ".." in values and "../" not in values:
-        return _range(scenario, key, values, points)
-    items = parse_value(f"[{values}]", f"{_OPTION} {key}") if isinstance(values, str) else values
-    if not 0 < len(items) <= 1000:
-        raise InputError(f"{_OPTION} {key}: give from 1 to 1,000 values")
-    kinds, read = zip(*(_read(scenario, key, item) for item in items), strict=True)
-    if len(set(kinds)) == 1 and kinds[0] != "choice":
-        return Axis(key, kinds[0], sorted(set(read)))
-    return Axis(key, "choice", list({repr(item): item for item in items}.values()))
-
-
-def _range(scenario: Scenario, key: str, text: str, points: int) -> Axis:
-    first, _, last = (part.strip() for part in text.partition(".."))
-    kind, high = _read(scenario, key, parse_value(last, _OPTION))
-    if kind == "rate" and "/" in last and first[-1:].isdigit():
-        first += last[last.index("/") :]  # 1..100/h
-    other_kind, low = _read(scenario, key, parse_value(first, _OPTION))
-    if kind == "choice" or kind != other_kind:
-        raise InputError(f"{_OPTION} {key}: {shown(text)} is no range of numbers; list them, a,b,c")
-    low, high = sorted([low, high])
-    spread = np.geomspace if 0 < low * 10 <= high else np.linspace
-    values = spread(low, high, points).tolist()
-    exact = (math.floor(value + 0.5) if kind == "count" else tidy(value) for value in values)
-    return Axis(key, kind, sorted(set(exact)))
+def is_logarithmic(low: float, high: float) -> bool:
+    """Returns whether a range is positive, and wide enough for a logarithmic scale."""
+    return 0 < low * _LOGARITHMIC_RATIO <= high

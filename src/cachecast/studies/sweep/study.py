@@ -1,174 +1,216 @@
 """How results change with one key or two, and where the best choice changes."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
-from itertools import combinations, product
-from typing import Any
+from itertools import combinations
+from typing import Any, NamedTuple
 
 from cachecast.core.errors import InputError, shown
 from cachecast.experiment.replications import PRECISION, Comparison, replicate
 from cachecast.experiment.runner import Runner
-from cachecast.scenario.document import Change
 from cachecast.scenario.schema import NO_CACHE, Scenario
 from cachecast.simulation.planning import plan_for
 from cachecast.studies.results.columns import tidy
-from cachecast.studies.results.findings import Findings, Row, same_work
+from cachecast.studies.results.findings import Row, same_work
 from cachecast.studies.run import comparison_of, input_files, notes_on, scenario_rows
-from cachecast.studies.sweep.axis import Axis, read_axis
+from cachecast.studies.sweep.axis import Axis
 from cachecast.studies.sweep.crossings import Choice, Line, Point
+from cachecast.studies.sweep.findings import Place, Sweep
+from cachecast.studies.sweep.space import Space
+from cachecast.studies.sweep.vary import Vary, read_axes
 
-MOST_RESULTS = 5000
-MOST_EFFORT = 20_000_000_000
-Vary = Mapping[str, str | Sequence[Any]] | Sequence[str] | str
+__all__ = ["Sweep", "Vary", "sweep"]
 
-
-@dataclass(kw_only=True)
-class Sweep(Findings):
-    axes: list[Axis]
-    places: list[tuple[Any, ...]] = field(default_factory=list)
-    """Each row's values on the axes."""
-    expected_requests: list[float] = field(default_factory=list)
-    break_even: list[Row] = field(default_factory=list)
-    crossovers: list[Row] = field(default_factory=list)
-    cheapest: list[Row] = field(default_factory=list)
-
-    @property
-    def extras(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("break_even", "crossovers", "cheapest")}
+_MOST_EFFORT = 20_000_000_000
+# A sweep has many places, so each gets this many times less spare work than a run does.
+_SPARE_EFFORT_DIVISOR = 10
+# Any difference from no cache counts towards a break-even, unless it is only rounding.
+_ROUNDING = 1e-9
 
 
-def _axes(scenario: Scenario, vary: Vary, points: int | None) -> list[Axis]:
-    if isinstance(vary, Mapping):
-        pairs = list(vary.items())
-    else:
-        texts = [vary] if isinstance(vary, str) else vary
-        pairs = [(text.partition("=")[0].strip(), text.partition("=")[2]) for text in texts]
-    if len(dict(pairs)) != len(pairs) or len(pairs) not in (1, 2):
-        raise InputError("--vary: give one key, or two different keys for a grid")
-    if not all(key and len(values) for key, values in pairs):
-        raise InputError("--vary: write KEY=A..B or KEY=a,b,c, like traffic.rate=1/h..100/h")
-    if points is not None and not 2 <= points <= 1000:
-        raise InputError(f"--points: {points} is not from 2 to 1,000")
-    axes = [read_axis(scenario, *pair, points or (25 if len(pairs) == 1 else 9)) for pair in pairs]
-    results = math.prod(len(axis.values) for axis in axes) * (len(scenario.variants) + 1)
-    if results > MOST_RESULTS:
-        raise InputError(
-            f"{results:,} points times variants is past the limit of {MOST_RESULTS:,}; "
-            "lower --points"
-        )
-    return sorted(axes, key=lambda axis: not axis.ordered)
+class _Trial(NamedTuple):
+    """The variants at one place, and the comparison that simulates them."""
 
-
-class _Space:
-    """The scenario's variants, at any place on the axes."""
-
-    def __init__(self, scenario: Scenario, axes: list[Axis]) -> None:
-        self.scenario, self.axes = scenario, axes
-        self.unmoved: dict[str, str] = {}
-        """The variants that keep their own value of a varied key."""
-
-    def variants(self, place: Sequence[Any]) -> dict[str, Scenario]:
-        changes = [axis.change(value) for axis, value in zip(self.axes, place, strict=True)]
-        variants = self.scenario.changed(changes).each_variant()
-        for (name, own), change in product(self.scenario.variants.items(), changes):
-            if any(f"{key}.".startswith(f"{change.key}.") for key in own):
-                self.unmoved[name] = change.key
-            elif any(change.key.startswith(f"{key}.") for key in own):
-                variants[name] = self._reapplied(name, variants[name], change)
-        return variants
-
-    def _reapplied(self, name: str, variant: Scenario, change: Change) -> Scenario:
-        """A variant that replaces all of `traffic` still follows `traffic.rate`, if it has one."""
-        try:
-            return variant.changed([change])
-        except InputError:
-            self.unmoved[name] = change.key
-            return variant
-
-    def comparison(self, variants: dict[str, Scenario]) -> Comparison:
-        comparison = comparison_of(next(iter(variants.values())), map(plan_for, variants.values()))
-        comparison.spare_effort /= 10
-        return comparison
-
-    def measure(
-        self, runner: Runner, rest: Sequence[Any], value: float, count: int, chosen: list[int]
-    ) -> Point:
-        variants = list(self.variants([value, *rest]).values())
-        comparison = Comparison([plan_for(variants[index]) for index in chosen], count)
-        replicate([comparison], runner)
-        return Point(value, dict(zip(chosen, comparison.samples, strict=True)))
+    place: Place
+    variants: dict[str, Scenario]
+    comparison: Comparison
 
 
 def sweep(scenario: Scenario, vary: Vary, points: int | None, runner: Runner) -> Sweep:
-    axes = _axes(scenario, vary, points)
-    space = _Space(scenario, axes)
-    places = [place[::-1] for place in product(*(axis.values for axis in reversed(axes)))]
-    variants = [space.variants(place) for place in places]
-    comparisons = list(map(space.comparison, variants))
-    if sum(plan.effort for each in comparisons for plan in each.plans) > MOST_EFFORT:
-        raise InputError(
-            "this sweep is past the limit of 20 billion requests; shorten the duration"
-        )
+    """Returns the results of every variant at each value, and where the best choice changes.
+
+    Raises InputError if `vary` or `points` cannot be used, or the work is past the limit.
+    """
+    axes = read_axes(scenario, vary, points)
+    space = Space(scenario, axes)
+    trials = _plan_trials(space)
+    comparisons = [trial.comparison for trial in trials]
+    _check_effort(comparisons)
     replicate(comparisons, runner)
 
-    periods = {comparison.plans[0].period for comparison in comparisons}
-    period = periods.pop() if len(periods) == 1 else None
     found = Sweep(
-        rows=[], name=scenario.name, period=period, inputs=input_files(scenario), axes=axes
+        rows=[],
+        name=scenario.name,
+        period=_common_period(comparisons),
+        inputs=input_files(scenario),
+        axes=axes,
     )
-    for place, named, comparison in zip(places, variants, comparisons, strict=True):
-        cells = {axis.column: axis.cell(value) for axis, value in zip(axes, place, strict=True)}
-        found.rows += [{"variant": None} | cells | row for row in scenario_rows(named, comparison)]
-        found.places += [place] * len(named)
-        found.expected_requests += [plan.requests for plan in comparison.plans]
-
-    names, size = list(variants[0]), len(axes[0].values) if axes[0].ordered else 1
-    baselines = found.rows[:: len(names)]
-    rivals = [
-        index
-        for index, name in enumerate(names)
-        if name not in space.unmoved
-        and all(map(same_work, found.rows[index :: len(names)], baselines))
-    ]
-    for start in range(0, len(places), size):
-        pairs = zip(places[start : start + size], comparisons[start : start + size], strict=True)
-        line = Line(
-            axes[0],
-            [Point(place[0], dict(enumerate(comparison.samples))) for place, comparison in pairs],
-            partial(space.measure, runner, places[start][1:]),
-        )
-        _describe(found, line, places[start][1:], names, rivals)
-    found.notes = [
-        f"The variant {shown(name)} keeps its own {key}." for name, key in space.unmoved.items()
-    ]
-    found.notes += ["Only `run` checks `expect`."] * bool(scenario.expect) + notes_on(comparisons)
+    for trial in trials:
+        _add_rows(found, trial)
+    rivals = _rivals(found, space)
+    for line_trials in _split_into_lines(trials, axes[0]):
+        other_values = line_trials[0].place[1:]
+        measure = partial(_measure, space, runner, other_values)
+        line = Line(axes[0], [_point(trial) for trial in line_trials], measure)
+        _add_crossings(found, line, other_values, rivals)
+    found.notes = _own_notes(space) + notes_on(comparisons)
     return found
 
 
-def _describe(
-    found: Sweep, line: Line, rest: Sequence[Any], names: list[str], rivals: list[int]
-) -> None:
-    axis = line.axis
-    others = {
-        other.key: other.cell(value) for other, value in zip(found.axes[1:], rest, strict=True)
-    }
+def _plan_trials(space: Space) -> list[_Trial]:
+    """Returns a trial for each place, not yet simulated."""
+    places = space.places()
+    # Plans are slow to make, so a value that the schema refuses is looked for first.
+    variants_by_place = [space.variants_at(place) for place in places]
+    trials = []
+    for place, variants in zip(places, variants_by_place, strict=True):
+        scenarios = list(variants.values())
+        comparison = comparison_of(scenarios[0], map(plan_for, scenarios))
+        comparison.spare_effort /= _SPARE_EFFORT_DIVISOR
+        trials.append(_Trial(place, variants, comparison))
+    return trials
 
-    def number(value: Any) -> Any:
-        return tidy(value) if axis.kind in ("rate", "time", "number") else axis.cell(value)
 
+def _check_effort(comparisons: list[Comparison]) -> None:
+    effort = sum(plan.effort for comparison in comparisons for plan in comparison.plans)
+    if effort > _MOST_EFFORT:
+        raise InputError(
+            "this sweep is past the limit of 20 billion requests; shorten the duration"
+        )
+
+
+def _common_period(comparisons: list[Comparison]) -> float | None:
+    """Returns the time that the costs are for, or None if it differs from place to place."""
+    periods = {comparison.plans[0].period for comparison in comparisons}
+    if len(periods) == 1:
+        return periods.pop()
+    return None
+
+
+def _add_rows(found: Sweep, trial: _Trial) -> None:
+    """Adds a row for each variant of the trial, with the axes' columns after its name."""
+    values = zip(found.axes, trial.place, strict=True)
+    axis_cells = {axis.column: axis.cell(value) for axis, value in values}
+    rows = scenario_rows(trial.variants, trial.comparison)
+    for row, plan in zip(rows, trial.comparison.plans, strict=True):
+        found.rows.append({"variant": row["variant"]} | axis_cells | row)
+        found.places.append(trial.place)
+        found.expected_requests.append(plan.requests)
+
+
+def _rivals(found: Sweep, space: Space) -> list[int]:
+    """Returns the indexes of the variants that follow the keys and do the baseline's work."""
+    names = found.variants
+    baseline_rows = found.rows_of(names[0])
+    return [
+        index
+        for index, name in enumerate(names)
+        if name not in space.kept_keys and all(map(same_work, found.rows_of(name), baseline_rows))
+    ]
+
+
+def _split_into_lines(trials: list[_Trial], first_axis: Axis) -> list[list[_Trial]]:
+    """Returns the trials of each line along the first axis.
+
+    Nothing lies between choices, so on an axis without order each trial is a line of its own.
+    """
+    if not first_axis.ordered:
+        return [[trial] for trial in trials]
+    length = len(first_axis.values)
+    return [trials[start : start + length] for start in range(0, len(trials), length)]
+
+
+def _point(trial: _Trial) -> Point:
+    return Point(trial.place[0], dict(enumerate(trial.comparison.samples)))
+
+
+def _measure(
+    space: Space,
+    runner: Runner,
+    other_values: Place,
+    value: float,
+    replications: int,
+    chosen: list[int],
+) -> Point:
+    """Returns the point of the variants of these indexes, at any value of the first axis."""
+    variants = list(space.variants_at((value, *other_values)).values())
+    comparison = Comparison([plan_for(variants[index]) for index in chosen], replications)
+    replicate([comparison], runner)
+    return Point(value, dict(zip(chosen, comparison.samples, strict=True)))
+
+
+def _add_crossings(found: Sweep, line: Line, other_values: Place, rivals: list[int]) -> None:
+    """Adds the break-evens, the crossovers and the cheapest stretches of one line."""
+    names = found.variants
+    values = zip(found.axes[1:], other_values, strict=True)
+    other_cells = {axis.key: axis.cell(value) for axis, value in values}
+    found.break_even += _break_evens(line, names, other_cells)
+    found.crossovers += _crossovers(line, names, rivals, other_cells)
+    found.cheapest += _cheapest_stretches(line, names, rivals, other_cells)
+
+
+def _break_evens(line: Line, names: list[str], other_cells: Row) -> list[Row]:
+    rows = []
     for index, name in enumerate(names):
-        for value, above in line.crossings(Choice(index), Choice(index, cached=False), 1e-9):
-            pays = "above" if above else "below"
-            found.break_even.append(
-                {"variant": name, axis.key: number(value), **others, "pays": pays}
-            )
+        for crossing in line.crossings(Choice(index), Choice(index, cached=False), _ROUNDING):
+            where = {line.axis.key: _cell(line.axis, crossing.value), **other_cells}
+            pays = "above" if crossing.cheaper_above.cached else "below"
+            rows.append({"variant": name, **where, "pays": pays})
+    return rows
+
+
+def _crossovers(line: Line, names: list[str], rivals: list[int], other_cells: Row) -> list[Row]:
+    rows = []
     for one, other in combinations(rivals, 2):
-        for value, above in line.crossings(Choice(one), Choice(other), PRECISION):
-            ahead, behind = (one, other) if above else (other, one)
-            pair = {"variant": names[ahead], "overtakes": names[behind]}
-            found.crossovers.append(pair | {axis.key: number(value), **others})
-    for choice, start, end in line.cheapest([Choice(0, cached=False), *map(Choice, rivals)]):
-        name = names[choice.variant] if choice.cached else NO_CACHE
-        found.cheapest.append({"variant": name, "from": number(start), "to": number(end), **others})
+        for crossing in line.crossings(Choice(one), Choice(other), PRECISION):
+            rows.append(
+                {
+                    "variant": names[crossing.cheaper_above.variant],
+                    "overtakes": names[crossing.cheaper_below.variant],
+                    line.axis.key: _cell(line.axis, crossing.value),
+                    **other_cells,
+                }
+            )
+    return rows
+
+
+def _cheapest_stretches(
+    line: Line, names: list[str], rivals: list[int], other_cells: Row
+) -> list[Row]:
+    names_by_choice = {Choice(0, cached=False): NO_CACHE}
+    names_by_choice |= {Choice(index): names[index] for index in rivals}
+    return [
+        {
+            "variant": names_by_choice[stretch.choice],
+            "from": _cell(line.axis, stretch.start),
+            "to": _cell(line.axis, stretch.end),
+            **other_cells,
+        }
+        for stretch in line.cheapest(list(names_by_choice))
+    ]
+
+
+def _cell(axis: Axis, value: Any) -> Any:
+    """Returns a value for the results, without the noise in its last digits if it was solved."""
+    if axis.kind in ("count", "choice"):
+        return axis.cell(value)
+    return tidy(value)
+
+
+def _own_notes(space: Space) -> list[str]:
+    """Returns the notes on what in the scenario the sweep did not act on."""
+    notes = [
+        f"The variant {shown(name)} keeps its own {key}." for name, key in space.kept_keys.items()
+    ]
+    if space.scenario.expect:
+        notes.append("Only `run` checks `expect`.")
+    return notes
