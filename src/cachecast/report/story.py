@@ -5,39 +5,54 @@ from typing import NamedTuple
 
 
 class Table(NamedTuple):
+    """A table whose cells are already text."""
+
     headers: list[str]
     rows: list[list[str]]
     text_columns: tuple[int, ...] = (0,)
-    """The others hold numbers, and are aligned to the right."""
+    """The indexes of the columns of words. The others hold numbers, and align to the right."""
     caption: str = ""
 
     def without_empty_columns(self) -> "Table":
-        kept = [i for i in range(len(self.headers)) if any(row[i] for row in self.rows)]
+        """Returns a copy with only the columns in which some row has a value."""
+        kept = [column for column in range(len(self.headers)) if self._has_values(column)]
         return Table(
-            [self.headers[i] for i in kept],
-            [[row[i] for i in kept] for row in self.rows],
-            tuple(kept.index(i) for i in self.text_columns if i in kept),
-            self.caption,
+            headers=[self.headers[column] for column in kept],
+            rows=[[row[column] for column in kept] for row in self.rows],
+            text_columns=tuple(kept.index(old) for old in self.text_columns if old in kept),
+            caption=self.caption,
         )
+
+    def _has_values(self, column: int) -> bool:
+        return any(row[column] for row in self.rows)
 
 
 class Curve(NamedTuple):
-    """For a terminal, which has no charts. Its lines are in percent."""
+    """Lines to draw with characters in a terminal, which cannot show charts."""
 
     caption: str
     x: list[float]
     lines: dict[str, list[float]]
+    """For each line's name, its value in percent at each `x`."""
     logarithmic: bool
+
+
+Evidence = Table | Curve | str
 
 
 @dataclass
 class Story:
-    """All its text is plain. Each medium escapes it."""
+    """What a report says. All its text is plain, and each medium escapes it."""
 
     title: str
     answer: str
-    evidence: list[Table | Curve | str] = field(default_factory=list)
+    evidence: list[Evidence] = field(default_factory=list)
+
+    def add(self, *parts: Evidence | None) -> None:
+        """Appends these parts to the evidence. None stands for nothing to say, and is skipped."""
+        self.evidence += [part for part in parts if part is not None]
 
     @property
     def prose(self) -> list[Table | str]:
+        """Returns the evidence without the curves, which only a terminal draws."""
         return [part for part in self.evidence if not isinstance(part, Curve)]

@@ -1,61 +1,118 @@
-"""Numbers as the screen shows them."""
+"""Numbers as the screen shows them, and small pieces of sentences."""
 
-from cachecast.core.quantities import DAY, HOUR, MINUTE, MONTH, counted, figure, time_text
+from cachecast.core.quantities import (
+    DAY,
+    HOUR,
+    MINUTE,
+    MONTH,
+    WEEK,
+    YEAR,
+    counted,
+    figure,
+    time_text,
+)
+
+# A smaller share would show as 0.0%, so it counts as no difference.
+NEGLIGIBLE_SHARE = 0.0005
+
+# Multiplying by this makes a half round up, even where its float is a hair below the half.
+_HALF_UP = 1 + 1e-12
+_TEN_CENTS = 0.1
+_ROUNDS_TO_100 = 99.995
+_MOST_PERCENT_PLACES = 2
+_WHOLE_AMOUNTS_FROM = 10
+_TIME_UNITS = {"day": DAY, "hour": HOUR, "minute": MINUTE}
+_FEWEST_UNITS_ON_AXIS = 3
+_PERIOD_NAMES = {HOUR: "an hour", DAY: "a day", WEEK: "a week", MONTH: "a month", YEAR: "a year"}
 
 
 def money(dollars: float, exact: bool = False) -> str:
-    """`exact` keeps the cents of a large sum."""
-    size = abs(dollars) * (1 + 1e-12)  # a half rounds up
-    cents = 0.1 <= size < 99.995 or (exact and size >= 0.1 and round(size, 2) % 1)
-    text = f"{size:,.2f}" if cents else f"{size:,.0f}" if size >= 0.1 else figure(size, 2)
-    return f"{'-' if dollars < 0 else ''}${text}"
+    """Returns a sum like $0.0042, $3.50 or $1,200. `exact` keeps the cents of a large sum."""
+    size = abs(dollars) * _HALF_UP
+    has_cents = round(size, 2) % 1 != 0
+    if size < _TEN_CENTS:
+        digits = figure(size, 2)
+    elif size < _ROUNDS_TO_100 or (exact and has_cents):
+        digits = f"{size:,.2f}"
+    else:
+        digits = f"{size:,.0f}"
+    if dollars < 0:
+        return f"-${digits}"
+    return f"${digits}"
 
 
 def percent(share: float, places: int = 1) -> str:
-    """With more places where rounding would claim all or nothing."""
-    for more in range(places, 3):
-        text = f"{share:.{more}%}"
-        if share in (0, 1) or float(text[:-1]) not in (0, 100):
+    """Returns a share in percent, with more places where rounding would claim all or nothing."""
+    for shown_places in range(places, _MOST_PERCENT_PLACES + 1):
+        text = f"{share:.{shown_places}%}"
+        claims_all_or_nothing = float(text.removesuffix("%")) in (0, 100)
+        if share in (0, 1) or not claims_all_or_nothing:
             return text
-    return ">99.99%" if share > 0.5 else "<0.01%"
+    if share > 0.5:
+        return ">99.99%"
+    return "<0.01%"
 
 
 def change(saving: float) -> str:
-    """The cost against no cache."""
-    if abs(saving) < 0.0005:
+    """Returns the cost against no cache: a saving of 0.4 is "-40%"."""
+    if abs(saving) < NEGLIGIBLE_SHARE:
         return "0%"
-    return f"{'+' if saving < 0 else '-' if saving > 0 else ''}{percent(abs(saving), 0)}"
+    if saving < 0:
+        return f"+{percent(-saving, 0)}"
+    return f"-{percent(saving, 0)}"
+
+
+def more_or_less(excess: float) -> str:
+    """Returns a relative difference in words: -0.02 is "2.0% less"."""
+    if excess > 0:
+        return f"{percent(excess)} more"
+    return f"{percent(abs(excess))} less"
 
 
 def span(seconds: float) -> str:
-    for unit, size in [("day", DAY), ("hour", HOUR), ("minute", MINUTE)]:
+    """Returns a length of time in words, like "30 days" or "90 minutes"."""
+    for unit, size in _TIME_UNITS.items():
         if seconds >= 2 * size or seconds == size:
             return counted(seconds / size, unit)
     return counted(seconds, "second")
 
 
 def time_unit(seconds: float) -> tuple[str, float]:
-    """For an axis of this length: a unit's name, and its seconds."""
-    units = [("days", DAY), ("hours", HOUR), ("minutes", MINUTE)]
-    return next((unit for unit in units if seconds > 3 * unit[1]), ("seconds", 1))
+    """Returns the unit for an axis of this length: its name in the plural, and its seconds."""
+    for unit, size in _TIME_UNITS.items():
+        if seconds > _FEWEST_UNITS_ON_AXIS * size:
+            return f"{unit}s", size
+    return "seconds", 1
 
 
 def per_period(period: float | None) -> str:
-    """What follows a sum of money."""
-    names = {
-        MONTH: " a month",
-        7 * DAY: " a week",
-        DAY: " a day",
-        HOUR: " an hour",
-        365 * DAY: " a year",
-    }
-    return "" if period is None else names.get(period, f" in {time_text(period)}")
+    """Returns what follows a sum of money, like " a month". It is empty if there is no period."""
+    if period is None:
+        return ""
+    if period in _PERIOD_NAMES:
+        return f" {_PERIOD_NAMES[period]}"
+    return f" in {time_text(period)}"
 
 
 def amount(value: float) -> str:
-    """A mean count, without false precision."""
-    return f"{value:,.0f}" if value >= 10 else figure(value, 2)
+    """Returns a mean count, without false precision."""
+    if value >= _WHOLE_AMOUNTS_FROM:
+        return f"{value:,.0f}"
+    return figure(value, 2)
+
+
+def amount_or_blank(value: float) -> str:
+    """Returns a mean count for a table, in which zero is an empty cell."""
+    if not value:
+        return ""
+    return amount(value)
 
 
 def quoted(name: str) -> str:
+    """Returns a name in double quotes."""
     return f'"{name}"'
+
+
+def paragraph(*sentences: str | None) -> str:
+    """Returns the sentences joined by spaces, without those that are None or empty."""
+    return " ".join(sentence for sentence in sentences if sentence)

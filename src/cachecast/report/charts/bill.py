@@ -1,93 +1,119 @@
 """The bill by class of tokens, and the misses by cause."""
 
 from collections import defaultdict
+from typing import Any, NamedTuple
 
 import altair as alt
 
 from cachecast.cache.records import CAUSES
 from cachecast.report.charts import style
 from cachecast.report.charts.style import Chart, Figure
+from cachecast.report.variants import cached_variants
 from cachecast.report.words import money, per_period
 from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.results.findings import Row
 
 _MOST_BARS = 30
-_CLASSES = {
+_BAR_HEIGHT = 28
+# The axis is this many times the longest bar, which leaves room for that bar's label.
+_ROOM_FOR_LABEL = 1.1
+_CLASS_COLOURS = {
     "read": style.GREEN,
     "write": style.ORANGE,
     "long write": style.RED,
     "storage": style.PINK,
-    "uncached": "#9aa5b1",
+    "uncached": style.LIGHT_GREY,
     "output": style.BLUE,
 }
-_CAUSES = dict(zip(CAUSES, [*style.PALETTE[:8][::-1], "#9aa5b1"], strict=True))
+# The last cause is a first use, which nothing can avoid, so it is grey.
+_CAUSE_COLOURS = dict(
+    zip(CAUSES, [*reversed(style.PALETTE[: len(CAUSES) - 1]), style.LIGHT_GREY], strict=True)
+)
 
 
-def _bars(
-    amounts: list[tuple[str, dict[str, float]]], palette: dict[str, str], title: str
-) -> Chart:
-    parts = [
-        {"name": name, "part": part, "cost": cost, "order": list(palette).index(part), "rank": rank}
-        for rank, (name, costs) in enumerate(amounts)
-        for part, cost in costs.items()
-        if cost > 0
-    ]
-    totals = [
-        {
-            "name": name,
-            "cost": sum(costs.values()),
-            "text": money(sum(costs.values())),
-            "rank": rank,
-        }
-        for rank, (name, costs) in enumerate(amounts)
-    ]
-    largest = max(sum(costs.values()) for _, costs in amounts)
-    x = alt.X(
-        "cost:Q",
-        title=title,
-        axis=style.dollars(largest),
-        scale=alt.Scale(domain=[0, largest * 1.1 or 1]),
-    )
-    y = alt.Y(
-        "name:N",
-        title=None,
-        sort=alt.EncodingSortField("rank", op="min"),
-        axis=alt.Axis(ticks=False, labelPadding=8),
-    )
-    used = {
-        part: colour for part, colour in palette.items() if any(p["part"] == part for p in parts)
-    }
-    bars = style.chart(parts).mark_bar().encode(x, y, style.colours("part", used), order="order:Q")
-    labels = (
-        style.chart(totals).mark_text(align="left", dx=5, fontSize=12).encode(x, y, text="text:N")
-    )
-    return (bars + labels).properties(width=style.WIDTH, height=alt.Step(28))
+class _Bar(NamedTuple):
+    name: str
+    costs: dict[str, float]
+    """The dollars of each part of the bar, by its name in the legend."""
+
+    @property
+    def total(self) -> float:
+        """Returns the length of the whole bar, in dollars."""
+        return sum(self.costs.values())
 
 
 def bill_figure(rows: list[Row], baseline: Row, period: float | None) -> Figure:
-    amounts = [
-        (row["variant"], {part: row[f"{part.replace(' ', '_')}_cost"] for part in _CLASSES})
-        for row in rows[:_MOST_BARS]
-        if row["variant"] != NO_CACHE  # a replay has such a row already
-    ]
+    """Returns a bar for each row's bill and one for no cache, with the cheapest first."""
+    bars = [_bill_bar(row) for row in cached_variants(rows)[:_MOST_BARS]]
     output = baseline["output_cost"]
-    amounts.append(
-        (NO_CACHE, {"uncached": baseline["cost_without_cache"] - output, "output": output})
-    )
-    amounts.sort(key=lambda amount: sum(amount[1].values()))
+    uncached = baseline["cost_without_cache"] - output
+    bars.append(_Bar(NO_CACHE, {"uncached": uncached, "output": output}))
+    bars.sort(key=lambda bar: bar.total)
+    return Figure("The bill", "By class of tokens", _bar_chart(bars, _CLASS_COLOURS, period))
+
+
+def misses_figure(rows: list[Row], period: float | None) -> Figure | None:
+    """Returns a bar for what each row's misses cost, or None if no row has any."""
+    bars = [_misses_bar(row) for row in rows[:_MOST_BARS]]
+    if not any(bar.costs for bar in bars):
+        return None
     return Figure(
-        "The bill", "By class of tokens", _bars(amounts, _CLASSES, f"cost{per_period(period)}")
+        title="Misses by cause",
+        subtitle="What was paid above a read, on tokens that repeat",
+        chart=_bar_chart(bars, _CAUSE_COLOURS, period),
     )
 
 
-def misses_figure(rows: list[Row], period: float | None) -> list[Figure]:
-    amounts = []
-    for row in rows[:_MOST_BARS]:
-        costs: dict[str, float] = defaultdict(float)
-        for miss in row["misses"]:
-            costs[miss["cause"]] += miss["cost"]
-        amounts.append((row["variant"], costs))
-    if not any(costs for _, costs in amounts):
-        return []
-    drawn = _bars(amounts, _CAUSES, f"cost{per_period(period)}")
-    return [Figure("Misses by cause", "What was paid above a read, on tokens that repeat", drawn)]
+def _bill_bar(row: Row) -> _Bar:
+    costs = {part: row[f"{part.replace(' ', '_')}_cost"] for part in _CLASS_COLOURS}
+    return _Bar(row["variant"], costs)
+
+
+def _misses_bar(row: Row) -> _Bar:
+    costs: dict[str, float] = defaultdict(float)
+    for miss in row["misses"]:
+        costs[miss["cause"]] += miss["cost"]
+    return _Bar(row["variant"], costs)
+
+
+def _bar_chart(bars: list[_Bar], palette: dict[str, str], period: float | None) -> Chart:
+    """Returns stacked bars in the order given, each with its total at its end."""
+    x = _cost_axis(max(bar.total for bar in bars), period)
+    y = style.ranked_labels("name")
+    parts = _parts(bars, stacking_order=list(palette))
+    colours = style.colours_in_use("part", palette, parts)
+    stacks = style.chart(parts).mark_bar().encode(x, y, colours, order="order:Q")
+
+    totals = [
+        {"name": bar.name, "rank": rank, "cost": bar.total, "text": money(bar.total)}
+        for rank, bar in enumerate(bars)
+    ]
+    labels = (
+        style.chart(totals).mark_text(align="left", dx=5, fontSize=12).encode(x, y, text="text:N")
+    )
+    return (stacks + labels).properties(width=style.WIDTH, height=alt.Step(_BAR_HEIGHT))
+
+
+def _parts(bars: list[_Bar], stacking_order: list[str]) -> list[dict[str, Any]]:
+    """Returns a row of chart data for each part of a bar that costs anything."""
+    parts = []
+    for rank, bar in enumerate(bars):
+        for part, cost in bar.costs.items():
+            if cost > 0:
+                order = stacking_order.index(part)
+                parts.append(
+                    {"name": bar.name, "rank": rank, "part": part, "order": order, "cost": cost}
+                )
+    return parts
+
+
+def _cost_axis(largest: float, period: float | None) -> alt.X:
+    end = largest * _ROOM_FOR_LABEL
+    if end == 0:
+        end = 1  # an axis needs some length
+    return alt.X(
+        "cost:Q",
+        title=f"cost{per_period(period)}",
+        axis=style.dollar_axis(largest),
+        scale=alt.Scale(domain=[0, end]),
+    )

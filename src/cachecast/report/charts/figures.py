@@ -4,32 +4,44 @@ from pathlib import Path
 
 from cachecast.core.errors import InputError
 from cachecast.io import files
-from cachecast.report.charts import style
+from cachecast.report.charts import pictures
 from cachecast.report.charts.bill import bill_figure, misses_figure
+from cachecast.report.charts.curves import curve_figures
+from cachecast.report.charts.heat_maps import heat_maps
 from cachecast.report.charts.style import Figure
-from cachecast.report.charts.sweep import curve_figures, heat_maps
 from cachecast.report.charts.timeline import timeline_figure
 from cachecast.studies.results.findings import Findings
 from cachecast.studies.run import Run
-from cachecast.studies.sweep.study import Sweep
+from cachecast.studies.sweep.findings import Sweep
 
 
 def figures_of(findings: Findings) -> list[Figure]:
+    """Returns the figures of these findings. A study that has no variants has none."""
     if isinstance(findings, Sweep):
-        return curve_figures(findings) if len(findings.axes) == 1 else heat_maps(findings)
+        if findings.is_grid:
+            return heat_maps(findings)
+        return curve_figures(findings)
     if "variant" not in findings.rows[0]:
         return []
-    rows, baseline = findings.totals, findings.baseline
-    figures = [bill_figure(rows, baseline, findings.period), *misses_figure(rows, findings.period)]
+    figures = [
+        bill_figure(findings.totals, findings.baseline, findings.period),
+        misses_figure(findings.totals, findings.period),
+    ]
     if isinstance(findings, Run):
-        figures += timeline_figure(findings.plans[baseline["variant"]], baseline["variant"])
-    return figures
+        variant = findings.baseline["variant"]
+        figures.append(timeline_figure(findings.plans[variant], variant))
+    return [figure for figure in figures if figure is not None]
 
 
 def save_plot(findings: Findings, path: Path) -> None:
-    if not (figures := figures_of(findings)):
+    """Writes all the figures as one PNG or SVG. Raises InputError if there are none."""
+    figures = figures_of(findings)
+    if not figures:
         raise InputError(f"{path}: there is nothing to draw")
-    drawn = style.stacked(figures)
-    picture = style.as_png(drawn) if path.suffix.lower() == ".png" else style.as_svg(drawn).encode()
+    chart = pictures.stacked(figures)
+    if path.suffix.lower() == ".png":
+        picture = pictures.as_png(chart)
+    else:
+        picture = pictures.as_svg(chart).encode()
     with files.replacing(path) as draft:
         draft.write_bytes(picture)

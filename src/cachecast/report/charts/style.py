@@ -1,100 +1,91 @@
-"""What all charts share, and how they become files."""
+"""What all charts share: their width, colours, data and axes."""
 
 import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import altair as alt
-import vl_convert
 
 from cachecast.io.files import printable
 
 WIDTH = 620
-INK, GREY = "#1f2933", "#7b8794"
+INK = "#1f2933"
+GREY = "#7b8794"
+LIGHT_GREY = "#9aa5b1"
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
-BLUE, ORANGE, GREEN, RED, SKY, PINK = (
-    "#0072b2",
-    "#e69f00",
-    "#009e73",
-    "#d55e00",
-    "#56b4e9",
-    "#cc79a7",
-)
+BLUE = "#0072b2"
+ORANGE = "#e69f00"
+GREEN = "#009e73"
+RED = "#d55e00"
+SKY = "#56b4e9"
+PINK = "#cc79a7"
 PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, RED, "#8c6d31", "#6a51a3", "#b5bd00", INK]
+
+# An axis of dollars shows cents if it ends below this, and more places if it ends below ten cents.
+_WHOLE_DOLLARS_FROM = 8
+_CENTS_FROM = 0.1
+
 Chart = Any
 
 
 class Figure(NamedTuple):
+    """A chart with the words that go above it."""
+
     title: str
     subtitle: str
     chart: Chart
 
 
 def chart(rows: Iterable[dict[str, Any]]) -> Chart:
-    """Users' names travel as data only, never in an expression."""
-    values = [
-        {k: printable(v) if isinstance(v, str) else v for k, v in row.items()} for row in rows
-    ]
+    """Returns a chart of these rows. Users' names travel as data only, never in an expression."""
+    values = [{field: _drawable(value) for field, value in row.items()} for row in rows]
     return alt.Chart({"values": values})
 
 
-def colours(field: str, palette: dict[str, str]) -> Any:
+def _drawable(value: Any) -> Any:
+    if isinstance(value, str):
+        return printable(value)
+    return value
+
+
+def colours(field: str, palette: dict[str, str]) -> alt.Color:
+    """Returns the encoding that gives each value of the field its colour in the palette."""
     scale = alt.Scale(domain=list(map(printable, palette)), range=list(palette.values()))
     return alt.Color(f"{field}:N", scale=scale, title=None)
 
 
-def named_colours(names: Iterable[str]) -> dict[str, str]:
-    return {name: PALETTE[index % len(PALETTE)] for index, name in enumerate(dict.fromkeys(names))}
+def colours_in_use(field: str, palette: dict[str, str], rows: list[dict[str, Any]]) -> alt.Color:
+    """Returns the encoding of `colours`, whose legend has only the values that the rows have."""
+    used = {row[field] for row in rows}
+    return colours(field, {name: colour for name, colour in palette.items() if name in used})
 
 
-def dollars(largest: float) -> Any:
-    places = max(2 - math.floor(math.log10(largest or 1)), 0)
-    return alt.Axis(
-        format=f"$,.{places}~f" if places > 3 else f"$,.{2 * (largest < 8) + (largest < 0.08)}f",
-        tickCount=6,
+def palette_for(names: Iterable[str]) -> dict[str, str]:
+    """Returns a colour for each name. The colours repeat once they run out."""
+    return {name: PALETTE[index % len(PALETTE)] for index, name in enumerate(names)}
+
+
+def ranked_labels(field: str) -> alt.Y:
+    """Returns a y axis of the names in this field, in the order of the field `rank`."""
+    return alt.Y(
+        f"{field}:N",
+        title=None,
+        sort=alt.EncodingSortField("rank", op="min"),
+        axis=alt.Axis(ticks=False, labelPadding=8),
     )
 
 
-def _styled(drawn: Chart) -> dict[str, Any]:
-    config = {
-        "font": "Helvetica, Arial, Liberation Sans, sans-serif",
-        "view": {"stroke": None},
-        "concat": {"spacing": 36},
-        "axis": {
-            "labelFontSize": 12,
-            "titleFontSize": 12,
-            "titleFontWeight": "normal",
-            "labelColor": INK,
-            "titleColor": "#52606d",
-            "gridColor": "#edf0f2",
-            "domainColor": "#cbd2d9",
-            "tickColor": "#cbd2d9",
-        },
-        "legend": {"orient": "top", "labelFontSize": 12, "columns": 5, "symbolOpacity": 1},
-        "title": {
-            "anchor": "start",
-            "fontSize": 15,
-            "color": INK,
-            "subtitleColor": "#52606d",
-            "subtitleFontSize": 12,
-        },
-    }
-    return {**drawn.to_dict(validate=False), "config": config, "padding": 12}
+def dollar_axis(largest: float) -> alt.Axis:
+    """Returns an axis of dollars, with enough decimal places for values up to `largest`."""
+    return alt.Axis(format=_dollar_format(largest), tickCount=6)
 
 
-def stacked(figures: list[Figure]) -> Chart:
-    titled = [
-        figure.chart.properties(
-            title=alt.Title(printable(figure.title), subtitle=printable(figure.subtitle))
-        )
-        for figure in figures
-    ]
-    return alt.vconcat(*titled).resolve_scale(color="independent", strokeDash="independent")
-
-
-def as_svg(drawn: Chart) -> str:
-    return vl_convert.vegalite_to_svg(_styled(drawn), allowed_base_urls=[])
-
-
-def as_png(drawn: Chart) -> bytes:
-    return vl_convert.vegalite_to_png(_styled(drawn), scale=2, allowed_base_urls=[])
+def _dollar_format(largest: float) -> str:
+    if largest >= _WHOLE_DOLLARS_FROM:
+        return "$,.0f"
+    if largest >= _CENTS_FROM:
+        return "$,.2f"
+    if largest == 0:
+        return "$,.3f"
+    places_for_three_digits = 2 - math.floor(math.log10(largest))
+    return f"$,.{places_for_three_digits}~f"

@@ -1,33 +1,66 @@
 """A story for a pull request or a job summary."""
 
 import re
+from collections.abc import Iterable
 
 from cachecast.io.files import printable
 from cachecast.report.story import Story, Table
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
-# What Markdown or GitHub would act on: emphasis, links, tables, maths, lists, mentions, addresses.
-_SPECIAL = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+](?= )|(?<=^\d)[.)](?= )")
+# What Markdown would act on, and a backslash disarms.
+_SPECIAL = re.compile(
+    r"[\\`*\[\]|~$#]"  # code, emphasis, links, tables, maths and headings
+    r"|(?<![^\W_])_|_(?![^\W_])"  # an underscore at the edge of a word
+    r"|^[-+](?= )"  # the bullet of a list
+    r"|(?<=^\d)[.)](?= )"  # the number of a list
+)
+# What GitHub would link even after a backslash: mentions, addresses and references like #1.
 _LINKED = re.compile(r"@|://|www\.|(?<=#)(?=\d)")
+_ZERO_WIDTH_SPACE = "&#8203;"
 
 
 def escaped(text: str) -> str:
+    """Returns the text in a form that Markdown and GitHub show as it is, and do not act on."""
     text = _SPECIAL.sub(r"\\\g<0>", printable(text))
     text = re.sub("[<>&]", lambda match: _ENTITIES[match[0]], text)
-    return _LINKED.sub(lambda match: f"{match[0][:1]}&#8203;{match[0][1:]}", text)
+    return _LINKED.sub(_unlinked, text)
+
+
+def _unlinked(match: re.Match[str]) -> str:
+    """Returns the match with an invisible space after its first character, which stops a link."""
+    text = match[0]
+    return text[:1] + _ZERO_WIDTH_SPACE + text[1:]
 
 
 def _table(table: Table) -> str:
-    rule = ["---" if i in table.text_columns else "--:" for i in range(len(table.headers))]
-    rows = [map(escaped, table.headers), rule, *(map(escaped, row) for row in table.rows)]
-    caption = f"{escaped(table.caption)}:\n\n" if table.caption else ""
-    return caption + "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    alignments = ["--:"] * len(table.headers)
+    for column in table.text_columns:
+        alignments[column] = "---"
+    lines = [_table_line(map(escaped, table.headers)), _table_line(alignments)]
+    lines += [_table_line(map(escaped, row)) for row in table.rows]
+    text = "\n".join(lines)
+    if table.caption:
+        return f"{escaped(table.caption)}:\n\n{text}"
+    return text
+
+
+def _table_line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _folded_notes(notes: list[str]) -> str:
+    items = "\n".join(f"- {escaped(note)}" for note in notes)
+    return f"<details><summary>Notes and assumptions</summary>\n\n{items}\n\n</details>"
 
 
 def as_markdown(story: Story, notes: list[str]) -> str:
-    parts = [f"### {escaped(story.title)}", f"**{escaped(story.answer)}**"]
-    parts += [escaped(part) if isinstance(part, str) else _table(part) for part in story.prose]
+    """Returns the story as Markdown, with the notes folded away at its end."""
+    blocks = [f"### {escaped(story.title)}", f"**{escaped(story.answer)}**"]
+    for part in story.prose:
+        if isinstance(part, Table):
+            blocks.append(_table(part))
+        else:
+            blocks.append(escaped(part))
     if notes:
-        items = "\n".join(f"- {escaped(note)}" for note in notes)
-        parts.append(f"<details><summary>Notes and assumptions</summary>\n\n{items}\n\n</details>")
-    return "\n\n".join(parts) + "\n"
+        blocks.append(_folded_notes(notes))
+    return "\n\n".join(blocks) + "\n"

@@ -7,32 +7,47 @@ from markupsafe import Markup
 
 from cachecast.io.files import printable
 from cachecast.report.charts.figures import figures_of
-from cachecast.report.charts.style import as_svg
+from cachecast.report.charts.pictures import as_svg
 from cachecast.report.story import Story, Table
 from cachecast.studies.results.findings import Findings
 from cachecast.studies.results.notes import ASSUMED
 
-
-def _finalized(value: object) -> object:
-    return printable(value) if type(value) is str else value
+_MOST_ROWS_OF_SHORT_TABLE = 12
 
 
 def as_html(story: Story, findings: Findings, whole_page: bool = True) -> str:
-    environment = jinja2.Environment(autoescape=True, finalize=_finalized, trim_blocks=True)
-    template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+    """Returns the story, the charts and the notes as a page, or else as a part of one."""
     # Vega escapes the text that it draws.
     figures = [(figure, Markup(as_svg(figure.chart))) for figure in figures_of(findings)]
-    # Pictures come before a long table, and after a short one.
-    short = [not isinstance(part, Table) or len(part.rows) <= 12 for part in story.prose]
-    lead = short.index(False) if False in short else len(short)
-    return template.render(
+    prose = story.prose
+    figures_at = _place_of_figures(prose)
+    assumptions = [note for note in findings.notes if note.startswith(ASSUMED)]
+    return _template().render(
         whole_page=whole_page,
         story=story,
-        before=story.prose[:lead],
+        before=prose[:figures_at],
         figures=figures,
-        after=story.prose[lead:],
-        notes=[note for note in findings.notes if not note.startswith(ASSUMED)],
-        assumptions=[
-            note.removeprefix(f"{ASSUMED}: ") for note in findings.notes if note.startswith(ASSUMED)
-        ],
+        after=prose[figures_at:],
+        notes=[note for note in findings.notes if note not in assumptions],
+        assumptions=[note.removeprefix(f"{ASSUMED}: ") for note in assumptions],
     )
+
+
+def _place_of_figures(prose: list[Table | str]) -> int:
+    """Returns how many parts come first. Pictures go before a long table, and after a short one."""
+    for index, part in enumerate(prose):
+        if isinstance(part, Table) and len(part.rows) > _MOST_ROWS_OF_SHORT_TABLE:
+            return index
+    return len(prose)
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(autoescape=True, finalize=_made_printable, trim_blocks=True)
+    return environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+
+
+def _made_printable(value: object) -> object:
+    # Markup is a subclass of str, and must pass unchanged.
+    if type(value) is str:
+        return printable(value)
+    return value

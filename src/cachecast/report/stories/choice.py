@@ -1,16 +1,26 @@
 """Which story each kind of findings gets."""
 
 from collections.abc import Callable
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 from cachecast.report.story import Story
 from cachecast.studies.results.findings import Findings
 
+# Classes and functions are named and not imported, so that `estimate` need not load the simulator.
+_STORY_BY_CLASS = {
+    "Diff": "cachecast.report.stories.diff:diff_story",
+    "Estimate": "cachecast.report.stories.estimate:estimate_story",
+    "Fit": "cachecast.report.stories.fit:fit_story",
+    "Models": "cachecast.report.stories.models:models_story",
+    "Optimum": "cachecast.report.stories.optimum:optimum_story",
+    "Replay": "cachecast.report.stories.replay:replay_story",
+    "Run": "cachecast.report.stories.run:run_story",
+    "Sweep": "cachecast.report.stories.sweep:sweep_story",
+}
+
 
 def story_of(findings: Findings) -> Story:
-    """Imported by name, so that `estimate` need not load the simulator."""
-    name = type(findings).__name__.lower()
-    module = import_module(f"cachecast.report.stories.{name}")
-    tell: Callable[[Any], Story] = getattr(module, f"{name}_story")
+    """Returns the story of these findings, and imports only the module that tells it."""
+    tell: Callable[[Any], Story] = resolve_name(_STORY_BY_CLASS[type(findings).__name__])
     return tell(findings)

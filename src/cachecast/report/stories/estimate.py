@@ -1,38 +1,48 @@
 """What the screen says of an estimate."""
 
 from cachecast.core.quantities import rate_text
-from cachecast.report.stories.run import better_choice, bill_sentence, title, verdict
+from cachecast.report.stories.bill import bill_sentence
+from cachecast.report.stories.headline import better_choice, title, verdict
 from cachecast.report.story import Story, Table
-from cachecast.report.words import change, money, percent
+from cachecast.report.words import change, money, paragraph, percent
+from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.results.findings import Findings, Row
 
 
-def _pays(row: Row) -> str:
-    hits = row["break_even_hit_rate"]
-    if not hits:
-        return "" if hits is None else "any hit"
-    return f"{percent(hits)} hits, {rate_text(row['break_even_rate'])}"
-
-
 def estimate_story(findings: Findings) -> Story:
-    rows, default = findings.rows, findings.rows[0]
+    """Returns whether the default lifetime pays, then every lifetime, and the default's bill."""
+    rows = findings.rows
+    default = rows[0]
+    detail = f"With {default['variant']}: {bill_sentence(default)}"
+    if default["assumed_hit_rate"] is not None and default["poisson_hit_rate"] is not None:
+        detail += f" Poisson arrivals would hit {percent(default['poisson_hit_rate'])}."
+    return Story(
+        title=title(findings, default),
+        answer=paragraph(verdict(default, findings.period), better_choice(rows, findings.period)),
+        evidence=[_lifetimes_table(rows), detail],
+    )
+
+
+def _lifetimes_table(rows: list[Row]) -> Table:
     lines = [
         [
             row["variant"],
             percent(row["hit_rate"]),
             money(row["cost"], exact=True),
             change(row["saving"]),
-            _pays(row),
+            _break_even_cell(row),
         ]
         for row in rows
     ]
-    lines.append(["no cache", "", money(default["cost_without_cache"], exact=True), "", ""])
-    table = Table(["lifetime", "hit rate", "cost", "vs no cache", "pays above"], lines)
-    detail = f"With {default['variant']}: {bill_sentence(default)}"
-    if default["assumed_hit_rate"] is not None and default["poisson_hit_rate"] is not None:
-        detail += f" Poisson arrivals would hit {percent(default['poisson_hit_rate'])}."
-    return Story(
-        title(findings, default),
-        verdict(default, findings.period) + better_choice(rows, findings.period),
-        [table.without_empty_columns(), detail],
-    )
+    lines.append([NO_CACHE, "", money(rows[0]["cost_without_cache"], exact=True), "", ""])
+    headers = ["lifetime", "hit rate", "cost", "vs no cache", "pays above"]
+    return Table(headers, lines).without_empty_columns()
+
+
+def _break_even_cell(row: Row) -> str:
+    hit_rate = row["break_even_hit_rate"]
+    if hit_rate is None:
+        return ""
+    if hit_rate == 0:
+        return "any hit"
+    return f"{percent(hit_rate)} hits, {rate_text(row['break_even_rate'])}"

@@ -1,47 +1,82 @@
-"""What the screen says of `--by`: who loses money, and how uneven the load is."""
+"""What the screen says of results by group: who loses money, and how uneven the load is."""
 
 from cachecast.core.quantities import figure
 from cachecast.report.story import Table
-from cachecast.report.words import amount, change, money, percent
-from cachecast.studies.results.findings import Findings, Row
+from cachecast.report.words import NEGLIGIBLE_SHARE, amount, change, money, paragraph, percent
+from cachecast.studies.results.findings import Row
+from cachecast.studies.run import Run
 
 _MOST_LINES = 32
+# Where there are more groups than lines, this many are shown from each extreme.
+_EXTREMES = 8
+# The load is uneven if the busiest group has more than this many times the mean.
+_UNEVEN_LOAD = 1.05
+# Nobody expects these to have equal shares of the requests.
+_UNEVEN_BY_NATURE = ("turn", "workload", "model")
 
 
-def _summary(by: str, rows: list[Row]) -> str:
-    losers = [row for row in rows if row["saving"] < -0.0005]
-    lost = sum(row["cost"] - row["cost_without_cache"] for row in losers)
-    some = f"{len(losers):,} of {len(rows):,}: {money(lost)} in all" if losers else "none"
-    words = f"By {by}, caching loses money in {some}."
-    busiest, total = max(row["requests"] for row in rows), sum(row["requests"] for row in rows)
-    if busiest * len(rows) > 1.05 * total and by not in ("turn", "workload", "model"):
-        times = figure(busiest * len(rows) / total, 2)
-        share = percent(busiest / total, 0)
-        words += f" The busiest has {share} of the requests, {times} times the mean."
-    return words
-
-
-def groups_evidence(findings: Findings) -> list[Table | str]:
-    by, name = getattr(findings, "by", None), findings.baseline["variant"]
-    rows = [row for row in findings.rows if row["variant"] == name and by in row]
-    if not by or not rows:
+def groups_evidence(run: Run) -> list[Table | str]:
+    """Returns a summary and a table of the baseline's groups, or nothing if it has none."""
+    by = run.by
+    if not by:
         return []
-    shown, caption = rows, f"{name} by {by}"
-    if len(rows) > _MOST_LINES:
-        dearest = sorted(rows, key=lambda row: -row["cost"])[:8]
-        worst = sorted(rows, key=lambda row: row["cost_without_cache"] - row["cost"])[:8]
-        shown = [row for row in rows if any(row is other for other in dearest + worst)]
-        caption += ": the dearest, and those that gain least (--format csv has all)"
+    variant = run.baseline["variant"]
+    groups = [row for row in run.rows if row["variant"] == variant and by in row]
+    if not groups:
+        return []
+    summary = paragraph(_losses(by, groups), _uneven_load(by, groups))
+    return [summary, _groups_table(variant, by, groups)]
+
+
+def _losses(by: str, groups: list[Row]) -> str:
+    losers = [group for group in groups if group["saving"] < -NEGLIGIBLE_SHARE]
+    if not losers:
+        return f"By {by}, caching loses money in none."
+    lost = sum(group["cost"] - group["cost_without_cache"] for group in losers)
+    how_many = f"{len(losers):,} of {len(groups):,}"
+    return f"By {by}, caching loses money in {how_many}: {money(lost)} in all."
+
+
+def _uneven_load(by: str, groups: list[Row]) -> str | None:
+    requests = [group["requests"] for group in groups]
+    busiest = max(requests)
+    total = sum(requests)
+    if by in _UNEVEN_BY_NATURE or busiest * len(groups) <= _UNEVEN_LOAD * total:
+        return None
+    share = percent(busiest / total, 0)
+    times = figure(busiest * len(groups) / total, 2)
+    return f"The busiest has {share} of the requests, {times} times the mean."
+
+
+def _groups_table(variant: str, by: str, groups: list[Row]) -> Table:
+    caption = f"{variant} by {by}"
+    if len(groups) > _MOST_LINES:
+        groups = _extremes(groups)
+        caption += ": the dearest, and those that gain least (CSV format has all)"
     lines = [
         [
-            str(row[by]),
-            amount(row["requests"]),
-            percent(row["hit_rate"]),
-            money(row["cost"]),
-            change(row["saving"]),
-            row["misses"][0]["cause"] if row["misses"] else "",
+            str(group[by]),
+            amount(group["requests"]),
+            percent(group["hit_rate"]),
+            money(group["cost"]),
+            change(group["saving"]),
+            _dearest_cause(group),
         ]
-        for row in shown
+        for group in groups
     ]
     headers = [by, "requests", "hit rate", "cost", "vs no cache", "dearest miss"]
-    return [_summary(by, rows), Table(headers, lines, (0, 5), caption)]
+    return Table(headers, lines, text_columns=(0, 5), caption=caption)
+
+
+def _extremes(groups: list[Row]) -> list[Row]:
+    """Returns the dearest groups and those that gain least, in the order that they had."""
+    dearest = sorted(groups, key=lambda group: group["cost"], reverse=True)
+    least_gain = sorted(groups, key=lambda group: group["cost_without_cache"] - group["cost"])
+    chosen = dearest[:_EXTREMES] + least_gain[:_EXTREMES]
+    return [group for group in groups if group in chosen]
+
+
+def _dearest_cause(group: Row) -> str:
+    if not group["misses"]:
+        return ""
+    return str(group["misses"][0]["cause"])

@@ -2,72 +2,106 @@
 
 from cachecast.core.errors import either
 from cachecast.core.quantities import figure, time_text
+from cachecast.core.wording import command
 from cachecast.report.story import Story, Table
-from cachecast.report.words import percent
+from cachecast.report.words import paragraph, percent
 from cachecast.studies.results.findings import Findings, Row
 
-_PRICES = {
-    "input": "input",
-    "read": "read",
-    "write": "write",
-    "long_write": "long",
-    "output": "output",
+_PRICE_HEADERS = {
+    "input_price": "input",
+    "read_price": "read",
+    "write_price": "write",
+    "long_write_price": "long",
+    "output_price": "output",
 }
-_KINDS = {
+_PRICE_DIGITS = 5
+_HOW_IT_CACHES = {
     "blocks": "Caches at breakpoints, and looks back {lookback} blocks from each.",
     "messages": "Caches at breakpoints, sets one itself at the last message, and bills writes.",
     "grid": "Caches every prefix by itself, free, and reads {steps}.",
 }
 
 
-def _prices(card: Row) -> list[str]:
-    prices = [card[f"{key}_price"] for key in _PRICES]
-    return ["" if price is None else figure(price, 5) for price in prices]
-
-
-def _lasts(row: Row) -> str:
-    if row["survival"]:
-        return f"{time_text(row['survival'][0][0])}-{time_text(row['survival'][-1][0])}"
-    return ", ".join(map(time_text, row["lifetimes"]))
-
-
-def _price_remarks(row: Row) -> list[str]:
-    remarks = ["These are off-peak prices; peak hours cost more."] * row["prices_vary_by_hour"]
-    if row["storage_price"]:
-        rent = f"${row['storage_price']:.2f} per million tokens an hour"
-        remarks.append(
-            f"With `auto_cache: false` it uses an explicit cache, which rents at {rent}."
-        )
-    return remarks
-
-
 def models_story(findings: Findings) -> Story:
-    rows, first = findings.rows, findings.rows[0]
-    dated = f"dollars per million tokens on {first['prices_as_of']}"
-    if len(rows) > 1:
-        lines = [[r["model"], f"{r['min_tokens']:,}", _lasts(r), *_prices(r)] for r in rows]
-        table = Table(["model", "minimum", "lasts", *_PRICES.values()], lines, (0, 2))
-        answer = "`cachecast models NAME` gives one model's rules, sources and assumptions."
-        return Story(f"{len(rows)} models, in {dated}", answer, [table])
-    cards = [["any", *_prices(first)]]
-    cards += [[f"over {card['above']:,}", *_prices(card)] for card in first["long_context"]]
-    alive = [f"{percent(share, 0)} at {time_text(age)}" for age, share in first["survival"]]
-    lifetime = (
-        f"Alive by idle time: {', '.join(alive)}." if alive else f"Lifetimes: {_lasts(first)}."
-    )
-    steps = (
-        "to the token" if first["step"] in (None, 1) else f"in steps of {first['step']:,} tokens"
-    )
-    kind = _KINDS[first["kind"]].format(**first, steps=steps)
-    minimum = f"Minimum: {first['min_tokens']:,} tokens."
-    caption = f"Prices in {dated}, from genai-prices"
+    """Returns a table of all the models, or everything that is known of a single one."""
+    if len(findings.rows) > 1:
+        return _overview(findings.rows)
+    return _one_model(findings.rows[0])
+
+
+def _overview(models: list[Row]) -> Story:
+    lines = [
+        [model["model"], f"{model['min_tokens']:,}", _lifetimes(model), *_price_cells(model)]
+        for model in models
+    ]
+    headers = ["model", "minimum", "lasts", *_PRICE_HEADERS.values()]
     return Story(
-        first["model"],
-        f"{kind} {minimum} {lifetime}",
-        [
-            Table(["prompt", *_PRICES.values()], cards, caption=caption).without_empty_columns(),
-            *_price_remarks(first),
-            *(f"Assumed: {text}." for text in first["assumed"]),
-            f"Rules as of {first['rules_as_of']}, from {either(first['sources'], 'and')}",
-        ],
+        title=f"{len(models)} models, in {_price_unit(models[0])}",
+        answer=f"{command('models')} with a name gives one model's rules, sources and assumptions.",
+        evidence=[Table(headers, lines, text_columns=(0, 2))],
     )
+
+
+def _one_model(model: Row) -> Story:
+    minimum = f"Minimum: {model['min_tokens']:,} tokens."
+    answer = paragraph(_how_it_caches(model), minimum, _how_long_it_lasts(model))
+    story = Story(model["model"], answer)
+    story.add(_prices_table(model))
+    if model["prices_vary_by_hour"]:
+        story.add("These are off-peak prices; peak hours cost more.")
+    if model["storage_price"]:
+        rent = f"${model['storage_price']:.2f} per million tokens an hour"
+        story.add(f"With `auto_cache: false` it uses an explicit cache, which rents at {rent}.")
+    for assumption in model["assumed"]:
+        story.add(f"Assumed: {assumption}.")
+    story.add(f"Rules as of {model['rules_as_of']}, from {either(model['sources'], 'and')}")
+    return story
+
+
+def _how_it_caches(model: Row) -> str:
+    if model["step"] in (None, 1):
+        steps = "to the token"
+    else:
+        steps = f"in steps of {model['step']:,} tokens"
+    return _HOW_IT_CACHES[model["kind"]].format(lookback=model["lookback"], steps=steps)
+
+
+def _how_long_it_lasts(model: Row) -> str:
+    if not model["survival"]:
+        return f"Lifetimes: {_lifetimes(model)}."
+    alive = [f"{percent(share, 0)} at {time_text(age)}" for age, share in model["survival"]]
+    return f"Alive by idle time: {', '.join(alive)}."
+
+
+def _lifetimes(model: Row) -> str:
+    """Returns the lifetimes on offer, or the range of ages over which entries die off."""
+    if not model["survival"]:
+        return ", ".join(map(time_text, model["lifetimes"]))
+    ages = [age for age, _ in model["survival"]]
+    return f"{time_text(ages[0])}-{time_text(ages[-1])}"
+
+
+def _prices_table(model: Row) -> Table:
+    """Returns the usual prices, and then those for each size of a long prompt."""
+    lines = [["any", *_price_cells(model)]]
+    for prices in model["long_context"]:
+        lines.append([f"over {prices['above']:,}", *_price_cells(prices)])
+    return Table(
+        headers=["prompt", *_PRICE_HEADERS.values()],
+        rows=lines,
+        caption=f"Prices in {_price_unit(model)}, from genai-prices",
+    ).without_empty_columns()
+
+
+def _price_unit(model: Row) -> str:
+    return f"dollars per million tokens on {model['prices_as_of']}"
+
+
+def _price_cells(prices: Row) -> list[str]:
+    return [_price_cell(prices[column]) for column in _PRICE_HEADERS]
+
+
+def _price_cell(price: float | None) -> str:
+    if price is None:
+        return ""
+    return figure(price, _PRICE_DIGITS)

@@ -1,51 +1,84 @@
 """What the screen says of the cheapest configuration."""
 
 from cachecast.core.quantities import figure, rate_text
-from cachecast.report.stories.run import comparison_table, title
+from cachecast.report.stories.comparison import comparison_table
+from cachecast.report.stories.headline import title
 from cachecast.report.story import Story, Table
-from cachecast.report.words import money, per_period, percent
+from cachecast.report.words import money, paragraph, per_period, percent
 from cachecast.studies.optimize.study import SAME_PROMPT, Optimum
 from cachecast.studies.results.findings import Row
 
 
-def _range(holds: Row) -> str:
-    def end(name: str) -> str:
-        return (
-            rate_text(holds[name])
-            if name in holds
-            else f"{figure(holds[f'{name}_factor'])} times the rate"
-        )
+def optimum_story(optimum: Optimum) -> Story:
+    """Returns what can be saved, then the steps, their limits and what to send in a request."""
+    lower_bound = f"Lower bound, with every repeated token read: {money(optimum.lower_bound)}."
+    story = Story(title(optimum, optimum.baseline), _answer(optimum))
+    story.add(
+        _steps_table(optimum.steps),
+        comparison_table(optimum.rows, optimum.baseline, optimum.period),
+        _content_warning(optimum),
+        paragraph(lower_bound, _where_it_holds(optimum.holds)),
+        _fields_table(optimum.request_fields),
+    )
+    return story
 
-    low = f"{end('from')}{' or less' * holds['open_below']}"
-    high = f"{end('to')}{' or more' * holds['open_above']}"
+
+def _answer(optimum: Optimum) -> str:
+    lowest_cost = optimum.rows[0]["cost"]
+    period = per_period(optimum.period)
+    if not optimum.steps:
+        return f"Change nothing: nothing tried costs less than {money(lowest_cost)}{period}."
+    saved = optimum.baseline["cost"] - lowest_cost
+    how_much = f"{percent(saved / optimum.baseline['cost'], 0)}: {money(saved)}{period}"
+    if len(optimum.steps) == 1:
+        return f"One step saves {how_much}."
+    return f"{len(optimum.steps)} steps save {how_much}."
+
+
+def _steps_table(steps: list[Row]) -> Table | None:
+    if not steps:
+        return None
+    lines = [
+        [f"{number}.", step["change"], money(step["saves"])]
+        for number, step in enumerate(steps, start=1)
+    ]
+    return Table(["", "step", "saves"], lines, text_columns=(0, 1))
+
+
+def _content_warning(optimum: Optimum) -> str | None:
+    """Returns a warning if the steps change the prompt's content, and the advice without them."""
+    if not optimum.changes_content:
+        return None
+    warning = "Reordering and padding change what the model reads."
+    for row in optimum.rows:
+        if row["variant"] == SAME_PROMPT:
+            return f"{warning} To keep the {SAME_PROMPT}: {' '.join(row['changes'])}"
+    return f"{warning} Without them, nothing tried saves money."
+
+
+def _where_it_holds(holds: Row | None) -> str | None:
+    """Returns a sentence on the rates at which the advice stays the best, if they are known."""
+    if not holds:
+        return None
+    low = _end_of_range(holds, "from")
+    if holds["open_below"]:
+        low += " or less"
+    high = _end_of_range(holds, "to")
+    if holds["open_above"]:
+        high += " or more"
     return f"The advice holds from {low} to {high}."
 
 
-def optimum_story(optimum: Optimum) -> Story:
-    best, baseline, period = optimum.rows[0], optimum.baseline, per_period(optimum.period)
-    saved = baseline["cost"] - best["cost"]
-    answer = f"Change nothing: nothing tried costs less than {money(best['cost'])}{period}."
-    if optimum.steps:
-        count = "One step saves" if len(optimum.steps) == 1 else f"{len(optimum.steps)} steps save"
-        answer = f"{count} {percent(saved / baseline['cost'], 0)}: {money(saved)}{period}."
-    story = Story(title(optimum, baseline), answer)
-    if optimum.steps:
-        lines = [
-            [f"{n}.", step["change"], money(step["saves"])]
-            for n, step in enumerate(optimum.steps, 1)
-        ]
-        story.evidence.append(Table(["", "step", "saves"], lines, (0, 1)))
-    story.evidence.append(comparison_table(optimum.rows, baseline, optimum.period))
-    if optimum.changes_content:
-        same = (row["changes"] for row in optimum.rows if row["variant"] == SAME_PROMPT)
-        kept = next(
-            (f"To keep the {SAME_PROMPT}: {' '.join(steps)}" for steps in same),
-            "Without them, nothing tried saves money.",
-        )
-        story.evidence.append(f"Reordering and padding change what the model reads. {kept}")
-    bound = f"Lower bound, with every repeated token read: {money(optimum.lower_bound)}."
-    story.evidence.append(f"{bound} {_range(optimum.holds)}" if optimum.holds else bound)
-    if optimum.request_fields:
-        lines = [[field["on"], field["field"]] for field in optimum.request_fields]
-        story.evidence.append(Table(["on", "send"], lines, (0, 1)))
-    return story
+def _end_of_range(holds: Row, end: str) -> str:
+    """Returns the end "from" or "to" as a rate if it has one, or else as a factor."""
+    if end in holds:
+        return rate_text(holds[end])
+    factor = holds[f"{end}_factor"]
+    return f"{figure(factor)} times the rate"
+
+
+def _fields_table(request_fields: list[dict[str, str]]) -> Table | None:
+    if not request_fields:
+        return None
+    lines = [[field["on"], field["field"]] for field in request_fields]
+    return Table(["on", "send"], lines, text_columns=(0, 1))

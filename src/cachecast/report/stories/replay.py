@@ -1,72 +1,94 @@
-"""What the screen says of a replay: the bill, the misses, and then the other policies."""
+"""What the screen says of a replay."""
 
+from cachecast.report.stories.comparison import comparison_table
+from cachecast.report.stories.expect import expect_table
 from cachecast.report.stories.groups import groups_evidence
-from cachecast.report.stories.run import (
-    better_choice,
-    comparison_table,
-    expect_table,
-    misses_table,
-    run_story,
-    title,
-)
+from cachecast.report.stories.headline import better_choice, title
+from cachecast.report.stories.misses import misses_table
+from cachecast.report.stories.run import run_story
 from cachecast.report.story import Story, Table
-from cachecast.report.words import amount, money, percent
-from cachecast.scenario.schema import NO_CACHE
+from cachecast.report.variants import cached_variants
+from cachecast.report.words import (
+    NEGLIGIBLE_SHARE,
+    amount_or_blank,
+    money,
+    more_or_less,
+    paragraph,
+)
 from cachecast.studies.replay import Replay
 from cachecast.studies.results.findings import Row
 
-_NAMES = {"reconstruction": "reconstructed", "prediction": "predicted", "policy": "as asked"}
-_TOKENS = {"read": "read", "write": "written", "long_write": "long-written", "uncached": "uncached"}
-
-
-def _answer(replay: Replay) -> str:
-    row = replay.baseline
-    billed, off = money(row["billed_cost"]), row["cost"] / (row["billed_cost"] or 1) - 1
-    apart = (
-        f"{percent(abs(off))} {'more' if off > 0 else 'less'}" if abs(off) > 5e-4 else "the same"
-    )
-    if replay.method == "policy":
-        return (
-            f"Billed {billed}. With your changes it would have cost {money(row['cost'])}: {apart}."
-        )
-    if replay.method == "reconstruction":
-        return f"Billed {billed}, against {money(row['cost_without_cache'])} with no cache."
-    spread = (
-        f", and could be {money(row['cost_low'])} to {money(row['cost_high'])}" * replay.uncertain
-        if row["cost_low"] is not None
-        else ""
-    )
-    return f"Billed {billed}. The prediction is {money(row['cost'])}, {apart}{spread}."
-
-
-def _beside(row: Row, name: str) -> Table:
-    def line(label: str, prefix: str) -> list[str]:
-        tokens = [row[f"{prefix}{kind}_tokens"] for kind in _TOKENS]
-        costs = [money(row[f"{prefix}{kind}"]) for kind in ("input_cost", "cost")]
-        return [label, *(amount(count) if count else "" for count in tokens), *costs]
-
-    headers = ["tokens", *_TOKENS.values(), "input", "total"]
-    return Table(headers, [line("billed", "billed_"), line(name, "")]).without_empty_columns()
+_LABEL_BY_METHOD = {
+    "reconstruction": "reconstructed",
+    "prediction": "predicted",
+    "policy": "as asked",
+}
+_TOKEN_HEADERS = {
+    "read_tokens": "read",
+    "write_tokens": "written",
+    "long_write_tokens": "long-written",
+    "uncached_tokens": "uncached",
+}
 
 
 def replay_story(replay: Replay) -> Story:
+    """Returns the bill beside the simulation, then the misses, and then the other policies."""
     if replay.method == "trace":
+        # A trace has no bill to compare with.
         return run_story(replay)
-    baseline, rows = replay.baseline, [row for row in replay.totals if row["variant"] != NO_CACHE]
-    choice = (
-        better_choice(rows, None, verb="would have cost") or " No other policy tried is cheaper."
+    baseline = replay.baseline
+    policies = cached_variants(replay.totals)
+    advice = better_choice(policies, period=None, in_the_past=True)
+    if advice is None:
+        advice = "No other policy tried is cheaper."
+    story = Story(title(replay, baseline), paragraph(_against_the_bill(replay), advice))
+    story.add(
+        _bill_table(baseline, _LABEL_BY_METHOD[replay.method]),
+        misses_table(baseline),
+        comparison_table(policies, baseline, period=None, caption="Policies, on the same traffic"),
+        *groups_evidence(replay),
+        expect_table(replay),
     )
-    policies = comparison_table(rows, baseline, None)._replace(
-        caption="Policies, on the same traffic"
-    )
-    return Story(
-        title(replay, baseline),
-        _answer(replay) + choice,
-        [
-            _beside(baseline, _NAMES[replay.method]),
-            *misses_table(baseline),
-            policies,
-            *groups_evidence(replay),
-            *expect_table(replay),
-        ],
-    )
+    return story
+
+
+def _against_the_bill(replay: Replay) -> str:
+    """Returns what was billed, and the cost that this method of replay compares it with."""
+    row = replay.baseline
+    billed = f"Billed {money(row['billed_cost'])}"
+    if replay.method == "reconstruction":
+        return f"{billed}, against {money(row['cost_without_cache'])} with no cache."
+
+    cost = money(row["cost"])
+    difference = _difference_from_bill(row)
+    if replay.method == "policy":
+        return f"{billed}. With your changes it would have cost {cost}: {difference}."
+    prediction = f"The prediction is {cost}, {difference}"
+    if replay.uncertain and row["cost_low"] is not None:
+        prediction += f", and could be {money(row['cost_low'])} to {money(row['cost_high'])}"
+    return f"{billed}. {prediction}."
+
+
+def _difference_from_bill(row: Row) -> str:
+    billed = row["billed_cost"]
+    if not billed:
+        billed = 1  # there is no share of nothing
+    excess = row["cost"] / billed - 1
+    if abs(excess) > NEGLIGIBLE_SHARE:
+        return more_or_less(excess)
+    return "the same"
+
+
+def _bill_table(row: Row, simulated_label: str) -> Table:
+    """Returns the tokens and costs that were billed, above those that were simulated."""
+    lines = [
+        ["billed", *_usage_cells(row, prefix="billed_")],
+        [simulated_label, *_usage_cells(row, prefix="")],
+    ]
+    headers = ["tokens", *_TOKEN_HEADERS.values(), "input", "total"]
+    return Table(headers, lines).without_empty_columns()
+
+
+def _usage_cells(row: Row, prefix: str) -> list[str]:
+    tokens = [amount_or_blank(row[prefix + column]) for column in _TOKEN_HEADERS]
+    return [*tokens, money(row[f"{prefix}input_cost"]), money(row[f"{prefix}cost"])]

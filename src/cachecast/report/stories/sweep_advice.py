@@ -1,0 +1,108 @@
+"""The sentences that say which choice is cheapest where in a sweep."""
+
+from typing import Any
+
+from cachecast.core.errors import either
+from cachecast.report.units import PER_MONTH, axis_unit, value_text
+from cachecast.report.words import money, paragraph, per_period, quoted
+from cachecast.scenario.schema import NO_CACHE
+from cachecast.studies.results.findings import Row, same_work
+from cachecast.studies.sweep.axis import Axis
+from cachecast.studies.sweep.findings import Sweep
+
+
+def answer(sweep: Sweep) -> str:
+    """Returns which variant to choose where or, if that is no question, which value to choose."""
+    winners = list(dict.fromkeys(stretch["variant"] for stretch in sweep.cheapest))
+    if sweep.is_grid:
+        return _grid_answer(winners)
+    axis = sweep.axes[0]
+    if not axis.ordered or _only_the_value_is_open(sweep, winners):
+        return _lowest_bill(sweep)
+    return advice_along(axis, sweep.cheapest)
+
+
+def advice_along(axis: Axis, stretches: list[Row]) -> str:
+    """Returns a sentence on what to choose in each stretch of an ordered axis."""
+    if len(stretches) == 1:
+        return f"Over the whole range, {_advice(stretches[0]['variant'])}."
+    first, second, *later = stretches
+    clauses = [
+        f"Below {_place(axis, first['to'])}, {_advice(first['variant'])}",
+        f"from there, {_advice(second['variant'])}",
+    ]
+    for stretch in later:
+        clauses.append(f"from {_place(axis, stretch['from'])}, {_advice(stretch['variant'])}")
+    return "; ".join(clauses) + "."
+
+
+def other_crossings(sweep: Sweep) -> str | None:
+    """Returns sentences on the crossings that the answer does not name, or None if it names all."""
+    axis = sweep.axes[0]
+    named = [stretch["from"] for stretch in sweep.cheapest]
+    sentences = []
+    for crossing in sweep.break_even:
+        value = crossing[axis.key]
+        if value not in named:
+            variant = quoted(crossing["variant"])
+            sentences.append(f"{variant} pays only {crossing['pays']} {_place(axis, value)}.")
+    for crossing in sweep.crossovers:
+        value = crossing[axis.key]
+        if value not in named:
+            variant = quoted(crossing["variant"])
+            overtaken = quoted(crossing["overtakes"])
+            sentences.append(f"{variant} overtakes {overtaken} at {_place(axis, value)}.")
+    if not sentences:
+        return None
+    return paragraph(*sentences)
+
+
+def _grid_answer(winners: list[str]) -> str:
+    if len(winners) == 1:
+        return f"Over the whole grid, {_advice(winners[0])}."
+    return f"The cheapest choice changes across the grid: {either(map(_choice_name, winners))}."
+
+
+def _only_the_value_is_open(sweep: Sweep, winners: list[str]) -> bool:
+    """Returns whether a lone variant beats no cache throughout, which leaves the value to choose.
+
+    That is no choice if the key changes the amount of traffic, as less traffic always costs less.
+    """
+    if len(sweep.variants) > 1 or NO_CACHE in winners:
+        return False
+    return all(same_work(row, sweep.rows[0]) for row in sweep.rows)
+
+
+def _lowest_bill(sweep: Sweep) -> str:
+    axis = sweep.axes[0]
+    row, (value,) = min(sweep.placed_rows, key=lambda placed: placed.row["cost"])
+    where = f"with {axis.key} = {axis.text(value)}"
+    if len(sweep.variants) > 1:
+        where += f" in {quoted(row['variant'])}"
+    text = f"The lowest bill is {money(row['cost'])}{per_period(sweep.period)}, {where}."
+    if row["saving"] < 0:
+        text += f" No cache costs {money(row['cost_without_cache'])}."
+    return text
+
+
+def _advice(choice: str) -> str:
+    if choice == NO_CACHE:
+        return "do not cache"
+    return f"use {quoted(choice)}"
+
+
+def _choice_name(choice: str) -> str:
+    if choice == NO_CACHE:
+        return choice
+    return quoted(choice)
+
+
+def _place(axis: Axis, value: Any) -> str:
+    """Returns a value as a sentence names it: "traffic.workers = 8", or "2,100/month (2.92/h)"."""
+    text = value_text(axis, value)
+    if axis.kind != "rate":
+        return f"{axis.key} = {text}"
+    in_own_unit = axis.text(value)
+    if axis_unit(axis) == PER_MONTH and in_own_unit != text:
+        return f"{text} ({in_own_unit})"
+    return text
