@@ -4,7 +4,7 @@ import re
 import shlex
 
 import pytest
-from helpers import ROOT, command
+from support import ROOT, command
 
 from cachecast.providers.prices import Prices
 from cachecast.providers.rules import Rules

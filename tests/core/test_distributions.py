@@ -1,0 +1,18 @@
+"""Distributions have the moments that a scenario states."""
+
+import numpy as np
+import pytest
+
+from cachecast.core.distributions import Streams, length, pause, several
+
+
+def draws(distribution):
+    return distribution.draw(Streams(0, 0), "x", 400_000)
+
+
+def test_distributions_have_the_stated_moments():
+    assert draws(several({"exponential": 2})).mean() == pytest.approx(2, rel=0.01)
+    assert draws(pause({"exponential": "1m"})).std() == pytest.approx(60, rel=0.01)
+    assert np.bincount(draws(length({"uniform": [0, 2]}))) == pytest.approx([133_333] * 3, rel=0.01)
+    skewed = draws(length({"lognormal": {"median": 200, "p90": "1k"}}))
+    assert np.quantile(skewed, [0.5, 0.9]) == pytest.approx([200, 1000], rel=0.01)

@@ -1,0 +1,57 @@
+"""A log under another model, lifetime or tier."""
+
+import pytest
+from support import misses, rows, write_lines
+from support.logs import MAIN, billed, session
+from support.sessions import SONNET, loop, replay, tiered
+
+import cachecast
+
+
+@pytest.mark.parametrize("bodies", [False, True])
+def test_a_cache_of_whole_prompts_looks_past_the_uncached_tail(tmp_path, bodies):
+    report = replay(tmp_path, loop([10, 400, 10], bodies), model="deepseek-chat")
+    assert rows(report)["baseline"]["read_tokens"] == 4000 + 4700 + 5400
+
+
+@pytest.mark.parametrize(("model", "share"), [(SONNET, 1 / 2), ("claude-haiku-4-5", 1 / 6)])
+def test_a_chosen_model_keeps_the_tier(tmp_path, model, share):
+    report = replay(tmp_path, tiered(*["batch"] * 3), model=model)
+    assert rows(report)["baseline"]["cost"] == pytest.approx(0.02634 * share)
+    assert "is not kept" not in report.to_json()
+
+
+def test_a_tier_that_the_chosen_model_lacks_is_noted(tmp_path):
+    report = replay(tmp_path, tiered(*["batch"] * 3), model="deepseek-chat")
+    assert "deepseek-chat has no listed batch price" in report.to_json()
+
+
+def test_a_first_request_is_cold_and_not_evicted(tmp_path):
+    lines = [
+        {"time": time, "model": "gemini-2.5-flash"}
+        | {"usageMetadata": {"promptTokenCount": 9000, "cachedContentTokenCount": read}}
+        for time, read in [(0, 0), (60, 8000), (120, 8000)]
+    ]
+    row = rows(replay(tmp_path, lines))["baseline"]
+    assert (row["read_tokens"], misses(row)) == (16_000, {("cold", "head"): 1})
+
+
+def test_another_lifetime_changes_only_what_it_would_change(tmp_path):
+    report = cachecast.replay(write_lines(tmp_path / "s.jsonl", session("m", MAIN)))
+    found = rows(report)
+    assert billed(report) == (5, 43_000, 26_500, 0, 15)
+    assert found["baseline"]["output_tokens"] == 250
+    assert {cause for cause, _ in misses(found["baseline"])} == {"expired", "changed", "cold"}
+    assert (found["1h"]["read_tokens"], found["1h"]["long_write_tokens"]) == (56_000, 13_500)
+    assert found["1h head, 5m tail"]["read_tokens"] == 51_000
+    assert found["no cache"]["cost"] == found["baseline"]["cost_without_cache"]
+    assert rows(cachecast.replay(tmp_path, ttl="1h"))["baseline"]["cost"] == found["1h"]["cost"]
+    assert rows(cachecast.optimize(tmp_path))["optimized"]["cost"] == min(
+        r["cost"] for r in found.values()
+    )
+
+
+def test_a_length_that_recurs_and_is_never_read_is_not_shared(tmp_path):
+    usage = {"model": "claude-sonnet-5", "input_tokens": 0, "cache_creation_input_tokens": 5000}
+    log = write_lines(tmp_path / "u.jsonl", [usage | {"time": time} for time in (0, 10, 900, 1800)])
+    assert rows(cachecast.replay(log))["1h"]["read_tokens"] == 0

@@ -1,0 +1,192 @@
+"""The advice of `optimize`, and the file that it writes."""
+
+import json
+import random
+from contextlib import suppress
+from itertools import permutations, product
+
+import pytest
+from support import ROOT, baseline, command, rows, scenario, suite
+from support.scenarios import chat
+
+import cachecast
+from cachecast.experiment.sample import COST, simulate
+from cachecast.scenario.loading import load
+from cachecast.simulation.planning import plan_for
+
+
+def optimized(source, changes=None):
+    return json.loads(cachecast.optimize(source, changes).to_json())
+
+
+def small_scenario(seed):
+    rng = random.Random(seed)
+    suite_like = rng.random() < 0.35
+    variations = [{}, {}, {"per": "tenant"}, {"per": "request"}, {"every": "10m"}]
+    prompt = [
+        {"name": name, "tokens": rng.choice([300, 900, 4000]), "pinned": rng.random() < 0.2}
+        | rng.choice(variations)
+        for name in "abc"
+    ]
+    rng.choice(prompt)["cache"] = rng.random() < 0.7
+    traffic = {
+        "kind": "bursty",
+        "rate": rng.choice(["1/h", "6/h", "40/h"]),
+        "cv": rng.choice([1, 2]),
+    }
+    timing = {"duration": f"{round(1500 / int(traffic['rate'][:-2]))}h"}
+    if suite_like:
+        workers, setup = rng.choice([1, 16]), rng.choice([0, "7m"])
+        traffic, timing = {"kind": "ci_suite", "cases": 60, "workers": workers, "setup": setup}, {}
+    return scenario(
+        model=rng.choice(["claude-sonnet-4-6", "claude-sonnet-4-6", "gpt-5.6-sol"]),
+        traffic=traffic,
+        prompt=prompt,
+        populations={"tenant": {"count": 4, "zipf": 1}},
+        routing={"caches": rng.choice([1, 1, 3])},
+        **timing,
+    )
+
+
+def every_configuration(source):
+    """All orders, breakpoints and lifetimes, with padding, routing, priming and pings."""
+    prompt, long = source["prompt"], "59m" if "claude" in source["model"] else "719m"
+    short = "290s" if "claude" in source["model"] else "29m"
+    for order, marks in product(permutations(prompt), product([False, True, "long"], repeat=3)):
+        if any(new["pinned"] and new is not old for new, old in zip(order, prompt, strict=True)):
+            continue
+        unique = [segment.get("per") == "request" for segment in order]
+        if any(mark and any(unique[: n + 1]) for n, mark in enumerate(marks)):
+            continue
+        ends = [sum(segment["tokens"] for segment in order[: n + 1]) for n in range(3) if marks[n]]
+        pings = [None] + [
+            {"every": short if True in marks else long, "max_pings": n} for n in (2, 16)
+        ]
+        for pad, ping, by in product(
+            {0} | {max(1024 - end, 0) for end in ends},
+            pings if ends else [None],
+            {"random", "tenant" if source["routing"]["caches"] > 1 else "random"},
+        ):
+            marked = [segment | {"cache": mark} for segment, mark in zip(order, marks, strict=True)]
+            marked[0]["tokens"] += pad
+            changes = {"prompt": marked, "auto_cache": False, "keep_alive": ping, "routing.by": by}
+            yield changes | ({"traffic.prime": True} if "cases" in source["traffic"] else {})
+
+
+def cost_of(source, changes, replications):
+    return simulate(plan_for(load(source, changes)), range(replications)).series[:, COST].mean()
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3, 4, 7, 8, 9, 10, 11, 12])
+def test_within_one_percent_of_an_exhaustive_search(seed, tmp_path):
+    source, rough = small_scenario(seed), []
+    for changes in every_configuration(source):
+        with suppress(cachecast.InputError):
+            rough.append((cost_of(source, changes, 3), changes))
+    rough.sort(key=lambda pair: pair[0])
+    least = min(cost_of(source, changes, 60) for _, changes in rough[:6])
+
+    found = rows(cachecast.optimize(source, write=tmp_path / "best.yaml"))
+    best = next(iter(found.values()))
+    assert cost_of(tmp_path / "best.yaml", None, 60) <= 1.01 * least
+    assert best["cost"] <= found["baseline"]["cost"]
+    assert best["cost_low"] <= found["baseline"]["cost_without_cache"] * (1 + 1e-9)
+    again = baseline(tmp_path / "best.yaml", {"replications": best["replications"]})
+    assert again["cost"] == best["cost"]
+
+
+def test_the_steps_for_a_suite():
+    now, shared = (
+        {"name": "now", "tokens": 20, "per": "request"},
+        {"name": "shared", "tokens": 3000},
+    )
+    case = {"name": "case", "tokens": 400, "per": "request", "cache": True}
+    found = optimized(suite(now, shared, case, workers=32))
+    assert found["results"][0]["changes"] == [
+        "Move `now` after `shared`.",
+        "Put the breakpoint after `shared`, not after `case`.",
+        "Run one case first (adds 1s).",
+    ]
+    assert sum(step["saves"] for step in found["steps"]) == pytest.approx(2.565 - 0.44235)
+    assert [row["variant"] for row in found["results"]] == ["optimized", "same prompt", "baseline"]
+    assert found["lower_bound"] == pytest.approx((3000 + 199 * 300 + 84_000) * 3e-6)
+    pinned = optimized(suite(now | {"pinned": True}, shared, case, workers=32))
+    assert pinned["results"][0]["changes"] == ["Remove every breakpoint."]
+
+
+def test_a_tie_goes_to_the_simpler_configuration():
+    assert [
+        row["variant"] for row in optimized(ROOT / "scenarios/endpoint-busy.yaml")["results"]
+    ] == ["baseline"]
+
+
+def test_the_rates_over_which_the_advice_holds():
+    found = optimized(
+        scenario(traffic={"kind": "poisson", "rate": "4/day"}), {"rules.refresh": False}
+    )
+    assert found["results"][0]["saving"] == 0 and found["holds"]["open_below"]
+    # A fixed hour pays above a hit rate of 52.6%, which takes 1.11 requests an hour.
+    assert 0.9 <= found["holds"]["to"] * 3600 <= 1.15
+
+
+@pytest.mark.parametrize(
+    ("source", "words", "field"),
+    [
+        (
+            ROOT / "scenarios/under-minimum.yaml",
+            "Pad `instructions` by 696 tokens",
+            "cache_control",
+        ),
+        (
+            scenario(model="gpt-5.6-sol")
+            | {"prompt": [suite()["prompt"][0], {"name": "q", "tokens": 900, "per": "request"}]},
+            "Turn off the automatic",
+            "explicit",
+        ),
+        (scenario(model="gemini-3.8-flash"), "explicit cache", "cachedContents"),
+        (chat({"blocks": 25}, turns=30), "last two turns", "cache_control"),
+        (
+            chat(count=20, turns=40, think="7m") | {"routing": {"caches": 4}},
+            "Route each conversation",
+            "cache_control",
+        ),
+    ],
+)
+def test_each_kind_of_advice(source, words, field):
+    found = optimized(source)
+    assert words in " ".join(found["results"][0]["changes"])
+    assert field in str(found["request_fields"])
+
+
+def test_write_keeps_comments_and_replaces_only_by_force(here):
+    (here / "times.csv").write_text("time\n" + "\n".join(str(600 * n) for n in range(50)))
+    (here / "out").mkdir()
+    (here / "s.yaml").write_text(
+        "# Our endpoint\nmodel: claude-sonnet-4-6  # as deployed\n"
+        "traffic: {kind: trace, path: times.csv}\nprompt:\n"
+        "  - {name: now, tokens: 20, per: request}  # the clock\n"
+        "  - name: system  # the rules\n    tokens: 20k\n    cache: true\n"
+        "variants:\n  short: {prompt.system.tokens: 2k}\n"
+    )
+    assert (
+        command("optimize", "s.yaml", "--write", "out/best.yaml", "--set", "output_tokens=7").status
+        == 0
+    )
+    text = (here / "out/best.yaml").read_text()
+    assert all(
+        words in text
+        for words in (
+            "# Our endpoint",
+            "# as deployed",
+            "request}  # the clock",
+            "system  # the rules",
+            "20k",
+            "short",
+        )
+    )
+    assert baseline("out/best.yaml")["output_tokens"] == 350 and text.index("system") < text.index(
+        "now"
+    )
+    assert "--force" in command("optimize", "s.yaml", "--write", "out/best.yaml").err
+    assert command("optimize", "s.yaml", "--write", "out/best.yaml", "--force").status == 0
+    assert "is an input" in command("optimize", "s.yaml", "--write", "s.yaml", "--force").err

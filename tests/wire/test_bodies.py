@@ -1,0 +1,52 @@
+"""The parts of a request body that count in its prompt, and what they weigh."""
+
+import base64
+import json
+
+import pytest
+from support.bodies import MARK, MODEL, body, chained
+
+import cachecast
+
+
+def difference(first, second):
+    return json.loads(cachecast.diff(first, second).to_json())["results"][0]
+
+
+def test_diff_sees_the_previous_response():
+    found = difference(chained(1)["request"], chained(1, previous_response_id="other")["request"])
+    assert found["path"] == "previous_response_id"
+
+
+BYTES = "A" * 800_000
+IMAGE = {"type": "image", "source": {"type": "base64", "data": BYTES}}
+PAGES = base64.b64encode(b"/Type /Pages " + b"/Type /Page " * 3 + bytes(900_000)).decode()
+
+
+@pytest.mark.parametrize(
+    ("block", "tokens"),
+    [
+        (IMAGE, 1500),
+        ({"type": "tool_result", "content": [IMAGE, IMAGE]}, 3000),
+        ({"toolResult": {"content": [{"image": {"source": {"bytes": BYTES}}}]}}, 1500),
+        ({"type": "image_url", "image_url": {"url": f"data:image/png;base64,{BYTES}"}}, 1500),
+        ({"type": "document", "source": {"type": "base64", "data": PAGES}}, 3 * 2500),
+        ({"type": "input_file", "file_data": f"data:application/pdf;base64,{BYTES}"}, 6 * 2500),
+        ({"type": "document", "source": {"type": "text", "data": "word" * 900}}, 900),
+        ({"document": {"format": "txt", "source": {"bytes": BYTES}}}, 150_000),
+    ],
+)
+def test_base64_is_not_text(block, tokens):
+    first, second = (body([block | MARK], f"09:0{n} " + "x " * 3000) for n in (1, 2))
+    assert difference(first, second)["lost_tokens"] == pytest.approx(1500 + tokens, abs=60)
+
+
+@pytest.mark.parametrize(
+    ("outer", "key"), [("toolConfig", "toolChoice"), ("additionalModelRequestFields", "thinking")]
+)
+def test_diff_sees_converse_settings(outer, key):
+    content = [{"text": "x " * 4000}, {"cachePoint": {"type": "default"}}]
+    request = {"modelId": MODEL, "messages": [{"role": "user", "content": content}]}
+    found = difference(*(request | {outer: {key: {value: {}}}} for value in "ab"))
+    assert (found["kind"], found["path"]) == ("setting", f"{outer}.{key}")
+    assert found["lost_tokens"] == 2002
