@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import baseline, literal, misses, saved, usage
+from support import baseline, misses, saved, usage
+from support.literal.claude import Claude
+from support.literal.grid import Grid
+from support.literal.prompts import Block, Request
 from support.scenarios import HISTORY, SYSTEM, chat
 
 import cachecast
@@ -44,15 +47,12 @@ def test_against_the_literal_model_on_whole_prompts(model, marks, blocks, caches
         for index in range(turn + 1):
             prompt += [("empty", 0, None)] * (blocks - 1 if model != "gpt-4o" else 0)
             prompt.append((index, int(sizes[index]), lifetimes[1] if index in marked else None))
-        whole.append((float(record["time"]), 1, prompt[: 1 + (turn + 1) * blocks]))
+        sent = tuple(Block(*block) for block in prompt[: 1 + (turn + 1) * blocks])
+        whole.append(Request(float(record["time"]), sent, first_token=1))
     for cache in range(caches):
-        own = whole[cache::caches]
-        expected = (
-            literal.grid(own, 1024, 128, 300)
-            if model == "gpt-4o"
-            else literal.claude(own, 1024, 20)
-        )
-        assert usage(served[cache::caches]) == list(expected)
+        literal = Grid(lifetime=300) if model == "gpt-4o" else Claude()
+        expected = [literal.serve(request) for request in whole[cache::caches]]
+        assert usage(served[cache::caches]) == expected
 
 
 @pytest.mark.parametrize(
