@@ -8,56 +8,22 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cachecast.core import wording
 from cachecast.core.errors import InputError, shown
 from cachecast.io import files
 from cachecast.io.files import File
 from cachecast.io.lines import ending
 from cachecast.report.report import Report
 from cachecast.scenario.document import Change, Document, Overrides, changes_from
-from cachecast.scenario.loading import Source, load, stated
-from cachecast.scenario.schema import Replay, Scenario
+from cachecast.scenario.loading import Source, load, load_changed, stated
+from cachecast.scenario.schema import LogSetup, Scenario
 
 if TYPE_CHECKING:
     from cachecast.experiment.runner import Progress, Runner
     from cachecast.studies.sweep.study import Vary
 
-LOG_ENDINGS = (".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
+_LOG_ENDINGS = (".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
 Quantity = str | float
-
-
-def _runner(jobs: int | None, scheduler: str | None, progress: "Progress | None") -> "Runner":
-    from cachecast.experiment.runner import Runner
-
-    if jobs is not None and not (isinstance(jobs, int) and (jobs >= 1 or jobs == -1)):
-        raise InputError(f"--jobs: {shown(jobs)} is not 1 or more; leave it out to use all cores")
-    return Runner(None if jobs == -1 else jobs, scheduler, progress)
-
-
-def _path(file: File | None) -> Path | None:
-    return None if file is None else Path(file)
-
-
-def _paths(logs: File | Iterable[File]) -> list[Path]:
-    paths = [Path(logs)] if isinstance(logs, str | os.PathLike) else list(map(Path, logs))
-    if not paths:
-        raise InputError("name at least one log")
-    return paths
-
-
-def _replay_setup(changes: list[Change]) -> Replay:
-    return Replay.from_document(Document({}).changed(changes))
-
-
-def _check_new(file: File | None, force: bool) -> None:
-    if file is not None:
-        files.check_target(Path(file), replace=force)
-
-
-def _written(report: Report, file: File | None) -> Report:
-    if file is not None:
-        files.check_target(Path(file), report.findings.inputs)
-        files.write_text(Path(file), report.scenario_text)
-    return report
 
 
 def run(
@@ -113,25 +79,24 @@ def optimize(
     scheduler: str | None = None,
     progress: "Progress | None" = None,
 ) -> Report:
-    """The cheapest configuration of a scenario, or policy for logs, and the steps to it."""
+    """Finds the cheapest configuration of a scenario, or policy for logs, and the steps to it."""
     changes = stated(set, model=model, seed=seed)
-    sources: list[Any] = [source] if isinstance(source, Scenario | Mapping) else _paths(source)
-    if isinstance(sources[0], Path) and (
-        len(sources) > 1 or sources[0].is_dir() or ending(sources[0]) in LOG_ENDINGS
-    ):
+    subject = _scenario_or_logs(source)
+    if isinstance(subject, list):
         if write is not None:
-            raise InputError("--write: logs have no scenario to write; `fit` makes one")
-        from cachecast.studies.optimize.of_logs import optimize_logs
+            option = wording.option("write")
+            raise InputError(f"{option}: logs have no scenario to write; `fit` makes one")
+        from cachecast.studies.optimize.logs.study import optimize_logs
 
-        setup = _replay_setup(changes)
+        setup = _log_setup(changes)
         with _runner(jobs, scheduler, progress) as runner:
-            return Report(optimize_logs([Path(str(path)) for path in sources], setup, runner))
-    loaded = load(sources[0], {change.key: change.value for change in changes})
+            return Report(optimize_logs(subject, setup, runner))
+    scenario = load_changed(subject, changes)
     _check_new(write, force)
-    from cachecast.studies.optimize.study import optimize
+    from cachecast.studies.optimize.scenarios.study import optimize_scenario
 
     with _runner(jobs, scheduler, progress) as runner:
-        return _written(Report(optimize(loaded, runner, changes, _path(write))), write)
+        return _written(Report(optimize_scenario(scenario, runner, changes, _path(write))), write)
 
 
 def estimate(
@@ -146,7 +111,7 @@ def estimate(
     hit_rate: Quantity | None = None,
     set: Overrides | None = None,
 ) -> Report:
-    """The closed form for each lifetime on offer, at `hit_rate` or under Poisson arrivals."""
+    """Prices each lifetime on offer by the closed form, at `hit_rate` or with Poisson arrivals."""
     from cachecast.studies.estimate import estimate
 
     sizes = {"prefix": prefix, "suffix": suffix, "output": output}
@@ -174,21 +139,13 @@ def replay(
     `blind` predicts the bill without the logs' read counts, and `calibrate` names other logs from
     which that prediction learns.
     """
-    setup = _replay_setup(stated(set, model=model, ttl=ttl, seed=seed))
+    setup = _log_setup(stated(set, model=model, ttl=ttl, seed=seed))
     from cachecast.studies.replay import replay
 
+    calibration = _paths(calibrate) if calibrate else None
     with _runner(jobs, scheduler, progress) as runner:
-        return Report(
-            replay(
-                _paths(logs),
-                setup,
-                runner,
-                blind,
-                _paths(calibrate) if calibrate else None,
-                by,
-                _path(save_requests),
-            )
-        )
+        found = replay(_paths(logs), setup, runner, blind, calibration, by, _path(save_requests))
+    return Report(found)
 
 
 def fit(
@@ -202,9 +159,7 @@ def fit(
     progress: "Progress | None" = None,
 ) -> Report:
     """Finds the scenario that describes these logs. It is the report's `scenario`."""
-    setup = _replay_setup(stated(set, model=model))
-    for key in sorted(setup.model_fields_set - {"model", "rules", "prices", "log"}):
-        raise InputError(f"--set {key}: fit can set only model, rules, prices and log")
+    setup = _log_setup(stated(set, model=model))
     _check_new(write, force)
     from cachecast.studies.fit.study import fit
 
@@ -215,15 +170,74 @@ def fit(
 def diff(
     first: File | dict[str, Any], second: File | dict[str, Any], *, model: str | None = None
 ) -> Report:
-    """Where two request bodies, as JSON files or dicts, first differ, and what that costs."""
+    """Finds where two request bodies, as JSON files or dicts, first differ, and what that costs."""
     from cachecast.studies.diff.study import diff
 
-    one, other = (body if isinstance(body, dict) else Path(body) for body in (first, second))
-    return Report(diff(one, other, model))
+    return Report(diff(_body_source(first), _body_source(second), model))
 
 
 def models(name: str | None = None, *, as_of: str | None = None) -> Report:
-    """The rules and prices of one model, or of all."""
+    """Lists the rules and prices of one model, or of all."""
     from cachecast.studies.models import models
 
     return Report(models(name, as_of))
+
+
+def _runner(jobs: int | None, scheduler: str | None, progress: "Progress | None") -> "Runner":
+    from cachecast.experiment.runner import Runner
+
+    if jobs == -1:  # as other libraries spell all cores
+        jobs = None
+    if jobs is not None and not (isinstance(jobs, int) and jobs >= 1):
+        raise InputError(
+            f"{wording.option('jobs')}: {shown(jobs)} is not 1 or more; leave it out to use all "
+            "cores"
+        )
+    return Runner(jobs, scheduler, progress)
+
+
+def _path(file: File | None) -> Path | None:
+    if file is None:
+        return None
+    return Path(file)
+
+
+def _paths(logs: File | Iterable[File]) -> list[Path]:
+    if isinstance(logs, str | os.PathLike):
+        return [Path(logs)]
+    paths = list(map(Path, logs))
+    if not paths:
+        raise InputError("name at least one log")
+    return paths
+
+
+def _scenario_or_logs(source: Source | Iterable[File]) -> Source | list[Path]:
+    """Returns the paths of logs as a list, and a scenario as anything else."""
+    if isinstance(source, Scenario | Mapping):
+        return source
+    first, *others = paths = _paths(source)
+    if others or first.is_dir() or ending(first) in _LOG_ENDINGS:
+        return paths
+    return first
+
+
+def _log_setup(changes: list[Change]) -> LogSetup:
+    return LogSetup.from_document(Document({}).changed(changes))
+
+
+def _body_source(body: File | dict[str, Any]) -> Path | dict[str, Any]:
+    if isinstance(body, dict):
+        return body
+    return Path(body)
+
+
+def _check_new(file: File | None, force: bool) -> None:
+    if file is not None:
+        files.check_target(Path(file), replace=force)
+
+
+def _written(report: Report, file: File | None) -> Report:
+    if file is not None:
+        files.check_target(Path(file), report.findings.inputs)
+        files.write_text(Path(file), report.scenario_text)
+    return report

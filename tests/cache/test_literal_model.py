@@ -19,6 +19,8 @@ from support.literal.prompts import Block, Request, Usage
 from support.literal.qwen import Qwen
 from support.traces import Forks, gaps_around, replay_trace
 
+from cachecast import InputError
+
 CLAUDE, GPT = "claude-sonnet-5", "gpt-5.6-sol"
 TOOL_ROLES = ("user", "tool_use", "tool_use", "tool_result", "tool_result")
 FIVE_MINUTES = {"rules.lifetime": "5m"}
@@ -272,3 +274,27 @@ class RentedGeminiThatLooksBack(RentedGemini):
 def test_a_rented_object_is_found_at_its_own_breakpoint_only(seed):
     trace = Forks(gaps_around(3600), sizes=(2048,), lifetimes=(3600,), most_markers=1).trace(seed)
     check_rented(trace, refresh=False, broken=[RentedGeminiThatLooksBack()])
+
+
+def test_automatic_mode_allows_a_marker_of_its_own_lifetime_on_the_last_block():
+    """Such a marker has no effect, whatever other policies a replay goes on to compare."""
+    system, question = Block("system", 1700, claude.SHORT), Block("question", 100, claude.SHORT)
+    trace = [Request(0, (system, question)), Request(1, (system,))]
+    served = replay_trace(trace, CLAUDE, {"auto_cache": True})
+    check(trace, served, Claude(automatic=claude.SHORT), broken=[])
+
+
+@pytest.mark.parametrize("lifetimes", [(600, 300), (300, 3600), (300, 600)])
+def test_rented_objects_with_different_lifetimes_are_refused(lifetimes):
+    first, second = Block("first", 18_000, lifetimes[0]), Block("second", 18_000, lifetimes[1])
+    trace = [Request(0, (first,)), Request(1, (second,)), Request(400, (second,))]
+    with pytest.raises(InputError, match=r"trace\.jsonl:2: all objects rented .* one lifetime"):
+        check_rented(trace, refresh=False)
+
+
+def test_a_read_extends_only_the_rented_object_that_it_names():
+    """The shorter object begins the longer one, but it is rented apart and expires at 300."""
+    head, rest = Block("head", 6000), Block("rest", 3000, 300)
+    shorter, longer = (head._replace(lifetime=300),), (head, rest)
+    trace = [Request(0, shorter), Request(1, longer), Request(200, longer), Request(400, shorter)]
+    check_rented(trace, refresh=True)

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from cachecast.core.distributions import Streams, length, pause, several
+from cachecast.core.random_fields import length, pause, several
+from cachecast.core.streams import Streams
 
 
 def draws(distribution):

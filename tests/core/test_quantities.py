@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import cachecast
 from cachecast import InputError
 from cachecast.core import quantities
-from cachecast.core.distributions import length, several
+from cachecast.core.random_fields import length, several
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,15 @@ import pytest
 from support import rows, scenario
 
 import cachecast
-from cachecast.experiment import pools, runner
+from cachecast.experiment import budget, pools
 
 
 @pytest.mark.parametrize("forks", sorted({pools.FORKS, False}))
 def test_jobs_change_nothing(forks, monkeypatch):
     monkeypatch.setattr(pools, "FORKS", forks)
     monkeypatch.setattr(pools, "cores", lambda: 2)
-    monkeypatch.setattr(runner, "_WORTH_WORKERS", 0)
+    monkeypatch.setattr(budget, "WORTH_FORKING", 0)
+    monkeypatch.setattr(budget, "WORTH_SPAWNING", 0)
     source = scenario(duration="3d", variants={"grid": {"model": "gpt-4o"}})
     assert rows(cachecast.run(source, jobs=2)) == rows(cachecast.run(source, jobs=1))
 

@@ -125,7 +125,8 @@ def test_an_input_that_may_hold_the_cached_tokens_gets_a_note(tmp_path):
         (doubtful[1:], None, 10, False),
     ]:
         report = replay(tmp_path, lines, "csv", changes)
-        assert (billed(report)[-1], "log.cached=included" in report.to_json()) == (uncached, noted)
+        has_note = any("large enough to hold them" in note for note in report.notes)
+        assert (billed(report)[-1], has_note) == (uncached, noted)
 
 
 def span(name, minute, read, written, uncached=10, operation="chat", parent=""):

@@ -45,9 +45,7 @@ def test_other_columns_are_mapped_and_never_guessed(here):
     )
     columns = "log.columns={time: sent, input: prompt, read: hits, write: made}"
     assert "log.columns.input" in command("replay", "u.csv").err
-    assert (
-        "u.csv:2: these column names do not say" in command("replay", "u.csv", "--set", columns).err
-    )
+    assert "u.csv:2: its field names do not say" in command("replay", "u.csv", "--set", columns).err
     report = cachecast.replay("u.csv", [columns, "log.cached=included"], model="claude-sonnet-5")
     assert billed(report) == (3, 8000, 16_000, 0, 3000)
     assert rows(report)["1h"]["read_tokens"] == 16_000

@@ -55,6 +55,14 @@ def test_against_the_literal_model_on_whole_prompts(model, marks, blocks, caches
         assert usage(served[cache::caches]) == expected
 
 
+def test_a_lookback_finds_a_stride_that_an_earlier_turn_left_in_the_same_cache():
+    """Turn 1 leaves an entry at turn 0, which is four blocks before the breakpoint of turn 4."""
+    history = {"blocks": 1, "breakpoints": {"last": 0, "stride": 2, "strides": 1}}
+    source = chat(history, turns=5, think="5s") | {"routing": {"caches": 3, "by": "round_robin"}}
+    served = usage(saved(cachecast.run, source))
+    assert (served[1], served[4]) == ((0, 5500, 0, 800), (5500, 3200, 0, 0))
+
+
 @pytest.mark.parametrize(
     ("changes", "cause", "read"),
     [

@@ -7,9 +7,10 @@ from support import ROOT
 from support.mangling import mangled_data, mangled_text
 
 import cachecast
+from cachecast.experiment.budget import effort
+from cachecast.experiment.plans import plan_scenario
 from cachecast.experiment.sample import simulate
 from cachecast.scenario.yaml_text import parse_yaml
-from cachecast.simulation.planning import plan_for
 
 SCENARIOS = [path.read_text() for path in sorted(ROOT.glob("scenarios/*.yaml"))]
 
@@ -22,8 +23,8 @@ def test_scenarios(seed, here):
         source.write_text(mangled_text(text, rng))
         try:
             loaded = cachecast.load(rng.choice([source, mangled_data(parse_yaml(text)[0], rng)]))
-            for plan in map(plan_for, loaded.each_variant().values()):
-                if plan.effort < 300_000:
+            for plan in map(plan_scenario, loaded.each_variant().values()):
+                if effort(plan) < 300_000:
                     assert (simulate(plan, range(1)).totals >= 0).all()
             outcomes.add("result")
         except cachecast.InputError:

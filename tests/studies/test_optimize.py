@@ -10,9 +10,9 @@ from support import ROOT, baseline, command, rows, scenario, suite
 from support.scenarios import chat
 
 import cachecast
+from cachecast.experiment.plans import plan_scenario
 from cachecast.experiment.sample import COST, simulate
 from cachecast.scenario.loading import load
-from cachecast.simulation.planning import plan_for
 
 
 def optimized(source, changes=None):
@@ -74,7 +74,9 @@ def every_configuration(source):
 
 
 def cost_of(source, changes, replications):
-    return simulate(plan_for(load(source, changes)), range(replications)).series[:, COST].mean()
+    return (
+        simulate(plan_scenario(load(source, changes)), range(replications)).series[:, COST].mean()
+    )
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3, 4, 7, 8, 9, 10, 11, 12])

@@ -4,7 +4,7 @@ import math
 from itertools import accumulate
 from typing import NamedTuple
 
-from cachecast.core.distributions import Distribution
+from cachecast.core.distribution import Distribution
 from cachecast.scenario.parts import Part
 from cachecast.traffic.segment import Segment
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from cachecast.analytic.lengths import Prefix
 from cachecast.analytic.prefix import never_repeats
-from cachecast.providers.catalogue import Model
-from cachecast.providers.rules import LONG, NO_MARK, SHORT, Rules
+from cachecast.providers.markers import LONG, NO_MARK, SHORT
+from cachecast.providers.model import Model
+from cachecast.providers.rules import Rules
 from cachecast.scenario.parts import Part
 from cachecast.traffic.segment import Segment
 

@@ -14,7 +14,7 @@ from cachecast.analytic.pings import Reads, reads_of
 from cachecast.analytic.prefix import never_repeats
 from cachecast.analytic.stored import Stored, stored_prefixes
 from cachecast.core.quantities import MINUTE
-from cachecast.providers.catalogue import Model
+from cachecast.providers.model import Model
 from cachecast.providers.rules import Rules
 from cachecast.scenario.parts import Part
 

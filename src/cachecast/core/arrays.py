@@ -1,53 +1,79 @@
-"""Tables held as a dict of equally long numpy columns."""
+"""Names for arrays, and the few operations on them that numpy lacks."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Keys = NDArray[np.uint64]
 Array = NDArray[Any]
-Columns = dict[str, Array]
 
 # Instants this close are the same instant, so rounding never decides between a hit and a miss.
 INSTANT = 5e-7
 
-
-def take(columns: Columns, rows: Array | slice) -> Columns:
-    return {name: column[rows] for name, column in columns.items()}
+_ZEROS = np.zeros(1 << 17, np.int64)
 
 
-def joined(parts: Sequence[Columns]) -> Columns:
-    """The parts end to end, in the columns that they all have."""
-    if len(parts) == 1:
-        return parts[0]
-    names = [name for name in parts[0] if all(name in part for part in parts)]
-    return {name: np.concatenate([part[name] for part in parts]) for name in names}
-
-
-def in_time_order(columns: Columns) -> Columns:
-    """Rows at one instant keep their order."""
-    time = columns["time"]
-    if (time[1:] >= time[:-1]).all():
-        return columns
-    return take(columns, np.argsort(time, kind="stable"))
+def zeros(size: int, dtype: DTypeLike = np.int64) -> Array:
+    """Returns zeros that the caller must not write to, because all callers share them."""
+    if size > len(_ZEROS):
+        return np.zeros(size, dtype)
+    return _ZEROS.view(dtype)[:size]
 
 
 def starts(counts: Ints) -> Ints:
-    """Where each of these consecutive runs begins."""
+    """Returns where each run begins, for consecutive runs of these lengths."""
     return np.cumsum(counts) - counts
 
 
-def places(counts: Ints) -> Ints:
-    """For consecutive runs of these lengths, each element's place in its run."""
+def positions(counts: Ints) -> Ints:
+    """Returns each element's position in its run, for consecutive runs of these lengths."""
     return np.arange(counts.sum()) - np.repeat(starts(counts), counts)
 
 
-_ZEROS = np.zeros(1 << 16, np.int64)
+def owners(counts: Ints) -> Ints:
+    """Returns the run that each element belongs to, for consecutive runs of these lengths."""
+    return np.repeat(np.arange(len(counts)), counts)
 
 
-def zeros(size: int) -> Ints:
-    """A column that nobody writes to, which then need not be made anew for each batch."""
-    return _ZEROS[:size] if size <= len(_ZEROS) else np.zeros(size, np.int64)
+def ranges(first: Ints, end: Ints) -> Ints:
+    """Returns the numbers from each `first` up to its `end`, one range after another."""
+    counts = end - first
+    return np.repeat(first, counts) + positions(counts)
+
+
+def occurrences(values: Array) -> Ints:
+    """Returns, for each value, how often it occurs among them all."""
+    _, distinct, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray(counts[distinct])
+
+
+def previous_alike(groups: Array) -> Ints:
+    """Returns, for each element, the last one before it of the same group, or -1."""
+    order = groups.argsort(kind="stable")
+    earlier, later = order[:-1], order[1:]
+    same = groups[earlier] == groups[later]
+    previous = np.full(len(groups), -1)
+    previous[later[same]] = earlier[same]
+    return previous
+
+
+def sums_within(groups: Array, values: Array) -> Ints:
+    """Returns, for each element, the sum of its group's values up to and with its own."""
+    order = groups.argsort(kind="stable")
+    sums = np.cumsum(values[order])
+    opens_group = np.append(True, groups[order[1:]] != groups[order[:-1]])
+    before_group = np.where(opens_group, sums - values[order], 0)
+    within = np.empty(len(groups), np.int64)
+    within[order] = sums - np.maximum.accumulate(before_group)
+    return within
+
+
+def first_true(mask: Bools) -> int | None:
+    """Returns the index of the first true element, or None if there is none."""
+    if not mask.any():
+        return None
+    return int(mask.argmax())

@@ -1,8 +1,10 @@
 """How the inner loops are compiled."""
 
 import logging
+import re
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -13,37 +15,43 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, which lets numba leave out reference counting.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-# numba checks only a kernel's own file before it reuses machine code. Kernels inline helpers
-# from cache/, so its content is made part of their names.
-_HELPERS = zlib.crc32(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("cache/*.py")))
-)
-
-
-class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
-    """Says once that the wait is for the compiler."""
-
-    said = False
-
-    def on_start(self, event: Any) -> None:
-        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("cachecast."):
-            self.said = True
-            logging.getLogger("cachecast").info("Compiling for this machine; later runs skip this.")
-
-    def on_end(self, event: Any) -> None:
-        pass
-
-
-numba.core.event.register("numba:compile", _Announcer())
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(rb"^from cachecast\b([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
-    """A loop that Python calls. Its machine code is kept on disk."""
-    function.__qualname__ += f"_{_HELPERS:08x}"
+    """Compiles a loop that Python calls, and keeps its machine code on disk."""
+    # numba checks only a kernel's own file before it reuses machine code, though helpers and
+    # constants from other files are compiled in. So their content is made part of its name.
+    function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename)):08x}"
     try:
         return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
     except RuntimeError:  # no folder can be written, not even the user's cache
         return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """Compiles a helper that only kernels call."""
+    compile_it = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return cast(Function, compile_it(function))
+
+
+@cache
+def _fingerprint(file: Path) -> int:
+    """Returns a checksum of a module and of all that it imports from this package."""
+    source = file.read_bytes()
+    checksum = zlib.crc32(source)
+    for module, names in _IMPORT.findall(source):
+        imported = _PACKAGE.joinpath(*module.decode().split("."))
+        candidates = [imported]
+        if imported.is_dir():
+            candidates = [imported / name for name in re.findall(r"\w+", names.decode())]
+        for candidate in candidates:
+            if candidate.with_suffix(".py").is_file():
+                checksum = zlib.crc32(
+                    _fingerprint(candidate.with_suffix(".py")).to_bytes(4), checksum
+                )
+    return checksum
 
 
 @numba.extending.intrinsic  # type: ignore[untyped-decorator]
@@ -52,7 +60,8 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        pointer = ir.IntType(8).as_pointer()
+        number = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
         fetch = numba.core.cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
@@ -62,7 +71,19 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return numba.void(array, index), generate
 
 
-def inline(function: Function) -> Function:
-    """A helper that only kernels call."""
-    compile_it = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-    return cast(Function, compile_it(function))
+class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
+    """Says once that the wait is for the compiler."""
+
+    said = False
+
+    def on_start(self, event: Any) -> None:
+        is_ours = event.data["dispatcher"].py_func.__module__.startswith("cachecast.")
+        if is_ours and not self.said:
+            self.said = True
+            logging.getLogger("cachecast").info("Compiling for this machine; later runs skip this.")
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+numba.core.event.register("numba:compile", _Announcer())

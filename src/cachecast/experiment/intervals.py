@@ -1,24 +1,46 @@
-"""95% intervals from independent replications. Hits within one are correlated, so they are
-never counted as independent trials."""
+"""95% intervals from independent replications.
+
+Hits within one replication are correlated, so they are never counted as independent trials.
+"""
 
 import numpy as np
 
 from cachecast.core.arrays import Floats
 
+UNSEEN = 3
+"""The rule of three: what never happened in n trials may still happen in 3 of n."""
+# Sums of prices differ in their last digits, however equal the tokens are.
+_ROUNDING = 1e-12
+
+
+def are_equal(values: Floats) -> bool:
+    """Returns whether the values differ by rounding at most."""
+    return bool(np.ptp(values) <= _ROUNDING * np.abs(values).max())
+
 
 def margin(values: Floats) -> float | None:
-    """Half the width of the interval of the mean. None for a single value."""
+    """Returns half the width of the interval of the mean, or None for a single value."""
     if len(values) < 2:
         return None
-    if values.min() == values.max():
+    if are_equal(values):
         return 0.0
     from scipy.special import stdtrit
 
     return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values)))
 
 
+def cost_margin(costs: Floats) -> float | None:
+    """Returns the margin of a cost that is left to chance, which equal draws do not make certain.
+
+    It then allows for unseen replications that cost twice as much, or nothing.
+    """
+    if len(costs) > 1 and are_equal(costs):
+        return float(costs.mean() * min(UNSEEN / len(costs), 1))
+    return margin(costs)
+
+
 def ratio_margin(above: Floats, below: Floats) -> float | None:
-    """The same for the ratio of two sums, by the delta method."""
+    """Returns the margin of the ratio of two sums, by the delta method."""
     if not below.any():
         return margin(below)
     return margin((above - below * (above.sum() / below.sum())) / below.mean())

@@ -8,9 +8,10 @@ import threading
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager
+from multiprocessing.connection import Connection, wait
 
+from cachecast.core import wording
 from cachecast.core.errors import InputError
 
 # A forked worker starts with the libraries and the compiled code loaded. Any other takes a second.
@@ -19,65 +20,82 @@ _RETRIES = 3
 
 
 def cores() -> int:
+    """Returns how many workers this process can keep busy."""
     if multiprocessing.current_process().daemon:  # it may have no children
         return 1
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
-def _follow_parent() -> None:
-    """The parent handles Ctrl-C, and no worker outlives it."""
+def local_pool(size: int) -> AbstractContextManager[Executor]:
+    """Returns a pool of processes. An error ends its workers at once, and those of no other."""
+    if FORKS:
+        return _forked_pool(size)
+    return _spawned_pool(size)
+
+
+@contextmanager
+def _forked_pool(size: int) -> Iterator[Executor]:
+    stop_heard, stop = multiprocessing.Pipe(duplex=False)
+    fork = multiprocessing.get_context("fork")
+    with stop_heard, stop, ProcessPoolExecutor(size, fork, _start_worker, (stop_heard,)) as pool:
+        try:
+            # Python warns of a fork beside other threads. Workers use no library that has any.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                pool.submit(int)
+            yield pool
+        except BaseException:
+            stop.send(None)
+            raise
+
+
+@contextmanager
+def _spawned_pool(size: int) -> Iterator[Executor]:
+    import loky  # unlike spawn, it does not run the user's script again
+
+    with loky.ProcessPoolExecutor(size, initializer=_leave_signals_to_parent) as pool:
+        try:
+            yield pool
+        except BaseException:
+            pool.shutdown(kill_workers=True)
+            raise
+
+
+def _leave_signals_to_parent() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.set_wakeup_fd(-1)
 
-    def end_with(parent: Any) -> None:
-        parent.join()
+
+def _start_worker(stop_heard: Connection) -> None:
+    """Makes a forked worker end as soon as its parent does, or says so."""
+    _leave_signals_to_parent()
+    parent = multiprocessing.parent_process()
+    assert parent
+
+    def end_when_told() -> None:
+        wait([parent.sentinel, stop_heard])
         os._exit(1)
 
-    if FORKS:
-        threading.Thread(
-            target=end_with, args=[multiprocessing.parent_process()], daemon=True
-        ).start()
-
-
-@contextmanager
-def local_pool(size: int) -> Iterator[Executor]:
-    others = set(multiprocessing.active_children())
-    if FORKS:
-        pool: Executor = ProcessPoolExecutor(
-            size, multiprocessing.get_context("fork"), _follow_parent
-        )
-        # Python warns of a fork beside other threads. Workers use no library that has any.
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            pool.submit(int)
-    else:
-        import loky  # unlike spawn, it does not run the user's script again
-
-        pool = loky.ProcessPoolExecutor(size, initializer=_follow_parent)
-    try:
-        yield pool
-    except BaseException:
-        for worker in set(multiprocessing.active_children()) - others:
-            worker.terminate()
-        raise
-    finally:
-        pool.shutdown()
+    threading.Thread(target=end_when_told, daemon=True).start()
 
 
 @contextmanager
 def cluster(address: str) -> Iterator[Executor]:
-    """A Dask cluster. It runs again the work of a worker that dies."""
+    """Gives the workers of a Dask cluster, which runs again the work of one that dies."""
+    option = wording.option("scheduler")
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('--scheduler needs the dask extra: pip install ".[dask]"') from None
+        raise InputError(f'{option} needs the dask extra: pip install ".[dask]"') from None
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"--scheduler: cannot reach {address}: {error}") from None
+        raise InputError(f"{option}: cannot reach {address}: {error}") from None
     with client:
         try:
             client.wait_for_workers(1, timeout=60)
         except TimeoutError:
-            raise InputError(f"--scheduler: no worker has joined {address} in a minute") from None
+            raise InputError(f"{option}: no worker has joined {address} in a minute") from None
         yield client.get_executor(retries=_RETRIES, pure=False)

@@ -1,24 +1,29 @@
-"""How often to run each comparison: until the interval of every cost is narrow enough."""
+"""How often to run each comparison: until every cost's interval is narrow and can be trusted."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from cachecast.experiment.intervals import margin
+from cachecast.experiment import budget
+from cachecast.experiment.intervals import UNSEEN, are_equal, cost_margin
 from cachecast.experiment.runner import Runner, Task
-from cachecast.experiment.sample import COST, Sample
+from cachecast.experiment.sample import Sample
 from cachecast.simulation.plan import Plan
 
 PRECISION = 0.005
-# The cap on work, in Poisson requests for all variants together, and in replications.
-MOST_EFFORT, MOST_REPLICATIONS = 400_000_000, 20_000
-# Fewer give a poor estimate of the spread; `_PLENTY` give the range of one period's bill too.
+MOST_REPLICATIONS = 20_000
+OTHER_SEEDS = 1 << 20
+"""Choices are made on the replications from here on, and then measured on those from 0."""
+
+# Fewer give a poor estimate of the spread, and `_PLENTY` give the range of one period's bill too.
 _FEWEST, _PLENTY = 5, 40
 # With this many requests in each, the interval is far inside the precision after three.
-_BUSY = 400_000
+_BUSY, _FEWEST_IF_BUSY = 400_000, 3
+# The spread is itself an estimate, so the count grows by steps, and aims a little beyond.
+_LARGEST_STEP, _BEYOND = 10, 1.05
 _SLICES = 10
-# Choices are made on replications from here on, and then measured on those from 0.
-OTHER_SEEDS = 1 << 20
+_FEWEST_REQUESTS_IN_SLICE = 30
 
 
 @dataclass
@@ -28,93 +33,131 @@ class Comparison:
     plans: Sequence[Plan]
     wanted: int | None = None
     """The number of replications; None is as many as needed."""
-    spare_effort: float = 10_000_000
-    """Work that is spent on each plan even if the interval needs less."""
+    spare_effort: float = budget.AUTO_SPARE
     first_replication: int = 0
     count: int = 0
     samples: list[Sample] = field(default_factory=list)
 
     @property
-    def random(self) -> bool:
-        return any(sample.random for sample in self.samples)
+    def relative_margin(self) -> float:
+        """Returns the widest of the costs' margins, as a share of its cost."""
+        return max(map(_relative_margin, self._random_samples), default=0)
 
     @property
-    def relative_margin(self) -> float:
-        """The widest of the costs' intervals, as a share of the cost."""
-        costs = [sample.series[:, COST] for sample in self.samples if sample.random]
-        margins = [(margin(cost), cost.mean()) for cost in costs]
-        return max(
-            (m / mean if m is not None and mean else math.inf for m, mean in margins), default=0
-        )
+    def least_coverage(self) -> float:
+        """Returns 1 or more once the rare values in every plan have had their chance."""
+        return min((sample.least_coverage for sample in self._random_samples), default=1)
 
     @property
     def capped(self) -> bool:
+        """Returns whether the budget ran out before the costs were precise."""
         return self.wanted is None and self.relative_margin > PRECISION
 
-    @property
-    def _effort(self) -> float:
-        return max(plan.effort for plan in self.plans)
-
-    @property
-    def _most(self) -> int:
-        return self.wanted or max(
-            min(int(MOST_EFFORT / sum(plan.effort for plan in self.plans)), MOST_REPLICATIONS), 1
-        )
-
-    def _target(self) -> int:
-        """How many replications there should be, on what is known so far."""
-        # One replication shows whether there is chance, but leaves the other cores idle.
-        known = all(any(w.traffic.always_draws for w in plan.workloads) for plan in self.plans)
-        if not (self.random or (known and not self.count)):
-            return 1
-        if self.wanted:
-            return self.wanted
-        if self.count <= 1:
-            fewest = 3 if min(plan.requests for plan in self.plans) > _BUSY else _FEWEST
-            return min(max(int(self.spare_effort / self._effort), fewest), _PLENTY, self._most)
-        excess = self.relative_margin / PRECISION
-        if excess <= 1:
-            return self.count
-        # The spread is itself an estimate, so grow by steps, and aim a little beyond.
-        return min(math.ceil(self.count * min(excess**2 * 1.05, 10)) + 1, self._most)
-
     def next_tasks(self) -> dict[int, Task]:
+        """Returns the work that is needed now, by the index of its plan, and counts it as done."""
         target = self._target()
         more = range(self.first_replication + self.count, self.first_replication + target)
         self.count = target
-        lone = self._most == 1
-        slices = _SLICES if lone and all(map(_can_be_sliced, self.plans)) else 1
+        if not more:
+            return {}
+        slices = 1
+        if self._most == 1 and all(map(_can_be_sliced, self.plans)):
+            slices = _SLICES
         return {
             index: Task(plan, more, slices)
             for index, plan in enumerate(self.plans)
-            if more and (not self.samples or self.samples[index].random)
+            if not self.samples or self.samples[index].random
         }
 
     def add(self, index: int, sample: Sample) -> None:
+        """Adds what one of the tasks came to."""
         if index == len(self.samples):
             self.samples.append(sample)
         else:
             self.samples[index] += sample
 
+    @property
+    def _random_samples(self) -> list[Sample]:
+        return [sample for sample in self.samples if sample.random]
+
+    @cached_property
+    def _most(self) -> int:
+        if self.wanted:
+            return self.wanted
+        affordable = int(budget.AUTO_MOST / budget.total_effort(self.plans))
+        return max(min(affordable, MOST_REPLICATIONS), 1)
+
+    def _target(self) -> int:
+        """Returns how many replications there should be, on what is known so far."""
+        # One replication shows whether there is chance, but leaves the other cores idle.
+        surely_random = not self.count and all(map(_always_draws, self.plans))
+        if not (self._random_samples or surely_random):
+            return 1
+        if self.wanted:
+            return self.wanted
+        if self.count <= 1:
+            return min(self._first_target(), self._most)
+        shortfall = max(1 / self.least_coverage, *map(_shortfall, self._random_samples))
+        if shortfall <= 1:
+            return self.count
+        return min(math.ceil(self.count * min(shortfall * _BEYOND, _LARGEST_STEP)) + 1, self._most)
+
+    def _first_target(self) -> int:
+        fewest = _FEWEST
+        if min(plan.requests for plan in self.plans) > _BUSY:
+            fewest = _FEWEST_IF_BUSY
+        spare = int(self.spare_effort / max(map(budget.effort, self.plans)))
+        return min(max(spare, fewest), _PLENTY)
+
+
+def _relative_margin(sample: Sample) -> float:
+    margin = cost_margin(sample.costs)
+    if margin is None or not sample.mean_cost:
+        return math.inf
+    return margin / sample.mean_cost
+
+
+def _shortfall(sample: Sample) -> float:
+    """Returns how many times as many replications the precision needs."""
+    if are_equal(sample.costs) and sample.mean_cost:
+        return UNSEEN / PRECISION / len(sample.costs)
+    return (_relative_margin(sample) / PRECISION) ** 2
+
+
+def _always_draws(plan: Plan) -> bool:
+    return any(workload.traffic.always_draws for workload in plan.workloads)
+
 
 def _can_be_sliced(plan: Plan) -> bool:
     """Slices of one run are nearly independent if each is far longer than any memory in it."""
-    if any(workload.traffic.ends_by_itself for workload in plan.workloads):
+    if plan.period is None or any(workload.traffic.ends_by_itself for workload in plan.workloads):
         return False
-    lifetime = max(lane.policy.long_lifetime for lane in plan.lanes)
-    lifetime += max(
-        w.keep_alive.every * w.keep_alive.max_pings if w.keep_alive else 0 for w in plan.workloads
-    )
-    memory = max(lifetime, *(w.traffic.memory(w.context) for w in plan.workloads))
-    return (plan.period or 0) / _SLICES >= 2 * memory and plan.requests >= 30 * _SLICES
+    memory = max(plan.memory, *(w.traffic.memory(w.context) for w in plan.workloads))
+    is_long = plan.period / _SLICES >= 2 * memory
+    return is_long and plan.requests >= _FEWEST_REQUESTS_IN_SLICE * _SLICES
 
 
 def replicate(comparisons: Sequence[Comparison], runner: Runner) -> None:
     """Fills in their samples. They advance together, so that all cores have work."""
     while True:
-        tasks = [(c, index, task) for c in comparisons for index, task in c.next_tasks().items()]
+        tasks = [
+            (comparison, index, task)
+            for comparison in comparisons
+            for index, task in comparison.next_tasks().items()
+        ]
         if not tasks:
             return
         samples = runner.run([task for _, _, task in tasks])
         for (comparison, index, _), sample in zip(tasks, samples, strict=True):
             comparison.add(index, sample)
+
+
+def sampled(
+    plans: Sequence[Plan], count: int, runner: Runner, first_replication: int = 0
+) -> list[Sample]:
+    """Returns a sample of each plan, of so many replications if it is random."""
+    if not plans:
+        return []
+    comparison = Comparison(plans, count, first_replication=first_replication)
+    replicate([comparison], runner)
+    return comparison.samples

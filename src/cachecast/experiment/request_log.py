@@ -7,68 +7,70 @@ from pathlib import Path
 
 import polars as pl
 
-from cachecast.cache import records as r
-from cachecast.core.arrays import Ints
+from cachecast.cache.causes import CAUSE_NAMES
+from cachecast.cache.usage import CLASS_NAMES
 from cachecast.experiment.sample import simulate
 from cachecast.io import files
-from cachecast.simulation.batch import Batch
-from cachecast.simulation.gateway import Watchers
+from cachecast.simulation.engine import Watchers
+from cachecast.simulation.pipeline import Served
 from cachecast.simulation.plan import Plan
 
-TOKEN_COLUMNS = [f"{name}_tokens" for name in r.CLASS_NAMES]
-_SCHEMA = {
-    "variant": pl.String,
-    "time": pl.Float64,
-    **dict.fromkeys(TOKEN_COLUMNS, pl.Int64),
-    "cost": pl.Float64,
-    "cause": pl.String,
-    "source": pl.String,
-    "model": pl.String,
-    "ping": pl.Boolean,
-}
-Sink = Callable[[pl.DataFrame], None]
+_TOKEN_COLUMNS = [f"{name}_tokens" for name in CLASS_NAMES]
+_SCHEMA = pl.Schema(
+    {
+        "variant": pl.String,
+        "time": pl.Float64,
+        **dict.fromkeys(_TOKEN_COLUMNS, pl.Int64),
+        "cost": pl.Float64,
+        "cause": pl.String,
+        "source": pl.String,
+        "model": pl.String,
+        "ping": pl.Boolean,
+    }
+)
+_Sink = Callable[[pl.DataFrame], None]
 
 
 def save_requests(plans: Mapping[str, Plan], path: Path) -> None:
-    """Streams them to the file, in the order served, one variant after another."""
-    as_csv = path.suffix.lower() == ".csv"
-    text = files.as_cell if as_csv else str
-    with files.replacing(path) as draft, (_csv if as_csv else _parquet)(draft) as sink:
+    """Streams the requests to a CSV or Parquet file, as they are served, variant after variant."""
+    open_sink = _parquet_sink
+    as_text: Callable[[str], str] = str
+    if path.suffix.lower() == ".csv":
+        open_sink, as_text = _csv_sink, files.as_cell
+    with files.replacing(path) as draft, open_sink(draft) as sink:
         sink(pl.DataFrame(schema=_SCHEMA))
         for variant, plan in plans.items():
-            simulate(plan, range(1), watchers=Watchers(records=_framer(variant, plan, text, sink)))
+            simulate(
+                plan, range(1), watchers=Watchers(served=_writer(variant, plan, as_text, sink))
+            )
 
 
-def _framer(
-    variant: str, plan: Plan, text: Callable[[str], str], sink: Sink
-) -> Callable[[Batch, Ints], None]:
-    causes = pl.Series([*r.CAUSES, None])
-    sources = pl.Series([text(name) for name in plan.sources], dtype=pl.String)
-    models = pl.Series([text(lane.model.name) for lane in plan.lanes for _ in lane.tariff.prices])
+def _writer(
+    variant: str, plan: Plan, as_text: Callable[[str], str], sink: _Sink
+) -> Callable[[Served], None]:
+    causes = pl.Series(CAUSE_NAMES)
+    sources = pl.Series([as_text(name) for name in plan.log_files] or [None], dtype=pl.String)
+    models = pl.Series([as_text(planned.model.name) for planned in plan.models])
 
-    def frame(batch: Batch, each: Ints) -> None:
-        band = each[:, r.ROW] % len(plan.prices)
-        source = batch.calls.get("source")
-        columns = pl.DataFrame(
-            {
-                "time": batch.calls["time"].round(6),
-                **dict(zip(TOKEN_COLUMNS, each.T, strict=False)),
-                "cost": (each[:, : r.CLASSES] * plan.prices[band]).sum(axis=1).round(12),
-                "cause": causes.gather(each[:, r.CAUSE]),
-                "model": models.gather(band),
-                "ping": each[:, r.ROW] // len(plan.prices) % 2 == 1,
-            }
-        ).with_columns(
-            variant=pl.lit(text(variant)),
-            source=pl.lit(None, pl.String) if source is None else sources.gather(source),
-        )
-        sink(columns.select(_SCHEMA.keys()))
+    def write(served: Served) -> None:
+        requests, outcomes = served.batch.requests, served.outcomes
+        columns = {
+            "variant": as_text(variant),
+            "time": requests.time.round(6),
+            **dict(zip(_TOKEN_COLUMNS, outcomes.tokens.T, strict=False)),
+            "cost": plan.costs_of(outcomes).round(12),
+            "cause": causes.gather(outcomes.cause),
+            "source": sources.gather(requests.log_file),
+            "model": models.gather(requests.model),
+            "ping": requests.is_ping,
+        }
+        sink(pl.DataFrame(columns, _SCHEMA))
 
-    return frame
+    return write
 
 
 @contextmanager
-def _csv(path: Path) -> Iterator[Sink]:
+def _csv_sink(path: Path) -> Iterator[_Sink]:
     with path.open("wb") as file:
 
         def write(frame: pl.DataFrame) -> None:
@@ -80,7 +82,7 @@ def _csv(path: Path) -> Iterator[Sink]:
 
 
 @contextmanager
-def _parquet(path: Path) -> Iterator[Sink]:
+def _parquet_sink(path: Path) -> Iterator[_Sink]:
     """Parquet cannot be appended to, so batches wait on disk and are then streamed into one."""
     parts: list[Path] = []
 
@@ -88,5 +90,8 @@ def _parquet(path: Path) -> Iterator[Sink]:
         parts.append(path.with_name(f"{len(parts)}.parquet"))
         frame.write_parquet(parts[-1], compression="lz4", statistics=False)
 
-    yield write
-    pl.scan_parquet(parts, glob=False).sink_parquet(path)
+    try:
+        yield write
+        pl.scan_parquet(parts, glob=False).sink_parquet(path)
+    except pl.exceptions.ComputeError as error:  # how polars reports a full disk
+        raise OSError(str(error).rpartition(": ")[2]) from None

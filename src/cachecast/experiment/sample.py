@@ -1,101 +1,166 @@
 """What some replications of a plan came to."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from cachecast.billing import plain_prices
-from cachecast.cache import records as r
-from cachecast.core.arrays import Floats, Ints
-from cachecast.simulation.gateway import Gateway, Watchers
+from cachecast.cache import usage
+from cachecast.cache.causes import NO_CAUSE
+from cachecast.core.arrays import Array, Floats, Ints
+from cachecast.core.errors import InputError
+from cachecast.core.quantities import MOST_TOKENS
+from cachecast.core.streams import Streams
+from cachecast.simulation.caches import Counts
+from cachecast.simulation.engine import Engine, Watchers
+from cachecast.simulation.pipeline import empty_counts
 from cachecast.simulation.plan import Plan
 
-# The figures kept for each replication, from which intervals come.
+# The figures that are kept for each replication, from which intervals come.
 COST, PLAIN_COST, READ, CACHEABLE = range(4)
+_REQUESTS, _PINGS = 0, 1
 
 
 @dataclass(frozen=True)
 class Sample:
+    """Counts summed over some replications, and the main figures of each."""
+
     totals: Ints
-    """Summed over the replications: by group, requests and then pings, band and column."""
+    """By group, requests and then pings, band and column."""
     misses: Ints
-    """Summed too: by group, band, cause, segment and class of tokens."""
+    """By group, band, cause, segment and column."""
     by_group: Floats
-    """A row for each replication; or for each slice of a lone one, scaled to the whole."""
+    """By replication, group and figure. A lone replication may be slices, scaled to the whole."""
     elapsed: Floats
     queued: Floats
     """Seconds that requests waited to be sent, in each replication."""
     random: bool
     was_cut: bool
+    coverage: Counter[str]
+    """For each quantity with rare values, its draws as a share of those that it needs."""
 
     @property
     def count(self) -> int:
+        """Returns the number of replications."""
         return len(self.elapsed)
 
     @property
+    def mean_totals(self) -> Floats:
+        """Returns the requests' totals in a mean replication, by band and column."""
+        return np.asarray(self.totals[:, _REQUESTS].sum(axis=0) / self.count)
+
+    @property
+    def mean_ping_totals(self) -> Floats:
+        """Returns the same for the pings."""
+        return np.asarray(self.totals[:, _PINGS].sum(axis=0) / self.count)
+
+    @property
+    def mean_misses(self) -> Floats:
+        """Returns the misses in a mean replication, by band, cause, segment and column."""
+        return np.asarray(self.misses.sum(axis=0) / self.count)
+
+    @property
     def requests(self) -> float:
-        """In a replication."""
-        return float(self.totals[:, 0, :, r.REQUESTS].sum() / self.count)
+        """Returns the requests in a mean replication."""
+        return float(self.mean_totals[:, usage.REQUESTS].sum())
 
     @cached_property
     def series(self) -> Floats:
+        """Returns the figures of each replication, for all groups together."""
         return np.asarray(self.by_group.sum(axis=1))
 
+    @property
+    def costs(self) -> Floats:
+        """Returns the cost of each replication."""
+        return self.series[:, COST]
+
+    @property
+    def mean_cost(self) -> float:
+        """Returns the cost of a mean replication."""
+        return float(self.costs.mean())
+
+    @property
+    def least_coverage(self) -> float:
+        """Returns 1 or more once the rare values of every quantity have had their chance."""
+        return min(self.coverage.values(), default=1)
+
     def group(self, index: int) -> "Sample":
+        """Returns the sample of one group alone."""
         one = slice(index, index + 1)
         return replace(
             self, totals=self.totals[one], misses=self.misses[one], by_group=self.by_group[:, one]
         )
 
     def __add__(self, later: "Sample") -> "Sample":
-        totals = self.totals + later.totals
-        totals[..., r.LONGEST] = np.maximum(self.totals, later.totals)[..., r.LONGEST]
         return Sample(
-            totals,
-            self.misses + later.misses,
-            np.concatenate([self.by_group, later.by_group]),
-            np.concatenate([self.elapsed, later.elapsed]),
-            np.concatenate([self.queued, later.queued]),
-            self.random or later.random,
-            self.was_cut or later.was_cut,
+            totals=_summed(np.stack([self.totals, later.totals])),
+            misses=self.misses + later.misses,
+            by_group=np.concatenate([self.by_group, later.by_group]),
+            elapsed=np.concatenate([self.elapsed, later.elapsed]),
+            queued=np.concatenate([self.queued, later.queued]),
+            random=self.random or later.random,
+            was_cut=self.was_cut or later.was_cut,
+            coverage=self.coverage + later.coverage,
         )
-
-
-def empty_misses(plan: Plan) -> Ints:
-    return np.zeros((plan.rows, r.NO_CAUSE + 1, len(plan.segments), r.UNCACHED + 1), np.int64)
 
 
 def simulate(
     plan: Plan, replications: range, slices: int = 1, watchers: Watchers | None = None
 ) -> Sample:
-    totals = np.zeros((len(replications), slices, plan.rows, r.TALLY_WIDTH), np.int64)
-    misses = empty_misses(plan)
-    elapsed, queued = np.zeros((2, len(replications)))
-    random = was_cut = False
-    for index, replication in enumerate(replications):
-        gateway = Gateway(plan, replication, totals[index], misses, watchers or Watchers())
-        elapsed[index] = gateway.run()
-        queued[index] = sum(port.queued for port in gateway.ports)
-        random |= gateway.streams.used
-        was_cut |= any(port.was_cut for port in gateway.ports)
-    shape = plan.groups, 2, len(plan.prices)
-    rows = totals.reshape(-1, *shape, r.TALLY_WIDTH)
-    summed = rows.sum(axis=0)
-    summed[..., r.LONGEST] = rows[..., r.LONGEST].max(axis=0)
-    series = (
-        _series(plan, rows) * slices if random else _series(plan, summed[None] / len(replications))
+    """Runs these replications in this process, each counted in so many slices of its period."""
+    totals = np.zeros((len(replications), slices, plan.tally_rows, usage.TOTALS_WIDTH), np.int64)
+    misses = empty_counts(plan).misses
+    endings = []
+    coverage: Counter[str] = Counter()
+    random = False
+    for own_totals, replication in zip(totals, replications, strict=True):
+        streams = Streams(plan.seed, replication)
+        counts = [Counts(each, misses) for each in own_totals]
+        endings.append(Engine(plan, streams, counts, watchers or Watchers()).run())
+        coverage.update(streams.coverage)
+        random |= streams.used
+
+    by_slice = totals.reshape(-1, *plan.tally_shape, usage.TOTALS_WIDTH)
+    summed = _summed(by_slice)
+    _check_lengths(summed)
+    if random:
+        figures = _figures(plan, by_slice) * slices
+    else:
+        figures = _figures(plan, summed[None] / len(replications))
+    return Sample(
+        totals=summed,
+        misses=misses.reshape(*plan.tally_shape, *misses.shape[1:])[:, _REQUESTS, :, :NO_CAUSE],
+        by_group=figures,
+        elapsed=np.array([ending.elapsed for ending in endings]),
+        queued=np.array([ending.queued for ending in endings]),
+        random=random,
+        was_cut=any(ending.was_cut for ending in endings),
+        coverage=coverage,
     )
-    of_requests = misses.reshape(*shape, *misses.shape[1:])[:, 0, :, : r.NO_CAUSE]
-    return Sample(summed, of_requests, series, elapsed, queued, random, was_cut)
 
 
-def _series(plan: Plan, rows: Ints | Floats) -> Floats:
-    requests = rows[:, :, 0]
-    figures = [
-        (rows[..., : r.CLASSES].sum(axis=2) * plan.prices).sum(axis=-1),
-        (requests[..., : r.CLASSES] * plain_prices(plan.prices)).sum(axis=-1),
-        requests[..., r.READ],
-        requests[..., r.CACHEABLE],
-    ]
-    return np.stack([figure.sum(axis=-1) for figure in figures], axis=-1)
+def _summed(totals: Ints) -> Ints:
+    summed: Ints = totals.sum(axis=0)
+    summed[..., usage.LONGEST] = totals[..., usage.LONGEST].max(axis=0)
+    return summed
+
+
+def _check_lengths(totals: Ints) -> None:
+    """Planning refuses a usual prompt that is too long. One that was drawn so shows only now."""
+    if totals[..., usage.LONGEST].max() > MOST_TOKENS:
+        raise InputError(
+            f"a prompt grew past the limit of {MOST_TOKENS:,} tokens. Give its history a `trim` "
+            "or a `compact`, or its lengths a shorter tail"
+        )
+
+
+def _figures(plan: Plan, totals: Array) -> Floats:
+    """Returns the figures by replication and group, given all their totals."""
+    requests = totals[:, :, _REQUESTS]
+    figures = np.empty((*requests.shape[:2], CACHEABLE + 1))
+    figures[..., COST] = plan.prices.cost(totals.sum(axis=2))
+    figures[..., PLAIN_COST] = plan.prices.cost_without_cache(requests)
+    figures[..., READ] = requests[..., usage.READ].sum(axis=-1)
+    figures[..., CACHEABLE] = requests[..., usage.CACHEABLE].sum(axis=-1)
+    return figures

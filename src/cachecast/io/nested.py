@@ -12,6 +12,8 @@ Wanted = Callable[[str], bool]
 """Says yes or no to a column, given its plain name."""
 
 _DEEPEST = 6
+# Bedrock logs a streamed reply under this key, as a list of events.
+_STREAMED_REPLY = "outputBodyJson"
 _PARSE_ERRORS = (
     msgspec.DecodeError,
     ValueError,
@@ -69,6 +71,9 @@ class Fields:
             if isinstance(value, dict) and depth < _DEEPEST:
                 row |= self.of(value, f"{name}.", depth + 1)
                 continue
+            if key == _STREAMED_REPLY and isinstance(value, list) and depth < _DEEPEST:
+                row |= self._of_events(value, f"{name}.", depth + 1)
+                continue
             if name not in self.names:
                 self.names[name] = self._use_of(name)
             use = self.names[name]
@@ -76,6 +81,14 @@ class Fields:
                 row[use.column] = str(value)
             if use.packed and isinstance(value, str) and value.startswith("{"):
                 row |= self.of(_unpack(name, value), f"{name}.", depth + 1)
+        return row
+
+    def _of_events(self, events: list[Any], prefix: str, depth: int) -> dict[str, Any]:
+        """A later event of a stream overrules an earlier one."""
+        row: dict[str, Any] = {}
+        for event in events:
+            if isinstance(event, dict):
+                row |= self.of(event, prefix, depth)
         return row
 
     def _use_of(self, name: str) -> FieldUse:

@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from cachecast.core.arrays import Bools
 from cachecast.core.errors import InputError
 from cachecast.io.csv_text import csv_column_names, read_csv
 from cachecast.io.files import reading
@@ -39,6 +40,10 @@ class Table:
         """Returns an error whose message starts with the file and line of this row of the frame."""
         return InputError(f"{self.path}:{self.frame[LINE][row]}: {message}")
 
+    def filtered(self, keep: Bools) -> "Table":
+        """Returns the table of the rows for which `keep` is true."""
+        return Table(self.path, self.frame.filter(keep), self.names)
+
 
 def read_table(
     path: Path, wanted: Wanted, skip: Skip = lambda *_: None, packed: Wanted = lambda _: False
@@ -57,8 +62,7 @@ def read_table(
         if ending(path) in _PARQUET_ENDINGS:
             return _unpacked(_read_parquet(path, needed), fields)
         if is_json(path):
-            frame = _frame_of(path, _json_spans(path, skip), fields)
-            return Table(path, frame, list(fields.names))
+            return table_of_rows(path, _json_spans(path, skip), wanted, packed)
         frame, names = read_csv(path, needed)
         return _unpacked(Table(path, frame, names), fields)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, csv.Error) as error:
@@ -66,6 +70,14 @@ def read_table(
         # Polars quotes a cell in backticks, and a cell may hold a prompt.
         cause = re.sub(r"`[^`]*(`|$)", "a field", first_line)
         raise InputError(f"{path}: cannot read it as a table: {cause}") from None
+
+
+def table_of_rows(
+    path: Path, rows: Iterable[_NumberedRow], wanted: Wanted, packed: Wanted
+) -> Table:
+    """Returns the `wanted` fields of some JSON rows from this file, each given after its line."""
+    fields = Fields(wanted, packed)
+    return Table(path, _frame_of(path, rows, fields), list(fields.names))
 
 
 def column_names(path: Path, wanted: Wanted) -> list[str]:

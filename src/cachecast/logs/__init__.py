@@ -1,1 +1,1 @@
-"""Real traffic: a file per log format, each read into the same recording."""
+"""Real traffic: logs of any format, read into one kind of row."""

@@ -2,27 +2,45 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
 import polars as pl
 
+from cachecast.core.arrays import Ints
 from cachecast.core.errors import InputError
 from cachecast.io.lines import CUT_OFF, is_array, json_rows, numbered_lines, strict_json
-from cachecast.io.times import Spelling, parse_times
-from cachecast.logs.usage import SCHEMA, Request, Skipped, UsageLog
+from cachecast.io.rows import Fault
+from cachecast.io.times import parse_times
+from cachecast.logs.reading import Reading
+from cachecast.logs.rows import Log, LoggedModel, LoggedRequests, keys_of, only_output
+from cachecast.logs.skipped import Skipped
+
+UNREADABLE = "row(s) without a time or with unreadable usage"
 
 Row = TypeVar("Row")
 
 
+class AgentRequest(NamedTuple):
+    """One request of an agent, without its usage. `LoggedRequests` says what the fields mean."""
+
+    line: int
+    id: str
+    parent: str | None
+    thread: str
+    sent: str
+    replied: str
+    model: LoggedModel
+    is_human: bool
+    was_compacted: bool
+    is_subagent: bool
+
+
 def agent_rows(path: Path, kind: type[Row], skipped: Skipped) -> Iterator[tuple[int, Row]]:
-    """Only the fields of `kind` are decoded, so the text of prompts is never held."""
+    """Yields each line's number and its row. Only the fields of `kind` are ever decoded."""
     decode = msgspec.json.Decoder(kind, strict=False).decode
-    lines = numbered_lines(path)
-    if is_array(path):
-        lines = ((number, msgspec.json.encode(row)) for number, row in json_rows(path, skipped.add))
-    for number, line in lines:
+    for number, line in _lines(path, skipped):
         try:
             yield number, decode(line)
         except msgspec.ValidationError:
@@ -36,14 +54,46 @@ def agent_rows(path: Path, kind: type[Row], skipped: Skipped) -> Iterator[tuple[
                 skipped.add(reason, path, number)
 
 
-def usage_log(path: Path, requests: list[Request], spelling: Spelling) -> UsageLog:
-    frame = pl.DataFrame(requests, SCHEMA, orient="row")
+def _lines(path: Path, skipped: Skipped) -> Iterator[tuple[int, bytes]]:
+    if not is_array(path):
+        return numbered_lines(path)
+    return ((number, msgspec.json.encode(row)) for number, row in json_rows(path, skipped.add))
 
-    def fault(row: int, message: str) -> InputError:
-        return InputError(f"{path}:{requests[row % len(requests)].line}: {message}")
 
-    # Both columns at once, since a folder holds many short files.
-    stamps = pl.concat([frame["time"], frame["replied"]])
-    micros = parse_times(stamps, spelling, fault).micros if requests else np.zeros(0, np.int64)
-    time, replied = np.split(micros, 2)
-    return UsageLog(path, frame.with_columns(time=time, replied=replied), whole_prompts=True)
+def fault_in(path: Path, requests: list[AgentRequest]) -> Fault:
+    """Returns what makes the error for one of these requests, or for one in a second round."""
+    return lambda row, text: InputError(f"{path}:{requests[row % len(requests)].line}: {text}")
+
+
+def agent_log(path: Path, requests: list[AgentRequest], usage: Ints, reading: Reading) -> Log:
+    """Returns the log of these requests, which have this usage."""
+    if not requests:
+        nothing = np.zeros(0, np.int64)
+        return Log(path, LoggedRequests(line=nothing, usage=only_output(nothing)))
+    columns = AgentRequest._make(zip(*requests, strict=True))._asdict()
+    # Several columns at once, since a folder holds many short files.
+    stamps = pl.Series(columns["sent"] + columns["replied"])
+    sent, replied = np.split(
+        parse_times(stamps, reading.spelling, fault_in(path, requests)).micros, 2
+    )
+    names = pl.Series(columns["id"] + columns["parent"] + columns["thread"], dtype=pl.String)
+    ids, parents, threads = np.split(keys_of(names), 3)
+    everywhere = np.ones(len(requests), np.bool_)
+    rows = LoggedRequests(
+        line=np.array(columns["line"]),
+        micros=sent,
+        model=np.array([reading.models[model] for model in columns["model"]]),
+        usage=usage,
+        is_billed=everywhere,
+        has_output=everywhere,
+        first_token=((replied - sent) / 1e6).clip(0),
+        has_first_token=everywhere,
+        id=ids,
+        parent=parents,
+        thread=threads,
+        is_from_agent=everywhere,
+        is_human=np.array(columns["is_human"]),
+        was_compacted=np.array(columns["was_compacted"]),
+        is_subagent=np.array(columns["is_subagent"]),
+    )
+    return Log(path, rows)

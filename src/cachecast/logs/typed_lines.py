@@ -1,8 +1,9 @@
 """Decodes JSON Lines into typed records, with errors that name the line."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 import polars as pl
@@ -10,57 +11,74 @@ import polars as pl
 from cachecast.core.errors import InputError
 from cachecast.io.lines import CUT_OFF, is_array, json_object, json_rows, line_batches
 from cachecast.io.times import Spelling, Times, parse_times
-from cachecast.logs.usage import Skipped
+from cachecast.logs.skipped import Skipped
 
 Record = TypeVar("Record")
 _UNFIT = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
-def typed_lines(
-    path: Path, kind: type[Record], tidy: Callable[[dict[str, Any]], Any], skipped: Skipped
-) -> Iterator[tuple[Sequence[int], list[Record]]]:
-    """Line numbers and records, in batches. A line that does not fit `kind` goes through `tidy`."""
+@dataclass(frozen=True)
+class TypedLines(Generic[Record]):
+    """The records of a file. A row that does not fit `kind` as it stands goes through `tidy`."""
 
-    def converted(number: int, row: dict[str, Any] | bytes) -> Record:
-        try:
-            return msgspec.convert(
-                tidy(row if isinstance(row, dict) else json_object(row)), kind, strict=False
-            )
-        except (InputError, msgspec.ValidationError) as error:
-            raise InputError(f"{path}:{number}: {error}".replace("`$.", "`")) from None
+    path: Path
+    kind: type[Record]
+    tidy: Callable[[dict[str, Any]], Any]
+    skipped: Skipped
 
-    def one_by_one(first: int, lines: list[bytes]) -> Iterator[tuple[int, Record]]:
+    def batches(self) -> Iterator[tuple[Sequence[int], list[Record]]]:
+        """Yields the numbers of some lines, and their records."""
+        if is_array(self.path):
+            rows = dict(json_rows(self.path, self.skipped.add))
+            yield list(rows), [self._converted(number, row) for number, row in rows.items()]
+            return
+        decode = msgspec.json.Decoder(self.kind).decode
+        for first, lines in line_batches(self.path):
+            try:
+                yield range(first, first + len(lines)), list(map(decode, lines))
+            except _UNFIT:
+                records = dict(self._one_by_one(first, lines, decode))
+                yield list(records), list(records.values())
+
+    def _one_by_one(
+        self, first: int, lines: list[bytes], decode: Callable[[bytes], Record]
+    ) -> Iterator[tuple[int, Record]]:
         for number, line in enumerate(lines, first):
+            if not line.strip():
+                continue
             try:
                 yield number, decode(line)
             except _UNFIT as error:
-                if line.strip() and "truncated" in str(error) and not line.endswith(b"\n"):
-                    skipped.add(CUT_OFF, path, number)
-                elif line.strip():
-                    yield number, converted(number, line)
+                if "truncated" in str(error) and not line.endswith(b"\n"):
+                    self.skipped.add(CUT_OFF, self.path, number)
+                else:
+                    yield number, self._converted(number, line)
 
-    if is_array(path):
-        rows = dict(json_rows(path, skipped.add))
-        yield list(rows), [converted(*pair) for pair in rows.items()]
-        return
-    decode = msgspec.json.Decoder(kind).decode
-    for first, lines in line_batches(path):
+    def _converted(self, number: int, row: dict[str, Any] | bytes) -> Record:
         try:
-            yield range(first, first + len(lines)), list(map(decode, lines))
-        except _UNFIT:
-            records = dict(one_by_one(first, lines))
-            yield list(records), list(records.values())
+            if isinstance(row, bytes):
+                row = json_object(row)
+            return msgspec.convert(self.tidy(row), self.kind, strict=False)
+        except (InputError, msgspec.ValidationError) as error:
+            raise InputError(f"{self.path}:{number}: {error}".replace("`$.", "`")) from None
 
 
-def times_in(path: Path, values: list[Any], lines: list[int], spelling: Spelling) -> Times:
+def times_in(
+    path: Path, values: list[int | float | str], lines: Sequence[int], spelling: Spelling
+) -> Times:
+    """Returns the times that stand on these lines, or raises InputError if there are none."""
     if not values:
         raise InputError(f"{path}: holds no requests")
-    if (
-        len(set(map(type, values))) > 1
-        or isinstance(values[0], dict | list)
-        or (isinstance(values[0], int) and max(map(abs, values)) >> 62)
-    ):
-        values = [None if value is None else str(value) for value in values]
-    return parse_times(
-        pl.Series(values), spelling, lambda row, text: InputError(f"{path}:{lines[row]}: {text}")
-    )
+
+    def fault(row: int, message: str) -> InputError:
+        return InputError(f"{path}:{lines[row]}: {message}")
+
+    if _fit_one_column(values):
+        return parse_times(pl.Series(values), spelling, fault)
+    return parse_times(pl.Series(list(map(str, values))), spelling, fault)
+
+
+def _fit_one_column(values: list[Any]) -> bool:
+    if len(set(map(type, values))) > 1:
+        return False
+    return not isinstance(values[0], int) or max(map(abs, values)) < 1 << 62

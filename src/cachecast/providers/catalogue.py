@@ -2,69 +2,48 @@
 
 import tomllib
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+from cachecast.core import wording
 from cachecast.core.errors import InputError, either, nearest, shown
 from cachecast.providers import names, price_list
-from cachecast.providers.prices import Prices
-from cachecast.providers.rules import SHORT, Marker, Rules, mark_for
+from cachecast.providers.markers import Marker
+from cachecast.providers.model import Identity, Model
+from cachecast.providers.prices import Prices, Unlisted
+from cachecast.providers.rules import Rules
 
-# Claude with inference in the US only: platform.claude.com/docs/en/about-claude/pricing, 2026-11
-US_ONLY = 1.1
 _OWN_MODEL = """To describe your own, add:
   rules: {kind: blocks, min_tokens: 1024, lifetime: 5m}  # or kind: grid
   prices: {input: 3, output: 15, read_multiplier: 0.1, write_multiplier: 1.25}"""
 
-
-@dataclass(frozen=True)
-class Model:
-    """A model on a platform, with the scenario's overrides applied."""
-
-    name: str
-    rules: Rules
-    listed_rules: Rules
-    spelling: str
-    """A name that resolves to it, with nothing of the user's in it."""
-    prices: Prices = field(default_factory=Prices)
-    listing: price_list.Listing | None = None
-    auto_cache: bool = False
-    defaults: dict[str, float] = field(default_factory=dict)
-    """Multipliers and rent that the price list lacks."""
-    batch: bool = False
-    context: dict[str, str] = field(default_factory=dict)
-    """What else changes its list price, in the terms of genai-prices."""
-    tokenizer: str = "own"
-    sources: tuple[str, ...] = ()
-    source_date: str | None = None
-    assumed: tuple[str, ...] = ()
-
-    def mark(self, marker: Marker, quiet: bool = False) -> int:
-        """`quiet` leaves the refusal of a lifetime to a caller who knows where it was written."""
-        with suppress(*[InputError] * quiet):
-            return mark_for(marker, self.name, self.rules, self.listed_rules)
-        return SHORT
+_Table = dict[str, Any]
 
 
 class Use(NamedTuple):
-    """What a prompt asks for, which chooses among a provider's ways to cache."""
+    """What the requests ask for, which chooses among a provider's ways to cache."""
 
     markers: Sequence[Marker] = ()
     auto_cache: Marker | None = None
     batch: bool = False
 
 
+class _Listed(NamedTuple):
+    model: Model
+    assumed_lifetime: str | None = None
+    """What is assumed of the lifetime, unless the user states one."""
+
+
 @cache
-def _data() -> dict[str, Any]:
+def _data() -> _Table:
     return tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text("utf-8"))
 
 
 @cache
-def _index() -> dict[str, str]:
+def _names_by_spelling() -> dict[str, str]:
     return {
         names.comparable(alias): name
         for name, row in _data()["models"].items()
@@ -72,114 +51,182 @@ def _index() -> dict[str, str]:
     }
 
 
-def model_names() -> list[str]:
-    return list(_data()["models"])
-
-
-def is_listed(name: str) -> bool:
-    return _listed(name, False, False) is not None
-
-
 def _midnight(day: date) -> datetime:
     return datetime.combine(day, datetime.min.time(), UTC)
 
 
+def model_names() -> list[str]:
+    """Returns the name of every listed model."""
+    return list(_data()["models"])
+
+
+def is_listed(name: str) -> bool:
+    """Returns whether the name is a spelling of a listed model."""
+    return _listed(name, manual=False, marked=False) is not None
+
+
+def caches_only_at_markers(name: str) -> bool:
+    """Returns whether the name is of a listed model that caches nothing unless it is asked to."""
+    listed = _listed(name, manual=False, marked=False)
+    return listed is not None and listed.model.rules.has_breakpoints and not listed.model.auto_cache
+
+
 def default_date() -> datetime:
+    """Returns the date at whose prices a scenario is billed, unless it names another."""
     return _midnight(_data()["as_of"])
+
+
+def us_only_surcharge() -> float:
+    """Returns what all prices are multiplied by when inference is kept in the US."""
+    return float(_data()["us_only"]["surcharge"])
 
 
 def resolve(
     name: str, rules: Rules | None = None, prices: Prices | None = None, use: Use | None = None
 ) -> Model:
-    """The model of that name under these overrides, or the user's own if they describe one."""
-    rules, prices, use = rules or Rules(), prices or Prices(), use or Use()
-    found = _listed(name, use.auto_cache is False, any(use.markers))
-    try:
-        model, assumed_lifetime = found or (_own(name, rules, prices), None)
-    except InputError as error:
-        raise error.under("model") from None
-    # An assumption that names a rule goes once the user has set that rule.
-    settled = [f"rules.{key}" for key in rules.model_fields_set]
-    assumed = (text for text in model.assumed if not any(key in text for key in settled))
-    model = replace(model, assumed=tuple(assumed))
-    if assumed_lifetime and not (rules.lifetime or rules.survival or rules.retention):
-        model = replace(model, assumed=(assumed_lifetime, *model.assumed))
-    rules = model.rules.overridden(rules)
-    if rules.kind == "named":  # any lifetime can be bought
-        asked = [marker for marker in use.markers if isinstance(marker, float)]
-        rules = rules.model_copy(update={"lifetime": asked[0]} if asked else {})
-    model = replace(model, rules=rules, prices=prices)
-    return _in_batch(model) if use.batch else model
+    """Returns the model of that name under these overrides, or the one that they describe."""
+    rules = rules or Rules()
+    prices = prices or Prices()
+    use = use or Use()
+    listed = _listed(name, manual=use.auto_cache is False, marked=any(use.markers))
+    if listed is None:
+        listed = _Listed(_own_model(name, rules, prices))
+    model = replace(
+        listed.model,
+        rules=_with_rented_lifetime(listed.model.rules.overridden(rules), use),
+        prices=prices,
+        assumed=_still_assumed(listed, rules),
+    )
+    if use.batch:
+        return in_batch(model)
+    return model
 
 
-def _in_batch(model: Model) -> Model:
-    batch = _data()["batch"]
-    if " on bedrock" in model.name:
-        rules = model.rules.model_copy(update={"min_tokens": 1 << 40})
-        model = replace(model, rules=rules, assumed=(batch["bedrock"],))
-    else:
-        model = replace(model, assumed=(*model.assumed, batch["assumed"]))
-    return replace(model, name=f"{model.name} (batch)", batch=True)
+def in_batch(model: Model) -> Model:
+    """Returns the model as its batch API serves it, or raises InputError if that has no price."""
+    if not model.has_batch_price:
+        raise InputError(f"{model.name} has no listed price; set prices.batch_multiplier", "batch")
+    model = replace(model, identity=model.identity._replace(batch=True))
+    platform = _data()["platforms"].get(model.identity.platform, {})
+    if "uncached_batch" in platform:
+        return replace(
+            model, rules=model.rules.switched_off(), assumed=(platform["uncached_batch"],)
+        )
+    return replace(model, assumed=(*model.assumed, _data()["batch"]["assumed"]))
+
+
+def _with_rented_lifetime(rules: Rules, use: Use) -> Rules:
+    """Any lifetime can be rented, so it is the one that the prompt asks for."""
+    asked = [marker for marker in use.markers if isinstance(marker, float)]
+    if rules.offer.is_rented and asked:
+        return rules.changed(lifetime=asked[0])
+    return rules
+
+
+def _still_assumed(listed: _Listed, overrides: Rules) -> tuple[str, ...]:
+    """An assumption that names a rule goes once the user has set that rule."""
+    settled = [f"rules.{key}" for key in overrides.model_fields_set]
+    assumed = [text for text in listed.model.assumed if not any(key in text for key in settled)]
+    if listed.assumed_lifetime and not overrides.states_lifetime:
+        assumed.insert(0, listed.assumed_lifetime)
+    return tuple(assumed)
 
 
 @cache
-def _listed(typed: str, manual: bool, marked: bool) -> tuple[Model, str | None] | None:
-    """The catalogue's model, and what it assumes of the lifetime."""
+def _listed(typed: str, manual: bool, marked: bool) -> _Listed | None:
+    """`manual` says that automatic caching is turned off, and `marked` that there is a marker."""
     spelling = names.spelling(typed)
-    name = _index().get(names.comparable(spelling.bare))
+    name = _names_by_spelling().get(names.comparable(spelling.bare))
     if name is None:
         return None
     row = _data()["models"][name]
     family = _data()["families"][row["family"]]
-    explicit = "explicit" in family and (manual or (marked and family.get("explicit_when_marked")))
-    family = _data()["families"][family["explicit"]] if explicit else family
-    platform = _data()["platforms"].get(spelling.platform, {})
+    explicit = "explicit" in family and (manual or (marked and "explicit_when_marked" in family))
+    if explicit:
+        family = _data()["families"][family["explicit"]]
     listing = price_list.listing(family["maker"], row.get("priced_as", name), spelling)
     if listing is None:
         return None
-    layers = [family, row, platform]
-    if (moved := row.get("rerouted")) and spelling.platform == "vertex":
-        listing = listing._replace(until=_midnight(moved["on"]) - timedelta(seconds=1))
-    elif moved:
-        served = f"from {moved['on']} the Gemini API bills this name as {moved['to']}"
-        layers.append({"assumed": [f"the older model's caching rules hold, though {served}"]})
-    layers += [{"rules": layer.get("on", {}).get(spelling.platform, {})} for layer in (family, row)]
-    stated = {key: value for layer in layers for key, value in layer.get("rules", {}).items()}
-    rules = Rules.parse({key: value for key, value in stated.items() if value != "none"})
-    where = f" on {spelling.platform}{' (regional)' if spelling.regional else ''}"
+    layers = [family, row, _data()["platforms"].get(spelling.platform, {})]
+    rules = _layered_rules(layers, spelling)
     model = Model(
-        name=name + where * bool(spelling.platform) + " (explicit)" * bool(explicit),
+        identity=Identity(name, spelling.platform, spelling.regional, explicit),
         rules=rules,
         listed_rules=rules,
         spelling=spelling.of(name, family["maker"]),
-        listing=listing,
+        listing=_until_rerouted(listing, row, spelling),
+        unlisted=Unlisted(**family.get("prices", {}) | row.get("prices", {})),
+        api=family["api"],
         auto_cache=family.get("auto_cache", False),
-        defaults=family.get("prices", {}) | row.get("prices", {}),
         tokenizer=row.get("tokenizer", family["maker"]),
         sources=tuple(layer["source"] for layer in layers if "source" in layer),
         source_date=family["source_date"],
-        assumed=tuple(text for layer in layers for text in layer.get("assumed", []))
-        + tuple(row.get("assumed_if_explicit", []) if explicit else []),
+        assumed=_assumptions(layers, row, spelling, explicit),
     )
-    return model, family.get("assumed_lifetime")
+    return _Listed(model, family.get("assumed_lifetime"))
 
 
-def _own(name: str, rules: Rules, prices: Prices) -> Model:
+def _layered_rules(layers: list[_Table], spelling: names.Spelling) -> Rules:
+    """Later layers overrule earlier ones, and what any says of this platform overrules them all."""
+    stated: _Table = {}
+    for layer in layers:
+        stated |= layer.get("rules", {})
+    for layer in layers:
+        stated |= layer.get("on", {}).get(spelling.platform, {})
+    return Rules.parse({key: value for key, value in stated.items() if value != "none"})
+
+
+def _until_rerouted(
+    listing: price_list.Listing, row: _Table, spelling: names.Spelling
+) -> price_list.Listing:
+    """Vertex keeps the prices of a name that the Gemini API has given to a newer model."""
+    if "rerouted" in row and spelling.platform == "vertex":
+        return listing._replace(until=_midnight(row["rerouted"]["on"]) - timedelta(seconds=1))
+    return listing
+
+
+def _assumptions(
+    layers: list[_Table], row: _Table, spelling: names.Spelling, explicit: bool
+) -> tuple[str, ...]:
+    assumed = [text for layer in layers for text in layer.get("assumed", [])]
+    if "rerouted" in row and spelling.platform != "vertex":
+        moved = row["rerouted"]
+        assumed.append(
+            f"the older model's caching rules hold, though from {moved['on']} the Gemini API bills "
+            f"this name as {moved['to']}"
+        )
+    if explicit:
+        assumed += row.get("assumed_if_explicit", [])
+    return tuple(assumed)
+
+
+def _own_model(name: str, rules: Rules, prices: Prices) -> Model:
     if prices.input is None or not rules.model_fields_set:
-        close = nearest(names.comparable(names.spelling(name).bare), model_names(), 3)
-        hint = f"Did you mean {either(close)}? " if close else ""
-        raise InputError(
-            f"unknown model {shown(name)}. {hint}`cachecast models` lists them. {_OWN_MODEL}"
-        )
+        raise InputError(_unknown_model(name), "model")
     if "kind" not in rules.model_fields_set and (rules.idle_keys(rules) or rules.survival):
-        rules = rules.model_copy(update={"kind": "grid"})
-    needed = ["output", "read_multiplier"] + ["write_multiplier"] * rules.has_breakpoints
-    needed += ["long_write_multiplier"] * bool(rules.long_lifetime)
-    missing = [f"prices.{key}" for key in needed if getattr(prices, key) is None]
-    if not (rules.lifetime or rules.survival or rules.retention):
-        missing.append("rules.lifetime")
-    if missing:
+        rules = rules.changed(kind="grid")
+    if missing := _missing_keys(rules, prices):
         raise InputError(
-            f"{shown(name)} is not a listed model, so it also needs {either(missing, 'and')}"
+            f"{shown(name)} is not a listed model, so it also needs {either(missing, 'and')}",
+            "model",
         )
-    return Model(name, rules, rules, "own-model", prices)
+    return Model(Identity(name), rules, listed_rules=rules, spelling="own-model", prices=prices)
+
+
+def _unknown_model(name: str) -> str:
+    sentences = [f"unknown model {shown(name)}."]
+    if close := nearest(names.comparable(names.spelling(name).bare), model_names(), 3):
+        sentences.append(f"Did you mean {either(close)}?")
+    return " ".join([*sentences, f"{wording.command('models')} lists them.", _OWN_MODEL])
+
+
+def _missing_keys(rules: Rules, prices: Prices) -> list[str]:
+    needed = ["output", "read_multiplier"]
+    if rules.has_breakpoints:
+        needed.append("write_multiplier")
+    if rules.long_lifetime:
+        needed.append("long_write_multiplier")
+    missing = [f"prices.{key}" for key in needed if getattr(prices, key) is None]
+    if not rules.states_lifetime:
+        missing.append("rules.lifetime")
+    return missing

@@ -1,17 +1,19 @@
 """The many spellings of a model's name."""
 
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from urllib.parse import unquote
+
+Platform = Literal["bedrock", "vertex", "azure", "openrouter"]
 
 _MAKERS = (
     "anthropic|openai|google|gemini|deepseek|mistral(?:ai)?|x-?ai|qwen|dashscope|moonshot(?:ai)?"
 )
 _BEDROCK = re.compile(
     r"(?:arn:aws[^/]*/|bedrock(?:_converse)?/(?:converse/|invoke/)?)?"
-    r"(?:(global|us|us-gov|eu|apac|au|jp|ca)\.)?(?:anthropic|openai)\.(.+)"
+    r"(?:(?P<region>global|us|us-gov|eu|apac|au|jp|ca)\.)?(?:anthropic|openai)\.(?P<model>.+)"
 )
-_PREFIXES = {
+_PREFIXES: dict[Platform, str] = {
     "bedrock": r"bedrock(?:_converse)?/",
     "vertex": r"vertex(?:_ai)?/|(?:projects/[^/]+/locations/[^/]+/)?publishers/[^/]+/models/",
     "azure": r"azure(?:_ai)?/",
@@ -20,33 +22,43 @@ _PREFIXES = {
 
 
 class Spelling(NamedTuple):
+    """What a name says: the maker's own name with any snapshot date, and where it is served."""
+
     bare: str
-    """The maker's own name for it, with any snapshot date."""
-    platform: str | None = None
+    platform: Platform | None = None
     regional: bool = False
 
     def of(self, name: str, maker: str) -> str:
-        """The plain way to name a model on this platform."""
-        if self.platform == "bedrock" and maker in ("anthropic", "openai"):
-            return f"{'' if self.regional else 'global.'}{maker}.{name}"
-        return f"{self.platform}/{name}" if self.platform else name
+        """Returns the plain way to name a model on this platform."""
+        if self.platform is None:
+            return name
+        if self.platform != "bedrock" or maker not in ("anthropic", "openai"):
+            return f"{self.platform}/{name}"
+        if self.regional:
+            return f"{maker}.{name}"
+        return f"global.{maker}.{name}"
 
 
 def spelling(name: str) -> Spelling:
+    """Returns what a name says, however a provider, gateway or tool has written it."""
     text = unquote(name).strip().lower().removesuffix("[1m]")
     if match := _BEDROCK.fullmatch(text):
-        return Spelling(re.sub(r"-v\d+(:\d+)?$", "", match[2]), "bedrock", match[1] != "global")
-    platform = next((p for p, prefix in _PREFIXES.items() if re.match(prefix, text)), None)
-    if platform:
-        text = re.sub(f"^(?:{_PREFIXES[platform]})", "", text)
+        bare = re.sub(r"-v\d+(:\d+)?$", "", match["model"])
+        return Spelling(bare, "bedrock", regional=match["region"] != "global")
+    platform = None
+    for candidate, prefix in _PREFIXES.items():
+        if match := re.match(prefix, text):
+            platform = candidate
+            text = text[match.end() :]
+            break
     text = re.sub(f"^(?:{_MAKERS}|models)[/:]", "", text)
     if "@" in text:
-        text, platform = re.sub(r"(-v\d)?@", "-", text).removesuffix("-default"), "vertex"
+        return Spelling(re.sub(r"(-v\d)?@", "-", text).removesuffix("-default"), "vertex")
     return Spelling(text, platform)
 
 
 def comparable(bare: str) -> str:
-    """The same text for every way to write one model, snapshots included."""
+    """Returns the same text for every way to write one model, snapshots included."""
     text = re.sub(r"[._ ]", "-", bare)
     text = re.sub(r"-(latest|20\d{6}|20\d\d-\d\d-\d\d)$", "", text)
     text = re.sub(r"^claude-(\d(?:-\d)?)-([a-z]+)$", r"claude-\2-\1", text)

@@ -1,5 +1,6 @@
 """List prices, from the data that ships in genai-prices. Nothing is downloaded."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,15 +11,20 @@ from cachecast.providers import names
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider
 
+BATCH = {"processing": "batch"}
+"""The setting by which the list knows a batch."""
+
 
 class Listing(NamedTuple):
+    """Where a model stands in the list."""
+
     provider: str
     model: str
     until: datetime | None = None
     """The list's later prices are not this platform's."""
 
 
-class Tier(NamedTuple):
+class Step(NamedTuple):
     """Dollars per million tokens for prompts longer than `above`. None where none is listed."""
 
     above: int
@@ -45,54 +51,62 @@ def _entry(listing: Listing) -> "ModelInfo":
 
 
 def listing(maker: str, model: str, spelling: names.Spelling) -> Listing | None:
-    """Where this model's prices are. None if the name is a snapshot that is priced apart."""
+    """Returns where a model's prices are, or None for a snapshot that is priced apart."""
     if spelling.bare != model:
         matched = _provider(maker).find_model(spelling.bare)
         if matched and matched.id == spelling.bare:
             return None
     if spelling.platform == "bedrock":
-        scope = "regional." if spelling.regional else "global."
-        for entry in _provider("aws").models:
-            bare = names.spelling(entry.id.removeprefix(scope)).bare
-            if entry.id.startswith("global.") == (scope == "global.") and (
-                names.comparable(bare) == names.comparable(model)
-            ):
-                return Listing("aws", entry.id)
+        return _on_bedrock(model, spelling.regional) or Listing(maker, model)
     return Listing(maker, model)
 
 
+def _on_bedrock(model: str, regional: bool) -> Listing | None:
+    for entry in _provider("aws").models:
+        is_regional = not entry.id.startswith("global.")
+        bare = names.spelling(entry.id.removeprefix("regional.").removeprefix("global.")).bare
+        if is_regional == regional and names.comparable(bare) == names.comparable(model):
+            return Listing("aws", entry.id)
+    return None
+
+
 def context_window(listing: Listing) -> int | None:
+    """Returns the longest prompt that the model takes, if the list says."""
     return _entry(listing).context_window
 
 
 def ever_changes(listing: Listing) -> bool:
+    """Returns whether the prices depend on the date or the hour."""
     return isinstance(_entry(listing).prices, list)
 
 
 def varies_by_hour(listing: Listing) -> bool:
+    """Returns whether the prices depend on the time of day."""
     prices = _entry(listing).prices
     return isinstance(prices, list) and any(hasattr(p.constraint, "start_time") for p in prices)
 
 
-def known_context(listing: Listing, settings: dict[str, str]) -> dict[str, str]:
-    """Those of a request's settings that have prices of their own."""
-    priced = [
-        variant.when for variant in _entry(listing).price_variants or [] if str(variant.prices)
-    ]
+def priced_settings(listing: Listing, settings: Mapping[str, str]) -> dict[str, str]:
+    """Returns those of a request's settings that have prices of their own."""
+    variants = _entry(listing).price_variants or []
+    priced = [variant.when for variant in variants if str(variant.prices)]
     return {key: value for key, value in settings.items() if {key: value} in priced}
 
 
-def tiers(
-    listing: Listing, when: datetime, context: dict[str, str] | None = None
-) -> tuple[Tier, ...]:
-    listed = _entry(listing).get_prices(min(when, listing.until or when), context)
+def steps(listing: Listing, when: datetime, settings: dict[str, str]) -> tuple[Step, ...]:
+    """Returns the prices at that time and under those settings, for each length of prompt."""
+    listed = _entry(listing).get_prices(min(when, listing.until or when), settings)
     keys = ["input", "output", "cache_read", "cache_write", "cache_write_1h"]
-    prices: list[Any] = [getattr(listed, f"{key}_mtok") for key in keys]
-    edges = {tier.start for price in prices for tier in getattr(price, "tiers", [])}
-    return tuple(Tier(edge, *(_above(p, edge) for p in prices)) for edge in sorted({0} | edges))
+    prices = [getattr(listed, f"{key}_mtok") for key in keys]
+    edges = {0} | {tier.start for price in prices for tier in getattr(price, "tiers", [])}
+    return tuple(Step(edge, *(_price_above(edge, p) for p in prices)) for edge in sorted(edges))
 
 
-def _above(price: Any, edge: int) -> Any:
+def _price_above(edge: int, price: Any) -> Any:
+    """A price in the list is None, a number, or a base with tiers."""
+    if price is None:
+        return None
     if not hasattr(price, "tiers"):
-        return None if price is None else float(price)
-    return float([price.base, *(tier.price for tier in price.tiers if tier.start <= edge)][-1])
+        return float(price)
+    reached = [price.base, *(tier.price for tier in price.tiers if tier.start <= edge)]
+    return float(reached[-1])

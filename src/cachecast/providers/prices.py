@@ -1,6 +1,7 @@
-"""A scenario's own prices."""
+"""What changes a model's list prices: a scenario's own, and what the catalogue adds."""
 
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
 
 from cachecast.core.quantities import POSITIVE, Moment, Number, at_most
 from cachecast.core.settings import Settings
@@ -20,3 +21,22 @@ class Prices(Settings):
     storage: Price | None = None
     """Dollars per million tokens held for an hour."""
     as_of: Moment | None = None
+
+
+@dataclass(frozen=True)
+class Unlisted:
+    """The prices that the catalogue holds because the price list lacks them."""
+
+    read_multiplier: float | None = None
+    write_multiplier: float | None = None
+    long_write_multiplier: float | None = None
+    storage: float | None = None
+    off_peak_at_weekends: bool = False
+
+
+class ServiceTier(NamedTuple):
+    """What a request asked for that can change its price, in the providers' own words."""
+
+    service_tier: str = ""
+    speed: str = ""
+    inference_geo: str = ""

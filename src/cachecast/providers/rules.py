@@ -1,46 +1,53 @@
 """How a model's cache behaves. The catalogue fills these in, and a scenario may override them."""
 
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from cachecast.core import quantities
-from cachecast.core.errors import InputError, either, shown
-from cachecast.core.quantities import POSITIVE, Count, Seconds, Share, Tokens, at_most, time_text
+from cachecast.core.errors import InputError
+from cachecast.core.quantities import POSITIVE, Count, Seconds, Share, Tokens, at_most
 from cachecast.core.settings import Settings
+from cachecast.providers.kinds import OFFERS, KindName, Offer
 
-Kind = Literal["blocks", "messages", "named", "grid"]
 Curve = list[tuple[Seconds, Share]]
+"""The share of entries alive by idle time: 1 before the first point, then linear."""
+Retention = Annotated[Literal["in_memory", "24h"], BeforeValidator(quantities.word)]
 
 # The vendor promises no lifetime; catalogue.toml says where these come from.
-RETENTION: dict[str, list[tuple[float, float]]] = {
+_RETENTION: dict[str, Curve] = {
     "in_memory": [(300, 1), (600, 0)],
     "24h": [(60, 1), (300, 0.94), (600, 0.81), (1020, 0.5), (1800, 0)],
 }
-_GRID_ONLY = {"step", "retention", "hidden_tokens", "tail_tokens", "whole_units"}
-_BREAKPOINTS_ONLY = {"lookback", "long_lifetime", "max_breakpoints", "merge_tool_runs"}
+# Each says how long a grid keeps an entry, so stating one sets the others aside.
+_LIFETIME_KEYS = ("lifetime", "retention", "survival")
+_USUAL_LIFETIME = 300.0
+# As a minimum, this turns a cache off.
+_LONGER_THAN_ANY_PROMPT = 1 << 40
 
 
 def _falling(curve: Curve) -> Curve:
-    if curve[-1][1] != 0:
+    last_age, last_share = curve[-1]
+    if last_share != 0:
         raise InputError("must end at a share of 0, like [[5m, 100%], [10m, 0]]")
-    if curve[-1][0] == 0 or any(b[0] <= a[0] or b[1] > a[1] for a, b in pairwise(curve)):
+    in_order = all(a[0] < b[0] and a[1] >= b[1] for a, b in pairwise(curve))
+    if last_age == 0 or not in_order:
         raise InputError("needs times that rise and shares that do not")
     return curve
 
 
 class Rules(Settings):
-    kind: Annotated[Kind, BeforeValidator(quantities.word)] = "blocks"
+    """The rules of a cache. docs/scenarios.md says what each means."""
+
+    kind: Annotated[KindName, BeforeValidator(quantities.word)] = "blocks"
     """blocks: as on Claude. messages: as from GPT-5.6. named: rented. grid: automatic."""
     min_tokens: Tokens = 0
     lookback: Annotated[Count, POSITIVE] = 20
     step: Annotated[Tokens, POSITIVE] = 1
     lifetime: Annotated[Seconds, POSITIVE] | None = None
     long_lifetime: Annotated[Seconds, POSITIVE] | None = None
-    retention: Annotated[Literal["in_memory", "24h"], BeforeValidator(quantities.word)] | None = (
-        None
-    )
+    retention: Retention | None = None
     survival: Annotated[Curve, Field(min_length=1), AfterValidator(_falling)] | None = None
     grace: Seconds = 0.0
     refresh: bool = True
@@ -53,92 +60,84 @@ class Rules(Settings):
     ready_after_reply: bool = False
 
     @property
+    def offer(self) -> Offer:
+        """Returns what this kind of cache offers a client."""
+        return OFFERS[self.kind]
+
+    @property
     def has_breakpoints(self) -> bool:
-        return self.kind != "grid"
+        """Returns whether the client marks what is stored."""
+        return self.offer.has_breakpoints
 
     @property
-    def curve(self) -> list[tuple[float, float]]:
-        """The share of entries alive by idle time: 1 before the first point, then linear."""
-        fixed = [(self.lifetime or 300.0, 0.0)]
-        if self.has_breakpoints or self.lifetime:
-            return fixed
-        return self.survival or RETENTION.get(self.retention or "", fixed)
+    def states_lifetime(self) -> bool:
+        """Returns whether any key says how long an entry lasts."""
+        return any(getattr(self, key) for key in _LIFETIME_KEYS)
 
     @property
-    def early_losses(self) -> list[tuple[float, float]] | None:
-        """Where lifetimes are promised, `survival` is for entries that go before theirs ends."""
-        if not self.survival or self.kind not in ("blocks", "messages"):
+    def curve(self) -> Curve:
+        """Returns the default lifetime as a curve, which has one point if it is promised."""
+        if not (self.has_breakpoints or self.lifetime):
+            if self.survival:
+                return self.survival
+            if self.retention:
+                return _RETENTION[self.retention]
+        return [(self.lifetime or _USUAL_LIFETIME, 0.0)]
+
+    @property
+    def early_losses(self) -> Curve | None:
+        """Returns the curve of entries that go before their promised lifetime ends, if any do."""
+        if not self.survival or not self.has_breakpoints or self.offer.is_rented:
             return None
-        return [(self.survival[0][0], 1.0), *self.survival]
+        first_age, _ = self.survival[0]
+        return [(first_age, 1.0), *self.survival]
+
+    @property
+    def leaves_to_chance(self) -> bool:
+        """Returns whether a hit can depend on a draw."""
+        return 0 < self.miss_rate < 1 or len(self.early_losses or self.curve) > 1
 
     @property
     def lifetimes(self) -> list[float]:
-        """Those on offer, the default one first. A curve's is its end."""
-        offers_long = self.long_lifetime and self.has_breakpoints
-        return [self.curve[-1][0], *([self.long_lifetime or 0.0] if offers_long else [])]
+        """Returns the lifetimes on offer, the default one first. A curve's is its end."""
+        default, _ = self.curve[-1]
+        if self.long_lifetime and self.has_breakpoints:
+            return [default, self.long_lifetime]
+        return [default]
+
+    @property
+    def has_long_lifetime(self) -> bool:
+        """Returns whether a client can ask for a second, longer lifetime."""
+        return len(self.lifetimes) > 1
 
     @property
     def safe_age(self) -> float:
-        """The default lifetime; or where that is by chance, while nine entries in ten survive."""
-        return max([age for age, alive in self.curve if alive >= 0.9], default=self.curve[0][0])
+        """Returns the default lifetime or, if that is by chance, how long nine in ten survive."""
+        first_age, _ = self.curve[0]
+        return max((age for age, alive in self.curve if alive >= 0.9), default=first_age)
+
+    def changed(self, **values: Any) -> Self:
+        """Returns these rules with some values replaced, and nothing else."""
+        return self.model_copy(update=values)
+
+    def switched_off(self) -> Self:
+        """Returns rules under which nothing is ever cached."""
+        return self.changed(min_tokens=_LONGER_THAN_ANY_PROMPT)
 
     def overridden(self, overrides: "Rules") -> Self:
+        """Returns these rules under a user's, which also set aside what they contradict."""
         changes = overrides.given()
-        kind = changes.get("kind", self.kind)
-        if kind != "grid" == self.kind:
+        offer = OFFERS[changes.get("kind", self.kind)]
+        if offer.has_breakpoints and not self.has_breakpoints:
             changes.setdefault("survival", None)
-        if kind == "grid" and changes.keys() & {"lifetime", "retention", "survival"}:
-            changes = dict.fromkeys(["lifetime", "retention", "survival"]) | changes
-        if changes.get("lifetime"):
+        if not offer.has_breakpoints and overrides.states_lifetime:
+            changes = dict.fromkeys(_LIFETIME_KEYS) | changes
+        if overrides.lifetime:
             changes.setdefault("miss_rate", 0.0)
-        if kind == "named":  # a rented object is always there
+        if offer.is_rented:
             changes["miss_rate"] = 0.0
-        return self.model_copy(update=changes)
+        return self.changed(**changes)
 
     def idle_keys(self, overrides: "Rules") -> list[str]:
-        """The overrides that mean nothing to this kind of cache."""
-        idle = _GRID_ONLY if self.has_breakpoints else _BREAKPOINTS_ONLY
-        idle = idle | {"miss_rate", "survival"} if self.kind == "named" else idle
-        return sorted(idle & overrides.model_fields_set)
-
-
-Marker = bool | Literal["long"] | float
-NO_MARK, SHORT, LONG = 0, 1, 2
-
-
-def marker(value: object) -> Marker:
-    """Reads a `cache` value: a yes or no, "long", or a lifetime in seconds."""
-    if isinstance(value, bool):
-        return value
-    name = quantities.word(value)
-    if name == "long":
-        return "long"
-    if name in ("true", "yes", "on", "short", "default", "false", "no", "off", "none"):
-        return name in ("true", "yes", "on", "short", "default")
-    try:
-        return quantities.seconds(value) or False
-    except InputError:
-        raise InputError(
-            f"{shown(value)} is not true, false, long or a lifetime with a unit, like 5m"
-        ) from None
-
-
-def mark_for(wanted: Marker, model: str, *rule_sets: Rules) -> int:
-    """Which lifetime a marker asks for. A lifetime keeps its name when a scenario changes it."""
-    if isinstance(wanted, bool):
-        return SHORT if wanted else NO_MARK
-    offered = rule_sets[0].lifetimes
-    if wanted == "long" and len(offered) > 1:
-        return LONG
-    for rules in rule_sets:
-        if wanted in rules.lifetimes[: len(offered)]:
-            return SHORT + rules.lifetimes.index(float(wanted))
-    name = "long" if wanted == "long" else time_text(wanted)
-    raise InputError(f"{model} has no {name} lifetime; use {either(map(time_text, offered))}")
-
-
-MarkerField = Annotated[
-    Marker,
-    PlainValidator(marker, json_schema_input_type=bool | str),
-    PlainSerializer(lambda value: f"{value!r}s" if isinstance(value, float) else value),
-]
+        """Returns the overrides that mean nothing to this kind of cache."""
+        return sorted(self.offer.foreign_rules & overrides.model_fields_set)

@@ -30,8 +30,12 @@ def load(source: Source, set: Overrides | None = None, *, seed: int | None = Non
     `set` replaces values by dotted path, before any variant does. Raises InputError if the scenario
     or one of its variants is not valid.
     """
-    document = _document_of(source).changed(stated(set, seed=seed))
-    scenario = Scenario.from_document(document)
+    return load_changed(source, stated(set, seed=seed))
+
+
+def load_changed(source: Source, changes: list[Change]) -> Scenario:
+    """Returns what `load` does, for changes that are parsed already."""
+    scenario = Scenario.from_document(_document_of(source).changed(changes))
     scenario.each_variant()  # only to find a variant's faults now, before any work is done
     return scenario
 

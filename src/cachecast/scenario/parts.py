@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from cachecast.core.errors import InputError, KeyPath
@@ -11,15 +11,16 @@ from cachecast.providers.rules import Rules
 from cachecast.scenario.document import LocatedError
 from cachecast.scenario.schema import Scenario
 from cachecast.traffic.base import Traffic
-from cachecast.traffic.calling import ModelMix
-from cachecast.traffic.conversations.dialogue import Dialogue
+from cachecast.traffic.client_settings import ModelMix
 from cachecast.traffic.segment import Segment
 
-_OF_SUBAGENTS = ("prompt", "model", "output_tokens", "auto_cache", "keep_alive")
+_KEYS_OF_SUBAGENTS = ("prompt", "model", "output_tokens", "auto_cache", "keep_alive")
 
 
 @dataclass(frozen=True)
 class Part:
+    """A workload, or one type of its sub-agents."""
+
     name: str
     """Empty for a scenario without workloads."""
     settings: Scenario
@@ -32,56 +33,74 @@ class Part:
 
     @property
     def traffic(self) -> Traffic:
+        """Returns its traffic. A sub-agent's is its parent's."""
         assert self.settings.traffic is not None
         return self.settings.traffic
 
     @property
     def prompt(self) -> list[Segment]:
+        """Returns the segments of its prompt."""
         return self.settings.prompt or []
 
     @property
     def models(self) -> dict[str, float]:
+        """Returns the share of each model's name."""
         return _shares(self.settings.model)
 
     def path(self, key: str) -> KeyPath:
+        """Returns where the value that this part has for a key is written."""
         return (*self.homes.get(key, ()), key)
 
     @contextmanager
     def locating(self, *path: str) -> Iterator[None]:
-        """Errors within name a key as if the part were the whole scenario."""
+        """Gives errors their line. Within, they name a key as if the part were the scenario."""
         try:
             yield
         except LocatedError:
             raise
         except InputError as error:
             error = error.under(*path)
-            home = self.homes.get(str(error.path[0]), ()) if error.path else ()
-            raise self.settings.document.located(error.under(*home)) from None
+            if error.path:
+                error = error.under(*self.homes.get(str(error.path[0]), ()))
+            raise self.settings.document.located(error) from None
 
 
-def _shares(model: str | ModelMix | None) -> dict[str, float]:
-    return dict(model.mix) if isinstance(model, ModelMix) else {model: 1.0} if model else {}
+def parts_of(scenario: Scenario) -> list[Part]:
+    """Returns the scenario's parts, each sub-agent after its parent."""
+    whole = Part("", scenario, {})
+    if not scenario.workloads:
+        return [whole, *_subagents(whole)]
+    parts = []
+    for name, workload in scenario.workloads.items():
+        part = _derived(whole, name, workload.given(), home=("workloads", name))
+        parts += [part, *_subagents(part)]
+    return parts
 
 
-def _with(part: Part, name: str, own: dict[str, Any], home: KeyPath) -> Part:
+def _subagents(parent: Part) -> Iterator[Part]:
+    thread = parent.traffic.thread
+    if thread is None:
+        return
+    for role, child in thread.subagents.items():
+        # A sub-agent never returns once it has ended, so it is not pinged unless it says so.
+        own = {"keep_alive": None}
+        own |= {key: value for key, value in child.given().items() if key in _KEYS_OF_SUBAGENTS}
+        name = f"{parent.name}/{role}" if parent.name else role
+        part = _derived(parent, name, own, home=(*parent.path("traffic"), "subagents", role))
+        yield replace(part, parent=parent, role=role)
+
+
+def _derived(part: Part, name: str, own: dict[str, Any], home: KeyPath) -> Part:
+    """Returns a part that has these keys of its own, which are written at `home`."""
     if "model" in own and not _shares(own["model"]).keys() <= part.models.keys():
         # Overrides were given for the other model.
         own = {"rules": Rules(), "prices": Prices(as_of=part.settings.prices.as_of)} | own
     return Part(name, part.settings.model_copy(update=own), part.homes | dict.fromkeys(own, home))
 
 
-def parts_of(scenario: Scenario) -> list[Part]:
-    """Each sub-agent follows its parent."""
-    whole, parts = Part("", scenario, {}), []
-    workloads = scenario.workloads.items()
-    for part in [_with(whole, n, w.given(), ("workloads", n)) for n, w in workloads] or [whole]:
-        parts.append(part)
-        thread = part.traffic.thread
-        for role, child in thread.subagents.items() if isinstance(thread, Dialogue) else []:
-            own = {key: value for key, value in child.given().items() if key in _OF_SUBAGENTS}
-            home = (*part.path("traffic"), "subagents", role)
-            name = f"{part.name}/{role}" if part.name else role
-            # A sub-agent never returns once it has ended, so it is not pinged unless it says so.
-            made = _with(part, name, {"keep_alive": None} | own, home)
-            parts.append(Part(name, made.settings, made.homes, part, role))
-    return parts
+def _shares(model: str | ModelMix | None) -> dict[str, float]:
+    if model is None:
+        return {}
+    if isinstance(model, ModelMix):
+        return dict(model.mix)
+    return {model: 1.0}

@@ -1,35 +1,41 @@
 """Every key of a scenario. docs/scenarios.md says what they mean."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, model_validator
 
-from cachecast.core import quantities
-from cachecast.core.distributions import Length, length
+from cachecast.core import quantities, wording
 from cachecast.core.errors import InputError, shown
 from cachecast.core.quantities import POSITIVE, Count, Moment, Number, Seconds, Share, at_most
+from cachecast.core.random_fields import Length, length
 from cachecast.core.settings import Settings
 from cachecast.logs.options import LogOptions
+from cachecast.providers.markers import MarkerField
 from cachecast.providers.prices import Prices
-from cachecast.providers.rules import MarkerField, Rules
+from cachecast.providers.rules import Rules
 from cachecast.scenario.document import Change, Document
-from cachecast.traffic.calling import CacheKey, KeepAlive, Models
+from cachecast.traffic.client_settings import CacheKey, KeepAlive, Models
+from cachecast.traffic.context import Latency
 from cachecast.traffic.kinds import AnyTraffic
 from cachecast.traffic.populations import Population
-from cachecast.traffic.port import Latency
 from cachecast.traffic.segment import Name, Names, Prompt
 
 BASELINE, NO_CACHE = "baseline", "no cache"
 MOST_REPLICATIONS = 100_000
-# A population is a column of requests, so it cannot share a name with the others.
-RESERVED = frozenset(
-    "request conversation worker run case random round_robin time delay output first end cache "
-    "row chance lane ping call turn day hour workload model variant source group cause cost place "
-    "ready prefill ticket pause history epoch kept final load owner pinged requests misses".split()
+# The words that `per`, `routing.by` and `by` take already, so no population can have them.
+_RESERVED = frozenset(
+    "request conversation worker run case turn random round_robin "
+    "workload model cache day hour source".split()
 )
+_FOR_LOGS_ONLY = {
+    "ttl": "in a scenario, each segment's `cache` gives its lifetime",
+    "head_ttl": "in a scenario, each segment's `cache` gives its lifetime",
+    "log": "a scenario's trace takes `column`, `unit` and `dates`",
+}
 _SHARED_KEYS = ("variants", "expect", "seed", "replications")
 
 
@@ -46,6 +52,8 @@ Scale = Annotated[Number, POSITIVE, at_most(10)]
 
 
 class Routing(Settings):
+    """Separate caches, and how a request finds its way to one of them."""
+
     caches: Annotated[Count, POSITIVE, at_most(1_000_000)] = 1
     by: Name = "random"
     failover: Share = 0.0
@@ -53,12 +61,12 @@ class Routing(Settings):
 
     @property
     def scatters(self) -> bool:
-        """Whether nothing in a request says which cache it reaches."""
+        """Returns whether nothing in a request says which cache it reaches."""
         return self.caches > 1 and self.by in ("random", "round_robin")
 
     @property
     def wanders(self) -> bool:
-        """Whether one conversation's requests can reach several caches."""
+        """Returns whether one conversation's requests can reach several caches."""
         return self.scatters or (self.caches > 1 and self.failover > 0)
 
 
@@ -75,6 +83,9 @@ class Setup(Settings):
     token_scale: Scale = 1.0
     routing: Routing = Field(default_factory=Routing)
     keep_alive: KeepAlive | None = None
+    long_after: Annotated[Seconds, POSITIVE] | None = None
+    cache_key: CacheKey | None = None
+    batch: bool = False
     assumed_hit_rate: Share | None = None
     expect: dict[str, Names] = Field(default_factory=dict)
     seed: Annotated[int, Field(ge=0, lt=2**64)] = 0
@@ -86,6 +97,7 @@ class Setup(Settings):
 
     @classmethod
     def from_document(cls, document: Document) -> Self:
+        """Returns the checked settings, or raises an InputError that names the faulty line."""
         with document.locating():
             setup = cls.parse(document.data)
         setup._document = document
@@ -93,31 +105,67 @@ class Setup(Settings):
 
     @property
     def document(self) -> Document:
-        """What was stated, as plain data."""
+        """Returns what was stated, as plain data that knows where it was written."""
         return replace(self._document, data=self.model_dump(exclude_unset=True))
 
     @property
     def folder(self) -> Path:
-        return self._document.file.parent if self._document.file else Path()
+        """Returns the folder to which the paths in it are relative."""
+        if self._document.file is None:
+            return Path()
+        return self._document.file.parent
+
+    @contextmanager
+    def locating(self, *path: str) -> Iterator[None]:
+        """Gives the errors raised within, about what is at `path`, their file and line."""
+        try:
+            yield
+        except InputError:
+            with self.document.locating(*path):  # making the document takes time
+                raise
 
     def changed(self, changes: Iterable[Change], variant: str | None = None) -> Self:
+        """Returns the settings that these changes make. Errors then name the variant."""
         document = replace(self.document, variant=variant or self._document.variant)
         return self.from_document(document.changed(changes))
 
 
-class Replay(Setup):
+class LogSetup(Setup):
+    """The keys for a log, whose own requests take the place of a scenario's traffic and prompt."""
+
     ttl: MarkerField | None = None
     head_ttl: MarkerField | None = None
     """For the first of several breakpoints."""
-    long_after: Annotated[Seconds, POSITIVE] | None = None
     log: LogOptions = Field(default_factory=LogOptions)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _no_scenario_keys(cls, data: Any) -> Any:
+        for key in _keys(data):
+            if key in Scenario.model_fields and key not in cls.model_fields:
+                raise InputError(
+                    f"is for scenarios, not logs; {wording.command('fit')} makes one of a log", key
+                )
+        return data
 
-Variant = Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)]
+
+def _keys(data: Any) -> list[Any]:
+    if isinstance(data, dict):
+        return list(data)
+    return []
+
+
+def _empty_if_none(value: Any) -> Any:
+    if value is None:
+        return {}
+    return value
+
+
+Variant = Annotated[dict[str, Any], BeforeValidator(_empty_if_none)]
 
 
 class Workload(Settings):
-    """What it leaves out, it takes from the top of the scenario."""
+    """Named traffic. What it leaves out, it takes from the top of the scenario."""
 
     traffic: AnyTraffic | None = None
     prompt: Prompt | None = None
@@ -135,11 +183,10 @@ class Workload(Settings):
 
 
 class Scenario(Setup):
+    """Traffic to simulate, its prompts, and the variants to compare."""
+
     traffic: AnyTraffic | None = None
     prompt: Prompt | None = None
-    long_after: Annotated[Seconds, POSITIVE] | None = None
-    cache_key: CacheKey | None = None
-    batch: bool = False
     workloads: Annotated[dict[Name, Workload], Field(max_length=50)] = Field(default_factory=dict)
     duration: Annotated[Seconds, POSITIVE] | None = None
     start: Moment | None = None
@@ -148,28 +195,46 @@ class Scenario(Setup):
     )
     variants: Annotated[dict[Name, Variant], Field(max_length=100)] = Field(default_factory=dict)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _no_log_keys(cls, data: Any) -> Any:
+        for key in _keys(data):
+            if key in _FOR_LOGS_ONLY:
+                raise InputError(f"is for logs; {_FOR_LOGS_ONLY[key]}", key)
+        return data
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
         for key in ("model", "traffic", "prompt"):
-            for name, workload in self.workloads.items() or [("", Workload())]:
-                if getattr(self, key) is None and getattr(workload, key) is None:
-                    raise InputError(
-                        f"needs the key {key!r}", *(["workloads", name] if name else [])
-                    )
-        for name in self.populations.keys() & RESERVED:
-            raise InputError(f"{shown(name)} has its own meaning; rename it", "populations", name)
-        for name in self.variants.keys() & {BASELINE, NO_CACHE}:
-            raise InputError("every report has this row already; rename it", "variants", name)
+            if getattr(self, key) is not None:
+                continue
+            if not self.workloads:
+                raise InputError(f"needs the key {key!r}")
+            for name, workload in self.workloads.items():
+                if getattr(workload, key) is None:
+                    raise InputError(f"needs the key {key!r}", "workloads", name)
+        return self
+
+    @model_validator(mode="after")
+    def _own_names(self) -> Self:
+        for name in self.populations:
+            if name in _RESERVED:
+                message = f"{shown(name)} has its own meaning; rename it"
+                raise InputError(message, "populations", name)
         for name, changes in self.variants.items():
+            if name in (BASELINE, NO_CACHE):
+                raise InputError("every report has this row already; rename it", "variants", name)
             for key in changes:
                 if key.partition(".")[0] in _SHARED_KEYS:
                     raise InputError("is shared by all variants; move it up", "variants", name, key)
         return self
 
     def each_variant(self) -> dict[str, Self]:
-        """The baseline first."""
-        origin, variants = self._document.origin, {BASELINE: self}
+        """Returns the scenario of each variant by its name, the baseline first."""
+        variants = {BASELINE: self}
         for name, values in self.variants.items():
-            changes = [Change(k, v, origin(("variants", name, k))) for k, v in values.items()]
-            variants[name] = self.changed([Change("variants", None, ""), *changes], name)
+            changes = [Change("variants", None, "")]
+            for key, value in values.items():
+                changes.append(Change(key, value, self._document.origin(("variants", name, key))))
+            variants[name] = self.changed(changes, name)
         return variants

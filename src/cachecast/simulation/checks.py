@@ -1,74 +1,101 @@
-"""What is refused, or noted, when settings meet a model."""
+"""What is refused, or noted, when a workload's settings meet its models."""
 
 from collections.abc import Sequence
 
+from cachecast.client.policy import ClientPolicy
 from cachecast.core.errors import InputError, either, unknown
 from cachecast.core.quantities import MINUTE, exact_time_text, figure, time_text
-from cachecast.providers.catalogue import Model
-from cachecast.providers.rules import LONG
-from cachecast.scenario.schema import Scenario, Setup
-from cachecast.traffic.calling import KeepAlive
+from cachecast.providers.markers import LONG
+from cachecast.providers.model import Model
+from cachecast.simulation.source import Sender
+from cachecast.traffic.client_settings import KeepAlive
 
 
-def idle_settings(setup: Setup, model: Model, has_markers: bool) -> list[str]:
-    """Notes on what was asked for and cannot have an effect on this model."""
-    idle = [f"rules.{key}" for key in model.rules.idle_keys(setup.rules)]
-    idle += ["prices.storage"] * (setup.prices.storage is not None and model.rules.kind != "named")
-    if model.rules.has_breakpoints:
-        return [f"{model.name} ignores {either(idle, 'and')}."] if idle else []
-    idle += ["cache"] * has_markers + ["auto_cache"] * (setup.auto_cache is not None)
-    idle += ["long_after"] * bool(getattr(setup, "long_after", None))
-    idle += [f"prices.{key}" for key in setup.prices.given() if "write" in key]
-    reason = f"{model.name} caches by itself, with no breakpoints or write price"
-    return [f"{reason}, so it ignores {either(idle, 'and')}."] if idle else []
+def check(sender: Sender, models: Sequence[Model]) -> None:
+    """Raises InputError for a setting that cannot work with this traffic or on these models."""
+    _check_labels(sender)
+    client = sender.workload.client
+    for model, marks in zip(models, sender.marks, strict=True):
+        rules = model.rules
+        if client.long_after and rules.has_breakpoints and not rules.has_long_lifetime:
+            raise InputError(f"{model.name} has no long lifetime", "long_after")
+        if client.pings and (marks or not rules.has_breakpoints):
+            _check_pings(client.pings, model, marks)
 
 
-def check_labels(setup: Setup, labels: list[str]) -> None:
+def _check_labels(sender: Sender) -> None:
+    labels = sender.workload.labels
     ways = ["random", "round_robin", *labels]
-    if setup.routing.by not in ways:
-        raise InputError(
-            unknown("way to route this traffic", setup.routing.by, ways), "routing", "by"
-        )
-    key = getattr(setup, "cache_key", None)
-    for label in key.by if key else []:
-        if label not in labels:
-            raise InputError(unknown("label", label, labels), "cache_key", "by")
+    by = sender.settings.routing.by
+    if by not in ways:
+        raise InputError(unknown("way to route this traffic", by, ways), "routing", "by")
+    if cache_key := sender.workload.client.cache_key:
+        for label in cache_key.by:
+            if label not in labels:
+                raise InputError(unknown("label", label, labels), "cache_key", "by")
 
 
-def check_keep_alive(keep_alive: KeepAlive | None, model: Model, marks: set[int]) -> None:
-    """`marks` are the lifetimes that the prompt's breakpoints ask for."""
-    if (
-        keep_alive is None
-        or not keep_alive.max_pings
-        or (model.rules.has_breakpoints and not marks)
-    ):
-        return
+def _check_pings(keep_alive: KeepAlive, model: Model, marks: set[int]) -> None:
     if not model.rules.refresh:
         raise InputError(
             f"a read does not extend an entry on {model.name}, so pings cannot keep it warm",
             "keep_alive",
         )
-    lifetime = model.rules.lifetimes[-1 if marks == {LONG} else 0]
+    lifetime = model.rules.lifetimes[0]
+    if marks == {LONG}:
+        lifetime = model.rules.lifetimes[-1]
     if keep_alive.every >= lifetime + model.rules.grace:
         raise InputError(
             f"a ping every {exact_time_text(keep_alive.every)} finds an entry that lasts "
             f"{time_text(lifetime)} expired, and pays to write it again. Ping more often",
-            "keep_alive",
-            "every",
+            *("keep_alive", "every"),
         )
 
 
-def assumptions(settings: Sequence[Setup]) -> list[str]:
+def idle_settings(sender: Sender, models: Sequence[Model]) -> list[str]:
+    """Returns a note for each model on which some of the settings cannot have an effect.
+
+    They are not refused, so that one scenario or log can be tried on several providers.
+    """
     notes = []
-    for setup in settings:
-        if setup.keep_alive:
+    for model in models:
+        idle = [f"rules.{key}" for key in model.rules.idle_keys(sender.settings.rules)]
+        if sender.settings.prices.storage is not None and not model.rules.offer.is_rented:
+            idle.append("prices.storage")
+        subject = model.name
+        if not model.rules.has_breakpoints:
+            idle += _breakpoint_settings(sender)
+            subject += " caches by itself, with no breakpoints or write price, so it"
+        if idle:
+            notes.append(f"{subject} ignores {either(idle, 'and')}.")
+    return notes
+
+
+def _breakpoint_settings(sender: Sender) -> list[str]:
+    client = sender.workload.client
+    is_set = {
+        "cache": sender.has_markers,
+        "auto_cache": client.auto_cache is not None,
+        "ttl": client.ttl == "long",
+        "head_ttl": client.head_ttl is not None,
+        "long_after": client.long_after is not None,
+    }
+    write_prices = [f"prices.{key}" for key in sender.settings.prices.given() if "write" in key]
+    return [key for key, given in is_set.items() if given] + write_prices
+
+
+def assumptions(clients: Sequence[ClientPolicy]) -> list[str]:
+    """Returns a note for each thing that is assumed of these clients' pings and cache keys."""
+    notes = []
+    for client in clients:
+        if client.pings:
             notes.append(
                 "Assumed: a ping bills its prefix and nothing else, and takes no connection."
             )
-        if isinstance(setup, Scenario) and setup.cache_key:
+        if client.cache_key:
             notes.append(
-                f"Assumed: each {figure(setup.cache_key.limit * MINUTE)} requests that a cache key "
-                "gets within a minute fill one machine, and the next go to another with a cache of "
-                "its own. The vendor gives no rule; set cache_key.limit."
+                f"Assumed: each {figure(client.cache_key.limit * MINUTE)} requests that a cache "
+                "key gets within a minute fill one machine, and the next go to another with a "
+                "cache of its own. The vendor gives no rule; set cache_key.limit."
             )
     return notes

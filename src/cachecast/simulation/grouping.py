@@ -1,45 +1,70 @@
-"""`--by`: the groups into which results are broken down."""
+"""The groups into which results are broken down."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from cachecast.core.arrays import Columns, Ints
+from cachecast.client.batch import Outgoing
+from cachecast.core import wording
+from cachecast.core.arrays import Ints
 from cachecast.core.errors import InputError, unknown
 from cachecast.core.quantities import DAY, HOUR
 
 MOST_GROUPS = 1000
+OTHERS = "others"
 _PERIODS = {"day": DAY, "hour": HOUR}
+_KNOWN_TO_THE_PIPELINE = (*_PERIODS, "workload", "model", "cache", "source")
+
+Groups = int | list[str]
+"""The names of some groups, or else how many there are."""
 
 
 @dataclass(frozen=True)
 class Grouping:
+    """What results are broken down by, and the names of its groups."""
+
     by: str
     names: list[str] | list[int]
 
-    def groups(self, calls: Columns) -> Ints:
-        """The last group takes all later ones too, and the first those without the label."""
-        if self.by in _PERIODS:
-            values = (calls["time"] // _PERIODS[self.by]).astype(np.int64)
-        else:
-            column = "lane" if self.by == "model" else self.by
-            values = calls[column] if column in calls else np.zeros(len(calls["time"]), np.int64)
-        return np.minimum(values, len(self.names) - 1)
+    @property
+    def label(self) -> str | None:
+        """Returns the population or the label that each request must bring, if it needs one."""
+        if self.by in _KNOWN_TO_THE_PIPELINE:
+            return None
+        return self.by
+
+    def groups(self, requests: Outgoing) -> Ints:
+        """Returns each request's group. The last group takes all later ones too."""
+        return np.minimum(self._values(requests), len(self.names) - 1)
+
+    def _values(self, requests: Outgoing) -> Ints:
+        match self.by:
+            case "day" | "hour":
+                return (requests.time // _PERIODS[self.by]).astype(np.int64)
+            case "workload":
+                return requests.workload
+            case "model":
+                return requests.model
+            case "cache":
+                return requests.cache
+            case "source":
+                return requests.log_file
+        return requests.group_label
 
 
-def grouping(by: str | None, choices: dict[str, int | list[str]], span: float) -> Grouping | None:
-    """`choices` have the names of their groups, or else their number."""
+def grouping(by: str | None, choices: dict[str, Groups], seconds: float) -> Grouping | None:
+    """Returns the grouping that `by` names among the choices, or among the days and the hours."""
     if by is None:
         return None
-    choices = choices | {
-        name: int(min(span / size + 1, MOST_GROUPS)) for name, size in _PERIODS.items()
-    }
-    by = by if by in choices else by.lower()
+    periods = {name: int(min(seconds / size + 1, MOST_GROUPS)) for name, size in _PERIODS.items()}
+    choices = choices | periods
     if by not in choices:
-        raise InputError(f"--by: {unknown('column', by, choices)}")
-    names = choices[by]
-    if isinstance(names, int):
-        return Grouping(by, list(range(1, min(names, MOST_GROUPS) + 1)))
-    return Grouping(
-        by, names if len(names) <= MOST_GROUPS else [*names[: MOST_GROUPS - 1], "others"]
-    )
+        by = by.lower()
+    if by not in choices:
+        raise InputError(f"{wording.option('by')}: {unknown('column', by, choices)}")
+    groups = choices[by]
+    if isinstance(groups, int):
+        return Grouping(by, list(range(1, min(groups, MOST_GROUPS) + 1)))
+    if len(groups) > MOST_GROUPS:
+        groups = [*groups[: MOST_GROUPS - 1], OTHERS]
+    return Grouping(by, groups)

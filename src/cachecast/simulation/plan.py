@@ -1,139 +1,159 @@
 """All that a replication needs, checked and worked out once."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
 
-import numpy as np
-
-from cachecast.billing import Tariff
-from cachecast.cache.cache import leaves_to_chance
-from cachecast.cache.records import Policy
-from cachecast.core.arrays import Array, Columns, Floats, Ints
-from cachecast.providers.catalogue import Model
+from cachecast.billing.prices import PriceTable
+from cachecast.billing.tariff import Tariff
+from cachecast.cache.usage import Outcomes
+from cachecast.client.policy import ClientPolicy
+from cachecast.core.arrays import Floats, Ints
+from cachecast.prompts.composer import PromptSource
+from cachecast.providers.model import Model
+from cachecast.providers.rules import Rules
 from cachecast.scenario.schema import Routing
 from cachecast.simulation.grouping import Grouping
 from cachecast.traffic.base import Traffic
-from cachecast.traffic.calling import CacheKey, KeepAlive
-from cachecast.traffic.port import Context, Port
-
-# In Poisson requests: what it costs to start a replication, and to stop for one reply.
-_SETTING_UP, _FEEDBACK = 3000, 1500
-
-
-class Prompts(NamedTuple):
-    """Request i has `stops[first[i]:end[i]]`."""
-
-    first: Ints
-    end: Ints
-    stops: Array
-
-
-class Composer(Protocol):
-    def prompts(self, calls: Columns, port: Port) -> Prompts: ...
+from cachecast.traffic.context import Context
 
 
 @dataclass(frozen=True)
-class Lane:
-    """A model, with caches and prices of its own."""
+class PlannedModel:
+    """A model, whose caches and prices all workloads that use it share."""
 
     model: Model
-    policy: Policy
     tariff: Tariff
+    first_band: int
+    """Where its bands begin in the plan's prices."""
+
+    @property
+    def rules(self) -> Rules:
+        """Returns the rules of its cache."""
+        return self.model.rules
+
+    @property
+    def bands(self) -> slice:
+        """Returns its bands among the plan's."""
+        return slice(self.first_band, self.first_band + self.tariff.prices.bands)
 
 
 @dataclass(frozen=True)
 class Workload:
+    """A stream of requests from one kind of client."""
+
     traffic: Traffic
     context: Context
-    composer: Composer
+    client: ClientPolicy
+    models: tuple[int, ...]
+    """Which of the plan's models its own are."""
     requests: float
     """Expected in one replication."""
-    keep_alive: KeepAlive | None = None
-    cache_key: CacheKey | None = None
+    labels: tuple[str, ...] = ()
+    """What its requests can be routed by, and what a cache key can be made of."""
+    segments: int = 1
+    """How many segments a prompt has, which the work grows with."""
+    may_miss_last_call: bool = False
+    """Even with one cache, a call may be unable to read what the call before it wrote."""
     parent: int | None = None
     """A sub-agent's requests are sent by its parent's process."""
     role: str | None = None
 
     @property
-    def runs_out(self) -> bool:
-        """Whether its prefixes fall silent for good, and not just when the period ends."""
-        return self.traffic.ends_by_itself or self.traffic.thread is not None
+    def in_conversations(self) -> bool:
+        """Returns whether its requests say which conversation they are part of."""
+        return "conversation" in self.labels
 
     @property
-    def effort(self) -> float:
-        each = self.traffic.effort(self.context)
-        if each > 20 and self.context.latency.prefill_tokens_per_second:
-            each += _FEEDBACK
-        if self.keep_alive:
-            each += 8 + self.keep_alive.max_pings / 4
-        fixed = _SETTING_UP * (5 if self.traffic.thread else 1) * (3 if self.keep_alive else 1)
-        return fixed + self.requests * each + self.traffic.extra_effort(self.context)
+    def runs_out(self) -> bool:
+        """Returns whether its prefixes fall silent for good, and not just when the period ends."""
+        return self.traffic.ends_by_itself or self.in_conversations
 
 
 @dataclass(frozen=True)
 class Plan:
+    """Workloads, their prompts, and the caches that they meet."""
+
     workloads: list[Workload]
-    lanes: list[Lane]
+    models: list[PlannedModel]
+    prompts: PromptSource
     routing: Routing
-    segments: list[str | None]
-    """Their names, by number. Number 0 has none."""
-    slots: int
     seed: int
     notes: list[str]
     grouping: Grouping | None = None
-    sources: Sequence[str] = ()
-    """The names of a replay's files."""
+    log_files: Sequence[str] = ()
+    """The names of the files from which its requests come, if they are logged."""
 
     @cached_property
-    def prices(self) -> Floats:
-        """Every lane's bands, in turn."""
-        return np.concatenate([lane.tariff.prices for lane in self.lanes])
-
-    @cached_property
-    def first_bands(self) -> list[int]:
-        sizes = [len(lane.tariff.prices) for lane in self.lanes]
-        return [sum(sizes[:index]) for index in range(len(sizes))]
+    def prices(self) -> PriceTable:
+        """Returns the bands of every model, in turn."""
+        return PriceTable.joined([planned.tariff.prices for planned in self.models])
 
     @property
-    def groups(self) -> int:
-        return len(self.grouping.names) if self.grouping else 1
+    def tally_shape(self) -> tuple[int, int, int]:
+        """Returns how a tally's rows go: by group, then requests before pings, then by band."""
+        groups = len(self.grouping.names) if self.grouping else 1
+        return groups, 2, self.prices.bands
 
     @property
-    def rows(self) -> int:
-        """Of a tally."""
-        return self.groups * 2 * len(self.prices)
+    def tally_rows(self) -> int:
+        """Returns the number of rows in a tally."""
+        return math.prod(self.tally_shape)
+
+    def bands_of(self, outcomes: Outcomes) -> Ints:
+        """Returns the band in which each of some served requests is priced."""
+        return outcomes.row % self.prices.bands
+
+    def groups_of(self, outcomes: Outcomes) -> Ints:
+        """Returns the group in which each of some served requests is counted."""
+        return outcomes.row // (2 * self.prices.bands)
+
+    def costs_of(self, outcomes: Outcomes) -> Floats:
+        """Returns what each of some served requests cost."""
+        return self.prices.cost_of_each(outcomes.tokens, self.bands_of(outcomes))
 
     @cached_property
-    def by_chance(self) -> bool:
-        return any(leaves_to_chance(lane.policy) for lane in self.lanes)
+    def has_pings(self) -> bool:
+        """Returns whether any workload sends pings."""
+        return any(workload.client.pings for workload in self.workloads)
 
     @cached_property
-    def pings(self) -> bool:
-        return any(workload.keep_alive for workload in self.workloads)
+    def has_cache_keys(self) -> bool:
+        """Returns whether any workload sends a cache key."""
+        return any(workload.client.cache_key for workload in self.workloads)
 
     @cached_property
-    def feeds_back(self) -> bool:
-        return any(w.context.latency.prefill_tokens_per_second for w in self.workloads)
+    def tracks_visits(self) -> bool:
+        """Returns whether a call may have to read what a call before the last one wrote."""
+        wanders = self.routing.wanders or self.has_cache_keys
+        return any(
+            workload.in_conversations and (wanders or workload.may_miss_last_call)
+            for workload in self.workloads
+        )
 
     @cached_property
-    def late_lanes(self) -> Array | None:
-        """Which lanes make an entry readable only when the reply has ended, if any does."""
-        late = [lane.model.rules.ready_after_reply for lane in self.lanes]
-        return np.array(late) if any(late) else None
+    def waits_for_prefill(self) -> bool:
+        """Returns whether the time of any reply depends on what the cache served."""
+        return any(workload.context.waits_for_prefill for workload in self.workloads)
 
     @cached_property
     def period(self) -> float | None:
-        """The length of the run, unless all its traffic ends by itself."""
+        """Returns the length of the run, or None if all its traffic ends by itself."""
         periods = [w.context.until for w in self.workloads if not w.traffic.ends_by_itself]
         return max(periods, default=None)
 
+    @cached_property
+    def longest_lifetime(self) -> float:
+        """Returns the longest that any entry can sit idle."""
+        return max(max(each.rules.lifetimes) + each.rules.grace for each in self.models)
+
+    @property
+    def memory(self) -> float:
+        """Returns the longest that a request can keep an entry alive, by its pings too."""
+        return self.longest_lifetime + max(w.client.pinged_seconds for w in self.workloads)
+
     @property
     def requests(self) -> float:
+        """Returns the requests that are expected in one replication."""
         return sum(workload.requests for workload in self.workloads)
-
-    @cached_property
-    def effort(self) -> float:
-        """Of one replication, in Poisson requests."""
-        return sum(workload.effort for workload in self.workloads) + 20 * self.rows

@@ -6,10 +6,13 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import model_validator
 
-from cachecast import billing
 from cachecast.analytic.cost import ClosedForm, poisson_rate_for
-from cachecast.analytic.theory import theory
-from cachecast.cache import records as r
+from cachecast.analytic.theory import Expected, theory
+from cachecast.billing.prices import PriceTable
+from cachecast.billing.tariff import Tariff, tariff_of
+from cachecast.cache import usage
+from cachecast.core import wording
+from cachecast.core.arrays import Floats
 from cachecast.core.errors import InputError
 from cachecast.core.quantities import (
     MONTH,
@@ -23,18 +26,22 @@ from cachecast.core.quantities import (
 )
 from cachecast.core.settings import Settings
 from cachecast.providers import catalogue
-from cachecast.providers.catalogue import Model, Use
+from cachecast.providers.catalogue import Use
+from cachecast.providers.model import Model
 from cachecast.scenario.document import Change, Document
 from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import Scenario
+from cachecast.studies.results.basis import ASSUMED, assumption_notes, prices_note
 from cachecast.studies.results.columns import bill_columns, finished
 from cachecast.studies.results.findings import Findings, Row
-from cachecast.studies.results.notes import ASSUMED, basis_notes
+from cachecast.traffic.context import Context
 
 _SETTABLE = ("rules", "prices", "token_scale", "latency", "routing", "name")
 
 
 class Question(Settings):
+    """The arguments of an estimate."""
+
     model: str
     prefix: Annotated[Tokens, POSITIVE]
     suffix: Tokens = 0
@@ -46,59 +53,63 @@ class Question(Settings):
 
     @model_validator(mode="after")
     def _says_how_many(self) -> Self:
+        rate, requests, duration = map(wording.option, ["rate", "requests", "duration"])
         if not (self.rate or self.requests):
-            raise InputError("give --rate, like 5000/month, or --requests")
+            raise InputError(f"give {rate}, like 5000/month, or {requests}")
         if self.rate and self.requests and self.duration:
-            raise InputError("give two of --rate, --requests and --duration; they fix the third")
+            raise InputError(f"give two of {rate}, {requests} and {duration}; they fix the third")
         return self
 
     @property
     def period(self) -> float:
-        return self.requests / self.rate if self.requests and self.rate else self.duration or MONTH
+        """Returns the seconds within which the requests are sent."""
+        if self.requests and self.rate:
+            return self.requests / self.rate
+        return self.duration or MONTH
 
     @property
     def count(self) -> float:
+        """Returns the number of requests."""
         return self.requests or (self.rate or 0) * self.period
+
+    @property
+    def is_timeless(self) -> bool:
+        """Returns whether it only prices so many requests at a given hit rate."""
+        return self.hit_rate is not None and not (self.rate or self.duration)
 
 
 @dataclass(kw_only=True)
 class Estimate(Findings):
-    pass
+    """A row for each lifetime, the default first."""
 
 
-def estimate(options: dict[str, object], changes: list[Change]) -> Estimate:
-    try:
-        question = Question.parse(options)
-    except InputError as error:
-        option = "".join(f"--{str(key).replace('_', '-')}: " for key in error.path)
-        raise InputError(f"{option}{error}") from None
+def estimate(arguments: dict[str, object], changes: list[Change]) -> Estimate:
+    """Returns the cost at the given hit rate, or at that of Poisson arrivals."""
+    question = _question(arguments)
     for change in changes:
         if change.key.partition(".")[0] not in _SETTABLE:
-            raise InputError(f"--set {change.key}: estimate can set only {', '.join(_SETTABLE)}")
+            raise InputError(
+                f"{change.origin} {change.key}: estimate can set only {', '.join(_SETTABLE)}"
+            )
     scenario = Scenario.from_document(Document(_scenario(question)).changed(changes))
-    with scenario.document.locating():
+    with scenario.locating():
         model = catalogue.resolve(question.model, scenario.rules, scenario.prices, Use([True]))
-    tariff = billing.tariff(model)
+    tariff = tariff_of(model)
     rows = [_row(question, scenario, model, tariff, life) for life in model.rules.lifetimes]
-    notes = []
-    if not rows[0]["cacheable_tokens"]:
-        notes.append(
-            f"The prefix is under the minimum of {model.rules.min_tokens:,} tokens, "
-            "so nothing is cached."
-        )
-    if question.hit_rate is None:
-        notes.append(
-            f"{ASSUMED}: Poisson arrivals on one prefix. `cachecast run` simulates others."
-        )
-    if model.auto_cache and model.rules.has_breakpoints:
-        notes.append(f"{ASSUMED}: explicit mode, with a breakpoint after the prefix.")
-    timeless = question.hit_rate is not None and not (question.rate or question.duration)
     return Estimate(
         rows=rows,
-        notes=notes + basis_notes([(model, tariff)]),
+        notes=_notes(question, model, tariff, is_cached=bool(rows[0]["cacheable_tokens"])),
         name=scenario.name,
-        period=None if timeless else question.period,
+        period=None if question.is_timeless else question.period,
     )
+
+
+def _question(arguments: dict[str, object]) -> Question:
+    try:
+        return Question.parse(arguments)
+    except InputError as error:
+        options = [wording.option(str(key)) for key in error.path]
+        raise InputError(": ".join([*options, str(error)])) from None
 
 
 def _scenario(question: Question) -> dict[str, object]:
@@ -115,40 +126,87 @@ def _scenario(question: Question) -> dict[str, object]:
     }
 
 
+def _notes(question: Question, model: Model, tariff: Tariff, is_cached: bool) -> list[str]:
+    notes = []
+    if not is_cached:
+        minimum = model.rules.min_tokens
+        notes.append(
+            f"The prefix is under the minimum of {minimum:,} tokens, so nothing is cached."
+        )
+    if question.hit_rate is None:
+        run = wording.command("run")
+        notes.append(f"{ASSUMED}: Poisson arrivals on one prefix. {run} simulates others.")
+    if model.auto_cache and model.rules.has_breakpoints:
+        notes.append(f"{ASSUMED}: explicit mode, with a breakpoint after the prefix.")
+    return [*notes, prices_note([(model, tariff)]), *assumption_notes([model])]
+
+
 def _row(
-    question: Question, scenario: Scenario, model: Model, tariff: billing.Tariff, lifetime: float
+    question: Question, scenario: Scenario, model: Model, tariff: Tariff, lifetime: float
 ) -> Row:
-    rules, long = model.rules, lifetime != model.rules.lifetimes[0]
-    marked = scenario.changed([Change("prompt.prefix.cache", "long" if long else True, "")])
-    expected = theory(parts_of(marked)[0], model)
-    hit_rate = (
-        question.hit_rate if question.hit_rate is not None else expected and expected.hit_rate
-    )
-    if hit_rate is None:
-        raise InputError("no closed form gives the hit rate here; give --hit-rate, or use `run`")
-    sizes = np.array([question.prefix, question.suffix, question.output]) * scenario.token_scale
-    prefix, suffix, output = np.floor(sizes + 0.5)
-    cacheable = prefix if prefix >= rules.min_tokens else 0
-    prices = tariff.mean(int(np.searchsorted(tariff.sizes, prefix + suffix)))
+    rules = model.rules
+    is_long = lifetime != rules.lifetimes[0]
+    if is_long:
+        scenario = scenario.changed([Change("prompt.prefix.cache", "long", "")])
+    expected = theory(parts_of(scenario)[0], model)
+    unread = usage.LONG_WRITE if is_long else usage.WRITE
+    if not rules.has_breakpoints:
+        unread = usage.UNCACHED
+    each = _one_request(question, scenario, model, _hit_rate(question, expected), unread)
+    prices = tariff.mean_prices(round(each[0, usage.INPUT].sum()))
 
-    each = np.zeros(r.TALLY_WIDTH)
-    unread = r.UNCACHED if not rules.has_breakpoints else r.LONG_WRITE if long else r.WRITE
-    each[[r.REQUESTS, r.CACHEABLE, r.READ, r.OUTPUT]] = 1, cacheable, cacheable * hit_rate, output
-    each[r.UNCACHED] = prefix + suffix - cacheable
-    each[unread] += cacheable * (1 - hit_rate)
-    row = bill_columns(each[None] * question.count, prices[None], question.hit_rate)
-
-    pays = ClosedForm._make([*prices[[unread, r.READ, r.UNCACHED]] * cacheable, 0]).break_even
-    known = question.hit_rate is None or question.rate or question.duration
-    row |= {
-        "variant": time_text(lifetime) if len(rules.curve) == 1 else rules.retention or "automatic",
-        "model": model.name,
-        "elapsed": question.period if known else None,
-        "request_hit_rate": row["hit_rate"] if rules.has_breakpoints else None,
-        "break_even_hit_rate": pays,
-        "break_even_rate": pays and poisson_rate_for(pays, lifetime + rules.grace),
-    }
-    if known and expected:
-        row |= dict.fromkeys(["analytic_hit_rate", "poisson_hit_rate"], expected.hit_rate)
-        row["analytic_cost"] = question.count * (prices @ expected.tokens)
+    row = bill_columns(each * question.count, 0 * each, prices, question.hit_rate)
+    row |= _break_even(prices, each[:, usage.CACHEABLE], unread, lifetime + rules.grace)
+    row["variant"] = time_text(lifetime)
+    if len(rules.curve) > 1:
+        row["variant"] = rules.retention or "automatic"
+    row["model"] = model.name
+    row["request_hit_rate"] = row["hit_rate"] if rules.has_breakpoints else None
+    if not question.is_timeless:
+        row["elapsed"] = question.period
+    if expected and not question.is_timeless:
+        row["analytic_hit_rate"] = row["poisson_hit_rate"] = expected.hit_rate
+        row["analytic_cost"] = question.count * float(prices.cost(np.array([expected.tokens])))
     return finished(row)
+
+
+def _hit_rate(question: Question, expected: Expected | None) -> float:
+    if question.hit_rate is not None:
+        return question.hit_rate
+    if expected is None:
+        raise InputError(
+            f"no closed form gives the hit rate here; give {wording.option('hit_rate')}, or use "
+            "`run`"
+        )
+    return expected.hit_rate
+
+
+def _one_request(
+    question: Question, scenario: Scenario, model: Model, hit_rate: float, unread: int
+) -> Floats:
+    """Returns the totals of a mean request, in one band. `unread` is the class of a miss."""
+    sizes = np.array([question.prefix, question.suffix, question.output])
+    prefix, suffix, output = Context(token_scale=scenario.token_scale).scaled(sizes)
+    cacheable = prefix if prefix >= model.rules.min_tokens else 0
+    totals = np.zeros(usage.TOTALS_WIDTH)
+    totals[usage.REQUESTS] = 1
+    totals[usage.CACHEABLE] = cacheable
+    totals[usage.READ] = cacheable * hit_rate
+    totals[usage.UNCACHED] = prefix + suffix - cacheable
+    totals[unread] += cacheable * (1 - hit_rate)
+    totals[usage.OUTPUT] = output
+    return totals[None]
+
+
+def _break_even(prices: PriceTable, cacheable: Floats, unread: int, lifetime: float) -> Row:
+    costs = prices.cost_in_each_class(cacheable)
+    form = ClosedForm(
+        all_written=costs[unread],
+        all_read=costs[usage.READ],
+        uncached=costs[usage.UNCACHED],
+        rest=0,
+    )
+    if form.break_even is None:
+        return {"break_even_hit_rate": None, "break_even_rate": None}
+    rate = abs(poisson_rate_for(form.break_even, lifetime))
+    return {"break_even_hit_rate": form.break_even, "break_even_rate": rate}

@@ -2,156 +2,173 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
+from cachecast.core import wording
 from cachecast.core.errors import InputError
-from cachecast.experiment.replications import Comparison, replicate
+from cachecast.experiment.replications import Comparison, replicate, sampled
 from cachecast.experiment.runner import Runner
-from cachecast.experiment.sample import COST
-from cachecast.logs import forecast
-from cachecast.logs.forecast import Habits
-from cachecast.logs.recording import Recording
-from cachecast.logs.threads import Threads
-from cachecast.scenario import schema
-from cachecast.scenario.schema import BASELINE
-from cachecast.simulation.replaying import plan_replay
-from cachecast.studies import logged
-from cachecast.studies.logged import Logs
-from cachecast.studies.policies import cheapest, policies
-from cachecast.studies.results import billed
+from cachecast.replaying.logs import Logs
+from cachecast.replaying.source import Replayer, outcomes_by_row
+from cachecast.scenario.schema import BASELINE, LogSetup
+from cachecast.simulation.plan import Plan
+from cachecast.studies.optimize.judge import Judge
+from cachecast.studies.optimize.logs.policies import obvious_policies
+from cachecast.studies.optimize.logs.space import LogSpace
+from cachecast.studies.results.billed import BILLED_COLUMNS, billed_by_group, billed_columns
 from cachecast.studies.results.columns import COLUMNS, finished
-from cachecast.studies.results.findings import Row
+from cachecast.studies.results.notes import notes_on
 from cachecast.studies.results.rows import measured_row
-from cachecast.studies.run import Run, comparison_of, expected_of, notes_on, save_requests
+from cachecast.studies.run import Run, comparison_of, expectations, save_requests
 
 # How far the miss rate of a best-effort cache may be from the default; see docs/accuracy.md.
-MISS_RATE_RANGE = (0.0, 2.0)
+_MISS_RATE_RANGE = (0.0, 2.0)
+_MOST_FOR_RANGE = 20
+# Setting these does not change what the requests would have been.
+_NO_CHANGE = {
+    "seed",
+    "replications",
+    "log",
+    "expect",
+    "name",
+    "prices",
+    "model",
+    "assumed_hit_rate",
+}
+
+Method = Literal["reconstruction", "prediction", "policy", "trace"]
 
 
 @dataclass(kw_only=True)
 class Replay(Run):
-    method: str
-    """How the baseline relates to the bill: reconstruction, prediction, policy or trace."""
+    """The baseline, and then the other policies from the cheapest on."""
+
+    method: Method
+    """How the baseline relates to the bill. A trace has none."""
     uncertain: bool = False
     """The interval of the cost includes the doubt about the miss rate."""
 
 
-def _habits(logs: Logs, calibration: Logs | None) -> list[Habits]:
-    defaults = forecast.defaults(logs.content.calls)
-    return calibration.habits(defaults) if calibration else defaults
-
-
-def recording_of(
-    logs: Logs, setup: schema.Replay, blind: bool, calibration: Logs | None = None
-) -> Recording:
-    if not blind:
-        return logs.reconstruction(setup)
-    if isinstance(logs.content, Threads):
-        return forecast.forecast(logs.outline(blind=True), _habits(logs, calibration))
-    return logs.content
-
-
 def replay(
     paths: list[Path],
-    setup: schema.Replay,
+    setup: LogSetup,
     runner: Runner,
     blind: bool = False,
     calibrate: list[Path] | None = None,
     by: str | None = None,
     requests_file: Path | None = None,
 ) -> Replay:
+    """Sends the logs' requests through the caches, as they were and under the obvious policies."""
     blind = blind or bool(calibrate)
-    logs = logged.read(paths, setup, blind)
-    calibration = logged.read(calibrate, setup) if calibrate else None
-    if calibration and not isinstance(logs.content, Threads):
-        raise InputError(
-            "--calibrate: these logs show what is shared, so there is nothing to learn"
-        )
-    expected = expected_of(setup, COLUMNS + billed.COLUMNS * logs.has_usage)
-    recording = recording_of(logs, setup, blind, calibration)
-    plans = {BASELINE: plan_replay(recording, logs.models, setup, by)}
-    inputs = logs.files + (calibration.files if calibration else [])
-    save_requests(plans, requests_file, inputs)
-    for name, options in policies(recording, plans[BASELINE], setup).items():
-        _, plan = cheapest(recording, logs.models, options, by, runner)
-        pings = plan.workloads[0].keep_alive
-        plans[f"{name} x{pings.max_pings}" if pings else name] = plan
+    logs = Logs.read(paths, setup, blind)
+    calibration = Logs.read(calibrate, setup) if calibrate else None
+    expected = expectations(setup, COLUMNS + BILLED_COLUMNS if logs.log.is_billed else COLUMNS)
+    replayer = _replayer(logs, blind, calibration)
+    inputs = logs.log.inputs + (calibration.log.inputs if calibration else [])
+
+    space = LogSpace(replayer, setup, by)
+    save_requests({BASELINE: space.baseline}, requests_file, inputs)
+    plans = {BASELINE: space.baseline} | obvious_policies(Judge(space, runner), space)
     comparison = comparison_of(setup, plans.values())
     replicate([comparison], runner)
 
-    rows = [
-        finished(measured_row(name, comparison, i, setup.assumed_hit_rate))
-        for i, name in enumerate(plans)
-    ]
-    changed = setup.model_fields_set - {
-        "seed",
-        "replications",
-        "log",
-        "expect",
-        "name",
-        "prices",
-        "model",
-    }
-    swapped = {lane.model.name for lane in plans[BASELINE].lanes} != {m.name for m in logs.models}
-    method = "policy" if changed or swapped else "prediction" if blind else "reconstruction"
     found = Replay(
-        rows=rows,
-        notes=logs.notes + notes_on([comparison]),
+        rows=[measured_row(n, comparison, i, setup.assumed_hit_rate) for i, n in enumerate(plans)],
+        notes=[*_overlap(logs, calibration), *logs.log.notes, *notes_on([comparison])],
         name=setup.name,
         inputs=inputs,
         plans=plans,
-        method=method if logs.has_usage else "trace",
+        method=_method(logs, setup, space.baseline, blind),
     )
-    if calibration and {p.resolve() for p in logs.files} & {p.resolve() for p in calibration.files}:
-        found.notes.insert(
-            0,
-            "The forecast was calibrated on some of the logs that it predicts, so it looks better "
-            "than it is.",
-        )
-    best_effort = not all(model.rules.has_breakpoints for model in logs.models)
-    if blind and not calibration and recording.outlined and best_effort:
+    found.notes = list(dict.fromkeys(found.notes))
+    if blind and not calibration and _has_guessed_miss_rate(logs):
         _widen(found, logs, setup, comparison, runner)
     found.break_down(comparison)
-    if logs.has_usage:
-        _add_bill(found, *billed.billed_columns(logs, plans[BASELINE], setup))
+    if logs.log.is_billed:
+        _add_bill(found, logs, space.baseline)
     found.expect = [condition.checked(found.baseline) for condition in expected]
-    ranks = {row["variant"]: (index > 0, row["cost"]) for index, row in enumerate(found.totals)}
-    for listed in (found.rows, found.totals):
-        listed.sort(key=lambda row: ranks[row["variant"]])
+    _sort(found)
     return found
 
 
+def _replayer(logs: Logs, blind: bool, calibration: Logs | None) -> Replayer:
+    if not blind:
+        return logs.reconstruction()
+    if calibration is None:
+        return logs.prediction()
+    option = wording.option("calibrate")
+    if logs.has_content:
+        raise InputError(f"{option}: these logs show what is shared, so there is nothing to learn")
+    if calibration.has_content:
+        raise InputError(f"{option}: {calibration.log.files[0]} has no conversations to learn from")
+    return logs.prediction(calibration.habits(prior=logs.default_habits()))
+
+
+def _overlap(logs: Logs, calibration: Logs | None) -> list[str]:
+    if calibration is None:
+        return []
+    predicted = {path.resolve() for path in logs.log.inputs}
+    if predicted.isdisjoint(path.resolve() for path in calibration.log.inputs):
+        return []
+    return [
+        "The forecast was calibrated on some of the logs that it predicts, so it looks better "
+        "than it is."
+    ]
+
+
+def _method(logs: Logs, setup: LogSetup, baseline: Plan, blind: bool) -> Method:
+    if not logs.log.is_billed:
+        return "trace"
+    serving = {planned.model.identity for planned in baseline.models}
+    if setup.model_fields_set - _NO_CHANGE or serving != {model.identity for model in logs.models}:
+        return "policy"
+    return "prediction" if blind else "reconstruction"
+
+
+def _has_guessed_miss_rate(logs: Logs) -> bool:
+    return not logs.has_content and not all(model.rules.has_breakpoints for model in logs.models)
+
+
 def _widen(
-    found: Replay, logs: Logs, setup: schema.Replay, comparison: Comparison, runner: Runner
+    found: Replay, logs: Logs, setup: LogSetup, comparison: Comparison, runner: Runner
 ) -> None:
     """The miss rate of a best-effort cache differs by project and by month."""
-    marked, best_effort = _habits(logs, None)
-    ends = [
-        forecast.forecast(logs.outline(True), [marked, best_effort.scaled(f)])
-        for f in MISS_RATE_RANGE
+    usual = logs.default_habits()
+    plans = [
+        logs.prediction(usual._replace(best_effort=usual.best_effort.scaled(factor))).plan(setup)
+        for factor in _MISS_RATE_RANGE
     ]
-    bounds = Comparison(
-        [plan_replay(end, logs.models, setup) for end in ends], min(comparison.count, 20)
-    )
-    replicate([bounds], runner)
-    low, high = (float(sample.series[:, COST].mean()) for sample in bounds.samples)
-    row = found.rows[0]
-    row |= finished(
-        {
-            "cost_low": min(low, row["cost_low"] or low),
-            "cost_high": max(high, row["cost_high"] or high),
-        }
-    )
+    best, worst = sampled(plans, min(comparison.count, _MOST_FOR_RANGE), runner)
+    row = found.baseline
+    low = min(best.mean_cost, row["cost_low"] or best.mean_cost)
+    high = max(worst.mean_cost, row["cost_high"] or worst.mean_cost)
+    row |= finished({"cost_low": low, "cost_high": high})
     found.uncertain = True
     found.notes.insert(
         0,
         "This cache is best effort, and its miss rate is a guess. The baseline's cost_low and "
-        f"cost_high span no chance misses to {MISS_RATE_RANGE[1]:g} times the usual; --calibrate "
-        "learns yours.",
+        f"cost_high span no chance misses to {_MISS_RATE_RANGE[1]:g} times the usual; "
+        f"{wording.option('calibrate')} learns yours.",
     )
 
 
-def _add_bill(found: Replay, whole: Row, groups: dict[object, Row]) -> None:
+def _add_bill(found: Replay, logs: Logs, baseline: Plan) -> None:
+    whole = billed_columns(logs)
     for row in found.totals:
         row |= whole
-    for row in found.rows if found.whole else []:
-        row |= groups.get(row.get(found.by or ""), dict.fromkeys(whole))
+    grouping = baseline.grouping
+    if grouping is None or found.by is None:
+        return
+    by_name = {}
+    if grouping.by != "cache" or baseline.routing.caches == 1:  # the bill had no such caches
+        bills = billed_by_group(logs, baseline.groups_of(outcomes_by_row(baseline)))
+        by_name = dict(zip(grouping.names, bills, strict=False))
+    for row in found.rows:
+        row |= by_name.get(row[found.by], dict.fromkeys(whole))
+
+
+def _sort(found: Replay) -> None:
+    """Puts the baseline first, and then the cheapest."""
+    ranks = {row["variant"]: (row["variant"] != BASELINE, row["cost"]) for row in found.totals}
+    for rows in (found.rows, found.totals):
+        rows.sort(key=lambda row: ranks[row["variant"]])

@@ -9,13 +9,14 @@ _CELL = np.dtype([("keep", "f4"), ("other", "i4")])
 
 
 def table(shares: Floats) -> Array:
-    """`shares` must not rise."""
+    """Returns the cells for drawing by these shares, which must not rise."""
     cells = np.zeros(len(shares), _CELL)
     _fill(cells, shares * len(shares))
     return cells
 
 
 def draw(cells: Array, uniform: Floats) -> Ints:
+    """Returns a member for each uniform number."""
     members = np.empty(len(uniform), np.int64)
     _pick(cells, uniform, members)
     return members
@@ -27,9 +28,11 @@ def _fill(cells: Array, heights: Floats) -> None:
     tall, short = 0, len(cells) - 1
     while tall < short:
         if heights[tall] < 1:
-            index, tall = tall, tall + 1
+            index = tall
+            tall += 1
         else:
-            index, short = short, short - 1
+            index = short
+            short -= 1
         cells[index]["keep"], cells[index]["other"] = heights[index], tall
         heights[tall] -= max(1 - heights[index], 0)
     cells[tall]["keep"], cells[tall]["other"] = 1, tall

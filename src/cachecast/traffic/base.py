@@ -3,90 +3,112 @@
 import math
 from collections.abc import Iterator
 from datetime import datetime
+from enum import Enum, auto
 from pathlib import Path
 
 import numpy as np
 
-from cachecast.core.arrays import INSTANT, Columns, Floats
+from cachecast.core.arrays import INSTANT, Floats
 from cachecast.core.settings import Settings
 from cachecast.traffic import port as ports
+from cachecast.traffic.context import Context
 from cachecast.traffic.conversations.dialogue import Dialogue
-from cachecast.traffic.port import Context, Port, Process
+from cachecast.traffic.port import Port, Process
+from cachecast.traffic.requests import Requests
+
+OPEN_ENDED = 1 << 18
+"""Stands for the size of a label that counts on for ever. Few of its values are in use at once."""
+
+
+class Method(Enum):
+    """How a source gives its requests their times, which decides how much work they are."""
+
+    ARRIVALS_IN_BATCHES = auto()
+    CONVERSATIONS_IN_BATCHES = auto()
+    REQUEST_BY_REQUEST = auto()
+    CONVERSATION_BY_CONVERSATION = auto()
 
 
 class Traffic(Settings):
+    """A kind of traffic: the keys that describe it, and the SimPy process that sends it."""
+
     kind: str
 
-    def effort(self, context: Context) -> float:
-        """Roughly what a request costs to simulate, where a Poisson request costs 1."""
-        return 1
+    def process(self, port: Port) -> Process:
+        """Hands the requests of one replication to the port, and ends when the last reply has."""
+        raise NotImplementedError
 
-    @property
-    def thread(self) -> Dialogue | None:
-        """Its turns, tools and sub-agents, if its requests come in conversations."""
-        return None
+    def expected_requests(self, context: Context) -> float:
+        """Returns the mean requests in a replication, or raises InputError past a limit."""
+        raise NotImplementedError
 
-    def threads(self, context: Context) -> float:
-        """How many conversations are expected."""
+    def expected_conversations(self, context: Context) -> float:
+        """Returns the mean number of conversations in a replication."""
         return 0
 
     @property
+    def thread(self) -> Dialogue | None:
+        """Returns its turns, tools and sub-agents, if its requests come in conversations."""
+        return None
+
+    @property
     def ends_by_itself(self) -> bool:
+        """Returns whether it needs no duration."""
         return False
 
     @property
     def always_draws(self) -> bool:
-        """Whether it is known to be random before it has run."""
+        """Returns whether it is known to be random before it has run."""
         return False
 
     def labels(self) -> dict[str, int]:
-        """What requests carry for `per` and `routing.by`, and how many values each can take."""
+        """Returns the labels for `per` and `routing.by`, and how many values each can take."""
         return {}
 
     def never_repeats(self, label: str) -> bool:
-        """Whether each value of the label belongs to one request alone."""
+        """Returns whether each value of the label belongs to one request alone."""
         return False
 
     def files(self, folder: Path) -> list[Path]:
+        """Returns the files that it reads, given the scenario's folder."""
         return []
 
     def loaded(self, folder: Path) -> "Traffic":
-        """With its files read, so that it can run in any process."""
+        """Returns it with its files read, so that it can run in any process."""
         return self
 
     @property
     def start(self) -> datetime | None:
-        """The calendar time of second 0, if the traffic has its own."""
+        """Returns the calendar time of second 0, if the traffic has its own."""
         return None
-
-    def expected_requests(self, context: Context) -> float:
-        raise NotImplementedError
 
     @property
     def season(self) -> float:
-        """The length of the cycle that its rate follows, if it has one."""
+        """Returns the length of the cycle that its rate follows, or 0."""
         return 0
 
     def memory(self, context: Context) -> float:
-        """Seconds after which arrivals no longer depend on earlier ones."""
+        """Returns the seconds after which arrivals no longer depend on earlier ones."""
         return 0
 
-    def extra_effort(self, context: Context) -> float:
-        """Work that does not grow with the requests, in the unit of `effort`."""
-        return 0
+    def method(self, context: Context) -> Method:
+        """Returns how it gives its requests their times."""
+        return Method.ARRIVALS_IN_BATCHES
 
-    def process(self, port: Port) -> Process:
-        raise NotImplementedError
+    def other_steps(self, context: Context) -> float:
+        """Returns how many small steps a replication takes besides its requests."""
+        return 0
 
 
 class OpenTraffic(Traffic):
     """Traffic whose times do not depend on replies, and so can be drawn many at once."""
 
     def times(self, port: Port) -> Iterator[Floats]:
-        """Rising times, in batches. They may run past the end."""
+        """Yields rising times, in batches. They may run past the end."""
         raise NotImplementedError
 
     def times_within(self, port: Port) -> Iterator[Floats]:
+        """Yields the batches of times, as far as the duration goes."""
         for times in self.times(port):
             count = int(np.searchsorted(times, port.context.until - INSTANT))
             if count:
@@ -95,26 +117,33 @@ class OpenTraffic(Traffic):
                 port.was_cut = self.ends_by_itself
                 return
 
-    def batches(self, port: Port) -> Iterator[Columns]:
-        return ({"time": times, **port.calls(len(times))} for times in self.times_within(port))
+    def batches(self, port: Port) -> Iterator[Requests]:
+        """Yields the requests at those times."""
+        for times in self.times_within(port):
+            requests = port.requests(len(times))
+            requests.time = times.astype(np.float64, copy=False)
+            yield requests
 
     def process(self, port: Port) -> Process:
-        end = 0.0 if self.ends_by_itself else port.context.until
-        for calls in self.batches(port):
-            yield from port.catch_up(calls["time"][0])
-            port.hand_over(calls)
+        """Hands over each batch when the clock reaches its first request."""
+        end = port.context.until
+        if self.ends_by_itself:
+            end = 0.0
+        for requests in self.batches(port):
+            yield from port.catch_up(requests.time[0])
+            port.hand_over(requests)
             if self.ends_by_itself:
-                end = max(end, (calls["time"] + port.reply_seconds(calls)).max())
+                end = max(end, (requests.time + port.context.reply_seconds(requests)).max())
         yield port.wait_until(end)
 
 
 def batch_size(expected: float, cv: float = 1) -> int:
-    """Nearly always enough for a short run, and no more than a batch."""
+    """Returns a size that is nearly always enough for a short run, and no more than a batch."""
     return int(min(expected + 4 * cv * math.sqrt(expected) + 16, ports.BATCH))
 
 
 def running_sums(batches: Iterator[Floats], scale: float = 1.0) -> Iterator[Floats]:
-    """Times from gaps. The sums do not depend on where the batches end."""
+    """Turns gaps into times, in place. The sums do not depend on where the batches end."""
     from cachecast.traffic.arrivals.sums import add_up
 
     last = 0.0

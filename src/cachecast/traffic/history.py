@@ -1,13 +1,18 @@
 """How a conversation's history is cut back, and where its breakpoints go."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
 from cachecast.core import quantities
+from cachecast.core.distribution import Distribution
 from cachecast.core.errors import InputError
 from cachecast.core.quantities import POSITIVE, Count, Tokens, at_most
 from cachecast.core.settings import Settings
+
+BLOCKS_PER_CALL = 2
+"""What a call adds to a history unless more is known: the last reply, and a message."""
 
 Turns = Annotated[Count, POSITIVE, at_most(1_000_000)]
 Size = Annotated[Tokens, POSITIVE]
@@ -24,7 +29,8 @@ class Trim(Settings):
     @model_validator(mode="after")
     def _one_measure(self) -> Self:
         by_turns = bool(self.model_fields_set & {"keep", "drop"})
-        if not (self.keep or self.at) or by_turns == bool(self.model_fields_set & {"at", "to"}):
+        by_tokens = bool(self.model_fields_set & {"at", "to"})
+        if not (self.keep or self.at) or by_turns == by_tokens:
             raise InputError("use turns, {keep: 30, drop: 10}, or tokens, {at: 100k, to: 50k}")
         if (self.to or 0) > (self.at or 0):
             raise InputError("must not be more than `at`", "to")
@@ -63,7 +69,29 @@ class Breakpoints(Settings):
 
 
 def named_breakpoints(value: Any) -> Any:
-    names = {"last": {"last": 1}, "last_two": {"last": 2}}
-    if isinstance(value, str) and quantities.word(value) not in names:
-        raise InputError("use last, last_two, or keys like {last: 1, stride: 8}")
-    return names[str(quantities.word(value))] if isinstance(value, str) else value
+    """Returns the keys that a name like `last_two` stands for. Any other value is unchanged."""
+    if not isinstance(value, str):
+        return value
+    match quantities.word(value):
+        case "last":
+            return {"last": 1}
+        case "last_two":
+            return {"last": 2}
+    raise InputError("use last, last_two, or keys like {last: 1, stride: 8}")
+
+
+@dataclass(frozen=True)
+class History:
+    """A history segment, with all that its model and the rest of its prompt settle."""
+
+    adds: Distribution
+    blocks: int
+    trim: Trim | None
+    compact: Compact | None
+    lifetime: float
+    """A pause this long finds the history cold."""
+    last: int = 0
+    """How many of the last calls have a breakpoint."""
+    stride: int = 0
+    strides: int = 0
+    """So many of the newest calls whose number is a multiple of `stride` have one too."""

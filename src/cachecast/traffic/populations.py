@@ -11,16 +11,19 @@ from cachecast.core.settings import Settings
 
 
 class Population(Settings):
+    """So many members, equally popular or by Zipf's law."""
+
     count: Annotated[Count, POSITIVE, at_most(10_000_000)]
     zipf: Annotated[Number, at_most(20)] = 0.0
 
     @property
     def shares(self) -> Floats:
-        """Member 0 is the most popular."""
+        """Returns each member's share of the draws. Member 0 is the most popular."""
         weights = np.arange(1.0, self.count + 1) ** -self.zipf
         return np.asarray(weights / weights.sum())
 
     def draw(self, rng: np.random.Generator, size: int) -> Ints:
+        """Returns so many members."""
         if not self.zipf:
             return (rng.random(size) * self.count).astype(np.int64)
         from cachecast.traffic import alias

@@ -1,169 +1,67 @@
 """Where a source of traffic meets the simulation."""
 
-import math
-from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
-from typing import Annotated, Any
+from collections.abc import Callable, Generator
+from typing import Any
 
-import numpy as np
 import simpy
-from pydantic import Field
 
-from cachecast.core.arrays import INSTANT, Array, Columns, Floats, in_time_order, joined, take
-from cachecast.core.distributions import Distribution, Pause, Streams, length, pause
-from cachecast.core.quantities import Number
-from cachecast.core.settings import Settings
-from cachecast.traffic.history import Compact, Trim
-from cachecast.traffic.populations import Population
+from cachecast.core.arrays import INSTANT
+from cachecast.core.streams import Streams
+from cachecast.traffic.context import Context
+from cachecast.traffic.draws import Draws
+from cachecast.traffic.requests import Requests
 
 # Large enough to hide Python's overhead, small enough to stay in the processor's cache.
 BATCH = 16_384
-# Stands for the size of a label that counts on for ever; few of its values are in use at once.
-OPEN_ENDED = 1 << 18
-A_MONDAY = datetime(2027, 1, 4, tzinfo=UTC)
 
 Process = Generator[simpy.Event, Any, None]
-Speed = Annotated[Number, Field(ge=0.01)]
 
 
-class Latency(Settings):
-    first_token: Pause = pause("1s")
-    tokens_per_second: Speed = 60.0
-    prefill_tokens_per_second: Speed | None = None
-    """Makes the first token wait for the tokens that are not read from the cache."""
-    write_delay: Pause = pause(0)
-    """From the first token until a write can be read."""
-
-
-@dataclass(frozen=True)
-class History:
-    """A history segment, as those who draw conversations need it."""
-
-    adds: Distribution
-    blocks: int
-    trim: Trim | None
-    compact: Compact | None
-    token_scale: float
-    lifetime: float
-    last: int
-    """How many of the last calls have a breakpoint."""
-    stride: int
-    strides: int
-    depth: int
-    """How many of the calls just before may have the entry that is read."""
-
-
-@dataclass(frozen=True)
-class Context:
-    """What a source needs to know of the scenario around it."""
-
-    name: str = ""
-    until: float = math.inf
-    start: datetime = A_MONDAY
-    latency: Latency = field(default_factory=Latency)
-    output_tokens: Distribution = field(default_factory=lambda: length(0))
-    token_scale: float = 1.0
-    populations: Mapping[str, Population] = field(default_factory=dict)
-    history: History | None = None
-    lanes: Mapping[int, float] = field(default_factory=lambda: {0: 1.0})
-    """The plan's models that it uses, and their shares."""
-    lanes_per: str = "request"
-
-    def lasting(self, seconds: float) -> "Context":
-        return replace(self, until=seconds)
-
-    @property
-    def since_monday(self) -> float:
-        """Seconds from a Monday's midnight to time 0, in the zone in which `start` is given."""
-        return (self.start.replace(tzinfo=UTC) - datetime(1969, 12, 29, tzinfo=UTC)).total_seconds()
-
-    @property
-    def mean_reply(self) -> float:
-        output = self.output_tokens.mean * self.token_scale
-        return self.latency.first_token.mean + output / self.latency.tokens_per_second
-
-    def scaled(self, tokens: Array) -> Array:
-        if self.token_scale == 1:
-            return tokens
-        return np.floor(tokens * self.token_scale + 0.5).astype(np.int64)
-
-
-class Port:
+class Port(Draws):
     """A source hands over each request by the time the clock passes it, and often well before."""
 
     def __init__(
         self, env: simpy.Environment, streams: Streams, context: Context, serve: Callable[..., None]
     ) -> None:
-        self.env, self.streams, self.context = env, streams, context
+        super().__init__(streams, context)
+        self.env = env
         self.serve = serve
         """Serves the requests of every source that come before a time, or else before now."""
         self.collect: Callable[[], None] | None = None
         """Set by a source that holds requests back, to have it hand them over."""
-        self.children: dict[str, Port] = {}
-        """Those of its sub-agents."""
-        self.memory: dict[str, Any] = {}
-        """What the maker of its prompts keeps from batch to batch."""
+        self.subagents: dict[str, Port] = {}
         self.prefill_waits: dict[int, float] = {}
-        self.was_cut, self.queued = False, 0.0
-        self._waiting: list[Columns] = []
-        self._numbered = 0
+        """By ticket, the seconds of prefill that senders have yet to hear of."""
+        self.was_cut = False
+        """The duration ended before the traffic did."""
+        self.queued = 0.0
+        """Seconds that requests have waited for a free connection, in all."""
+        self._waiting: list[Requests] = []
+        self._conversations = 0
 
-    def rng(self, name: str) -> np.random.Generator:
-        return self.streams[f"{self.context.name}/{name}"]
+    def number_conversations(self, count: int) -> int:
+        """Returns the first of so many new numbers for conversations."""
+        self._conversations += count
+        return self._conversations - count
 
-    def draw(self, quantity: Distribution, name: str, size: int) -> Array:
-        return quantity.draw(self.streams, f"{self.context.name}/{name}", size)
+    def is_over(self, time: float) -> bool:
+        """Returns whether a request at this time would come after the duration."""
+        return time >= self.context.until - INSTANT
 
-    def number(self, count: int) -> int:
-        """The first of so many new numbers for conversations."""
-        self._numbered += count
-        return self._numbered - count
-
-    def members(self, size: int) -> Columns:
-        """A member of each population, so many times."""
-        return {
-            name: population.draw(self.rng(f"population/{name}"), size)
-            for name, population in self.context.populations.items()
-        }
-
-    def lanes(self, size: int) -> Columns:
-        if len(self.context.lanes) == 1:
-            return {}
-        edges = np.cumsum(list(self.context.lanes.values()))
-        chosen = np.searchsorted(edges, self.rng("model").random(size) * edges[-1], "right")
-        return {"lane": np.array(list(self.context.lanes))[chosen]}
-
-    def replies(self, size: int) -> Columns:
-        context = self.context
-        return {
-            "delay": self.draw(context.latency.first_token, "first_token", size),
-            "output": context.scaled(self.draw(context.output_tokens, "output", size)),
-        }
-
-    def calls(self, size: int) -> Columns:
-        return self.replies(size) | self.members(size) | self.lanes(size)
-
-    def reply_seconds(self, calls: Columns) -> Floats:
-        return calls["delay"] + calls["output"] / self.context.latency.tokens_per_second
-
-    @property
-    def waits_for_prefill(self) -> bool:
-        return self.context.latency.prefill_tokens_per_second is not None
+    def wait_until(self, time: float) -> simpy.Event:
+        """Returns an event that happens at that time, or now if that has passed."""
+        return self.env.timeout(max(time - self.env.now, 0))
 
     def prefill_wait(self, ticket: int) -> float:
-        """How much longer a request that was sent with this `ticket` takes for what it missed."""
+        """Returns how much longer the request with this ticket takes, for what it did not read."""
         if ticket not in self.prefill_waits:
             self.serve(self.env.now + INSTANT / 2)
         return self.prefill_waits.pop(ticket, 0.0)
 
-    def hand_over(self, calls: Columns) -> None:
-        """`calls` are in time order, but may overlap those handed over before."""
-        if len(calls["time"]):
-            self._waiting.append(calls)
-
-    def wait_until(self, time: float) -> simpy.Event:
-        return self.env.timeout(max(time - self.env.now, 0))
+    def hand_over(self, requests: Requests) -> None:
+        """Takes requests in time order, which may overlap those that were handed over before."""
+        if requests.size:
+            self._waiting.append(requests)
 
     def catch_up(self, time: float) -> Process:
         """Waits until then, and has everything earlier served, so that little piles up."""
@@ -172,33 +70,33 @@ class Port:
             self.serve()
 
     def drain(self) -> Process:
-        """Has what was handed over served a batch at a time."""
-        if sum(len(calls["time"]) for calls in self._waiting) > 2 * BATCH:
-            self._waiting = [in_time_order(joined(self._waiting))]
-            for time in self._waiting[0]["time"][BATCH::BATCH].tolist():
+        """Has all that was handed over served, a batch at a time."""
+        if sum(requests.size for requests in self._waiting) > 2 * BATCH:
+            self._waiting = [Requests.joined(self._waiting).in_time_order()]
+            for time in self._waiting[0].time[BATCH::BATCH].tolist():
                 yield from self.catch_up(time)
 
-    def take(self, before: float) -> Columns | None:
-        """The waiting requests up to then, in time order."""
-        due: list[Columns] = []
-        later: list[Columns] = []
-        for calls in self._waiting:
-            if calls["time"][-1] < before:
-                due.append(calls)
+    def take_due(self, before: float) -> Requests | None:
+        """Removes and returns the waiting requests before that time, in order, if there are any."""
+        due: list[Requests] = []
+        later: list[Requests] = []
+        for requests in self._waiting:
+            if requests.time[-1] < before:
+                due.append(requests)
                 continue
-            if count := int(calls["time"].searchsorted(before)):
-                due.append(take(calls, slice(count)))
-                calls = take(calls, slice(count, None))
+            count = int(requests.time.searchsorted(before))
+            if count:
+                due.append(requests.take(slice(count)))
+                requests = requests.take(slice(count, None))
             # A few stragglers would otherwise keep all of their batch in memory.
-            if later and len(later[-1]["time"]) + len(calls["time"]) < BATCH // 4:
-                calls = in_time_order(joined([later.pop(), calls]))
-            later.append(calls)
+            if later and later[-1].size + requests.size < BATCH // 4:
+                requests = Requests.joined([later.pop(), requests]).in_time_order()
+            later.append(requests)
         self._waiting = later
-        return (in_time_order(joined(due)) if len(due) > 1 else due[0]) if due else None
+        if len(due) > 1:
+            return Requests.joined(due).in_time_order()
+        return next(iter(due), None)
 
     def close(self) -> None:
         """Breaks the cycles of references, so that a run's memory is freed when it ends."""
         del self.serve, self.collect
-
-    def is_over(self, time: float) -> bool:
-        return time >= self.context.until - INSTANT

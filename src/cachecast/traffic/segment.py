@@ -5,30 +5,42 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from cachecast.core import quantities
-from cachecast.core.distributions import Length, length
 from cachecast.core.errors import InputError
 from cachecast.core.quantities import POSITIVE, Count, Seconds, Share, at_most
+from cachecast.core.random_fields import Length, length
 from cachecast.core.settings import Settings
-from cachecast.providers.rules import MarkerField
-from cachecast.traffic.history import Breakpoints, Compact, Trim, named_breakpoints
+from cachecast.providers.markers import MarkerField
+from cachecast.traffic.history import BLOCKS_PER_CALL, Breakpoints, Compact, Trim, named_breakpoints
 
 Role = Literal["user", "tools", "system", "assistant", "tool_use", "tool_result"]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
-Names = Annotated[
-    list[Name],
-    BeforeValidator(
-        lambda value: value if isinstance(value, list) else [value],
-        json_schema_input_type=str | list[str],
-    ),
+_NOT_FOR_HISTORIES = {"tokens", "per", "every", "changes", "role", "warm"}
+_ONLY_FOR_HISTORIES = {"trim", "compact", "breakpoints"}
+
+
+def _as_list(value: object) -> object:
+    if isinstance(value, list):
+        return value
+    return [value]
+
+
+Names = Annotated[list[Name], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
+NamedBreakpoints = Annotated[
+    Breakpoints, BeforeValidator(named_breakpoints, json_schema_input_type=str | Breakpoints)
 ]
 
 
 def role_name(value: object) -> object:
+    """Returns a role by the name that scenarios use for it."""
     name = quantities.word(value)
-    return "system" if name == "developer" else name
+    if name == "developer":
+        return "system"
+    return name
 
 
 class Segment(Settings):
+    """A stretch of a prompt whose content varies alike."""
+
     name: Name
     tokens: Length = length(0)
     adds: Length | None = None
@@ -45,23 +57,18 @@ class Segment(Settings):
     pinned: bool = False
     trim: Trim | None = None
     compact: Compact | None = None
-    breakpoints: (
-        Annotated[
-            Breakpoints,
-            BeforeValidator(named_breakpoints, json_schema_input_type=str | Breakpoints),
-        ]
-        | None
-    ) = None
+    breakpoints: NamedBreakpoints | None = None
 
     @model_validator(mode="after")
     def _history_or_not(self) -> Self:
         given = self.model_fields_set
         if not given & {"tokens", "adds"}:
             raise InputError("needs the key 'tokens', or 'adds' for a history")
-        if self.adds:
-            for key in sorted(given & {"tokens", "per", "every", "changes", "role", "warm"}):
-                raise InputError("does not go with `adds`; put it in a segment of its own", key)
-        for key in [] if self.adds else sorted(given & {"trim", "compact", "breakpoints"}):
+        if self.adds and given & _NOT_FOR_HISTORIES:
+            key = min(given & _NOT_FOR_HISTORIES)
+            raise InputError("does not go with `adds`; put it in a segment of its own", key)
+        if not self.adds and given & _ONLY_FOR_HISTORIES:
+            key = min(given & _ONLY_FOR_HISTORIES)
             raise InputError("is for a history: a segment with `adds` in place of `tokens`", key)
         if self.trim and self.compact:
             raise InputError("give trim or compact, not both")
@@ -69,7 +76,17 @@ class Segment(Settings):
 
     @property
     def block_count(self) -> int:
-        return self.blocks or (2 if self.adds else 1)
+        """Returns the content blocks that it takes up, or that a turn adds to a history."""
+        if self.blocks:
+            return self.blocks
+        if self.adds:
+            return BLOCKS_PER_CALL
+        return 1
+
+
+def history_at(prompt: list[Segment]) -> int | None:
+    """Returns the position of the prompt's history, if it has one."""
+    return next((index for index, segment in enumerate(prompt) if segment.adds), None)
 
 
 def _well_formed(prompt: list[Segment]) -> list[Segment]:

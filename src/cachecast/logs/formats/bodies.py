@@ -1,181 +1,196 @@
-"""Logged request bodies, with the usage that came back if it was logged too."""
+"""Logged request bodies. All that a row holds beside its body is read as a row of usage is."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from cachecast.cache.records import FRAMING
+from cachecast.cache.usage import INPUT, LONG_WRITE, OUTPUT, UNCACHED
+from cachecast.core.arrays import Bools
 from cachecast.core.errors import InputError
 from cachecast.io.lines import json_rows
-from cachecast.io.tables import LINE, Table, plain_name
-from cachecast.io.time_column import times_of
-from cachecast.io.times import Times
-from cachecast.logs import prompts
-from cachecast.logs.blocks import BlockLog
-from cachecast.logs.body import Body, body_in
-from cachecast.logs.envelope import Envelope, request_in
-from cachecast.logs.prompts import History, Piece, Prompt
-from cachecast.logs.reader import Reading
-from cachecast.logs.recording import ModelName
-from cachecast.logs.usage import TOKENS
-from cachecast.providers.rules import Marker, marker
+from cachecast.io.tables import table_of_rows
+from cachecast.logs.body_prompts import BodyPrompt
+from cachecast.logs.reading import Reading
+from cachecast.logs.rows import Log, LoggedRequests, keys_of
+from cachecast.logs.usage.columns import UsageColumns, is_wanted
+from cachecast.logs.usage.fields import is_packed
+from cachecast.logs.usage.table import has_time_column, requests_in, times_in
+from cachecast.providers import catalogue
+from cachecast.providers.markers import Marker
+from cachecast.wire.block import Continuation, continued
+from cachecast.wire.body import read_body, request_in
+from cachecast.wire.pieces import Piece, digest
 
-UNTIMED_GAP = 10
-_NO_BODY = "row(s) without a request body"
+_NO_USAGE = "no usage, which are simulated but not in the bill"
+_NO_BODY = "usage but no body, which are billed as logged and simulated as sharing nothing"
+_NO_MARKER = "cached tokens but no breakpoint, for which one is assumed on the last block"
+_NO_HISTORY = (
+    "a previous_response_id that is not earlier in the file, whose history is taken as new"
+)
 
 
-class _Call(NamedTuple):
-    line: int
-    id: str | None
-    model: ModelName
-    times: dict[str, str]
-    prompt: Prompt
-    auto: int = -1
-    has_body: bool = True
-    lacks_history: bool = False
-    lacks_marker: bool = False
+class _Sketch(NamedTuple):
+    """A body without its text."""
+
+    pieces: list[Piece]
+    head: int
+    auto: Marker | None
+    continues: Continuation | None
+    can_be_continued: bool
+
+
+class _Response(NamedTuple):
+    """What a later request takes over by naming a response."""
+
+    turns: list[Piece]
+    output: int
 
 
 def recognises(row: dict[str, Any]) -> bool:
-    """A gateway that does not store prompts logs an empty list, beside usage that can be read."""
+    """Returns whether the row has a prompt. A gateway that stores none logs an empty list."""
     request = request_in(row) or {}
     return bool(request.get("messages") or request.get("input"))
 
 
-def _unlogged_marker(body: Body, model: str | None) -> Marker | None:
-    """Claude caches only what is marked, so a gateway added a breakpoint after logging the body."""
-    read, write, long_write, *_ = body.usage or [0] * 5
-    marked = body.auto is not None or any(block.marker for block in body.blocks)
-    if marked or "claude" not in (model or "").lower() or not read + write + long_write:
-        return None
-    return marker("1h") if long_write else True
+def read(path: Path, reading: Reading) -> Log:
+    """Returns the file's requests, with their prompts."""
+    sketches: list[_Sketch | None] = []
+    chosen = reading.options.columns
+    rows = _sketching(path, reading, sketches)
+    table = table_of_rows(path, rows, partial(is_wanted, chosen=chosen), is_packed)
+    has_body = np.array([sketch is not None for sketch in sketches], np.bool_)
+    found = requests_in(UsageColumns(table, chosen), has_body, reading)
+    requests, rows_kept = found.requests, np.flatnonzero(found.is_request)
+
+    is_timed = requests.size > 0 and has_time_column(table, reading)
+    is_own = _are_own_requests(path, requests, has_body[rows_kept], reading)
+    requests = requests.take(is_own)
+    has_dates = False
+    if is_timed and requests.size:
+        own_table = found.columns.table.filtered(is_own)
+        requests.micros, has_dates = times_in(own_table, reading)
+    prompts = _Prompts(requests, reading)
+    content = prompts.of([sketches[row] for row in rows_kept[is_own].tolist()])
+    notes = (*found.notes, *prompts.notes(path))
+    return Log(path, requests, has_dates, is_timed, content, notes=notes)
 
 
-def _call(
-    number: int, row: dict[str, Any], histories: dict[str, History], reading: Reading
-) -> _Call | str:
-    """The row's request, or the reason to skip it."""
-    envelope, column = Envelope(row), reading.options.columns.time
-    usage, own_id = envelope.usage(reading.options.cached), envelope.id
-    if usage is None and envelope.failed:
-        return "failed request(s)"
-    model = ModelName(envelope.text("model"), envelope.tier)
-    times = envelope.times(column and plain_name(column))
-    body = body_in(row, usage) if request_in(row) else None
-    if body and body.model:
-        model = model._replace(name=body.model)
-    if body is None or all(block.is_setting for block in body.blocks):
-        if not (usage and model.name):
-            return "empty request(s)" if body else _NO_BODY
-        # It was billed, though its body was too large to log, say.
-        whole = Piece(prompts.digest(f"{own_id}{times}{number * (not own_id)}"), 1)
-        prompt = prompts.prompt_of([whole], False, usage)
-        return _Call(number, own_id, model, times, prompt, has_body=False)
-    previous = prompts.previous_id(body)
-    pieces = prompts.pieces_of(body, histories.get(previous or ""), reading)
-    lacks_history = previous is not None and previous not in histories
-    if own_id and not body.blocks[-1].path.startswith("messages"):
-        histories[own_id] = History(pieces[body.head :], usage[-1] if usage else 0)
-    added = _unlogged_marker(body, model.name)
-    asked = added or body.auto
-    prompt = prompts.prompt_of(pieces, bool(asked), usage)
-    auto = -1 if asked is None else reading.marker(asked)
-    return _Call(number, own_id, model, times, prompt, auto, True, lacks_history, bool(added))
-
-
-def _calls(path: Path, reading: Reading) -> Iterator[_Call]:
-    histories: dict[str, History] = {}
+def _sketching(
+    path: Path, reading: Reading, sketches: list[_Sketch | None]
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yields the file's rows, and adds the sketch of each one's body, or None, to the list."""
     for number, row in json_rows(path, reading.skipped.add):
         try:
-            call = _call(number, row, histories, reading)
+            sketches.append(_sketch(row, reading))
         except InputError as error:
             raise InputError(f"{path}:{number}: {error}") from None
-        if isinstance(call, str):
-            reading.skipped.add(call, path, number)
-        else:
-            yield call
+        yield number, row
 
 
-def _distinct(path: Path, calls: list[_Call], reading: Reading) -> Iterator[_Call]:
-    # Where no body has usage beside it, a row of usage alone is the reply to one of them.
-    paired = any(call.has_body and call.prompt.usage for call in calls)
-    for call in calls:
-        # An id may be the client's own and come again, so the prompt must be the same too.
-        key = call.id, int(call.prompt.blocks[-1, 0]), *(call.prompt.usage or [])[:-1]
-        if not (call.has_body or paired):
-            reading.skipped.add(_NO_BODY, path, call.line)
-        elif call.id and key in reading.ids:
-            reading.skipped.add("copied request(s)", path, call.line)
-        else:
-            if call.id:
-                reading.ids[key] = len(reading.ids)
-            yield call
-
-
-def _times(path: Path, calls: list[_Call], reading: Reading) -> Times | None:
-    column = reading.options.columns.time
-    names = list(dict.fromkeys(name for call in calls for name in call.times))
-    if not (names or column):
+def _sketch(row: dict[str, Any], reading: Reading) -> _Sketch | None:
+    request = request_in(row)
+    if request is None:
         return None
-    values = {name: [call.times.get(name) for call in calls] for name in names}
-    table = Table(path, pl.DataFrame({LINE: [call.line for call in calls], **values}), names)
-    return times_of(table, column, reading.spelling, "log.columns.time")
+    body = read_body(request)
+    if body.is_empty:
+        return None
+    pieces = list(map(reading.pieces.of, body.blocks))
+    return _Sketch(pieces, body.head, body.auto, body.continues, body.can_be_continued)
 
 
-def _notes(path: Path, calls: list[_Call]) -> Iterator[str]:
-    yield "Lengths within a prompt are estimated from characters, and scaled to any usage."
-    billed = any(call.prompt.usage for call in calls)
-    gaps = {
-        "no usage, which are simulated but not in the bill": [
-            call for call in calls if billed and not call.prompt.usage
-        ],
-        "usage but no body, which are billed as logged and simulated as sharing nothing": [
-            call for call in calls if not call.has_body
-        ],
-        "cached tokens but no breakpoint, for which one is assumed on the last block": [
-            call for call in calls if call.lacks_marker
-        ],
-        "a previous_response_id that is not earlier in the file, whose history is taken as new": [
-            call for call in calls if call.lacks_history
-        ],
-    }
-    for gap, found in gaps.items():
-        if found:
-            yield f"Requests with {gap}: {len(found):,}, first at {path.name}:{found[0].line}."
+def _are_own_requests(
+    path: Path, requests: LoggedRequests, has_body: Bools, reading: Reading
+) -> Bools:
+    """Where no body has usage beside it, a row of usage alone is the reply to one of them."""
+    if (has_body & requests.is_billed).any() or has_body.all() or not has_body.any():
+        return np.ones(requests.size, np.bool_)
+    line = int(requests.line[has_body.argmin()])
+    reading.skipped.add("row(s) without a request body", path, line, int((~has_body).sum()))
+    return has_body
 
 
-def read(path: Path, reading: Reading) -> BlockLog:
-    calls = list(_distinct(path, list(_calls(path, reading)), reading))
-    if not calls:
-        return BlockLog(path, Times(np.zeros(0, np.int64), False), {}, {})
-    stored: set[int] = set()
-    for call in calls:
-        prompts.pin(call.prompt, reading.lengths, stored, reading.blind)
-    table = [
-        (
-            call.line,
-            # The other formats of blocks know a model by its name alone.
-            reading.models[call.model if call.model.tier else call.model.name],
-            len(call.prompt.blocks) + 1,
-            call.auto,
-            *(call.prompt.usage or [-1] * 5),
-        )
-        for call in calls
-    ]
-    names = ["line", "model", "blocks", "auto", *TOKENS]
-    columns = dict(zip(names, np.array(table).T.copy(), strict=True))
-    columns["delay"] = np.full(len(calls), -1.0)
-    framing = [0, 0, 0, FRAMING, 0]
-    rows = np.concatenate([np.vstack([call.prompt.blocks, framing]) for call in calls])
-    blocks = dict(zip(["id", "prefix", "marker", "role", "ends"], rows.T.copy(), strict=True))
-    blocks["tokens"] = np.concatenate([prompts.lengths(c.prompt, reading.lengths) for c in calls])
-    notes = list(_notes(path, calls))
-    if (times := _times(path, calls, reading)) is None:
-        notes.append(f"Assumed: requests come {UNTIMED_GAP} s apart, since the log has no times.")
-        reading.untimed += len(calls)
-        micros = np.arange(reading.untimed - len(calls), reading.untimed) * UNTIMED_GAP * 1_000_000
-        times = Times(micros, False)
-    return BlockLog(path, times, columns, blocks, tuple(notes))
+class _Prompts:
+    """Completes each sketch with what its row and the earlier rows show."""
+
+    def __init__(self, requests: LoggedRequests, reading: Reading) -> None:
+        self._requests = requests
+        self._reading = reading
+        self._responses: dict[int, _Response] = {}
+        self._gaps: defaultdict[str, list[int]] = defaultdict(list)
+        """The rows that lack something, by what they lack."""
+
+    def of(self, sketches: list[_Sketch | None]) -> list[BodyPrompt]:
+        """Returns the prompts, and fills in what the requests' own columns say of them."""
+        requests = self._requests
+        named = [
+            sketch and sketch.continues and sketch.continues.response_id for sketch in sketches
+        ]
+        requests.parent = keys_of(pl.Series(named, dtype=pl.String))
+        requests.says_auto = np.zeros(requests.size, np.bool_)
+        requests.auto = np.zeros(requests.size, np.int64)
+        prompts = [self._prompt(row, sketch) for row, sketch in enumerate(sketches)]
+        # An id may be the client's own and come again, so a copy must end alike too.
+        requests.prompt_digest = np.array([prompt.pieces[-1].id for prompt in prompts], np.int64)
+        if requests.is_billed.any() and not requests.is_billed.all():
+            self._gaps[_NO_USAGE] = np.flatnonzero(~requests.is_billed).tolist()
+        return prompts
+
+    def notes(self, path: Path) -> Iterator[str]:
+        """Yields what was assumed of the prompts."""
+        yield "Lengths within a prompt are estimated from characters, and scaled to any usage."
+        for gap, rows in self._gaps.items():
+            first = self._requests.line[rows[0]]
+            yield f"Requests with {gap}: {len(rows):,}, first at {path.name}:{first}."
+
+    def _prompt(self, row: int, sketch: _Sketch | None) -> BodyPrompt:
+        requests = self._requests
+        usage = None
+        if requests.is_billed[row]:
+            usage = requests.usage[row].tolist()
+        if sketch is None:
+            self._gaps[_NO_BODY].append(row)
+            return BodyPrompt([self._unseen_prompt(row)], has_auto=False, usage=usage)
+        pieces = self._with_earlier_turns(row, sketch)
+        if requests.id[row] and sketch.can_be_continued:
+            output = int(requests.usage[row, OUTPUT])
+            self._responses[int(requests.id[row])] = _Response(pieces[sketch.head :], output)
+        auto = sketch.auto
+        if usage and self._lacks_marker(row, sketch, usage):
+            self._gaps[_NO_MARKER].append(row)
+            auto = "long" if usage[LONG_WRITE] else True
+        if auto is not None:
+            requests.says_auto[row] = True
+            requests.auto[row] = self._reading.marker_number(auto)
+        return BodyPrompt(pieces, bool(auto), usage)
+
+    def _unseen_prompt(self, row: int) -> Piece:
+        """Returns content that no other request has, unless that is a copy of this one."""
+        own_id = int(self._requests.id[row])
+        if own_id:
+            return Piece(digest(f"unseen {own_id} {self._requests.micros[row]}"), 1)
+        return Piece(digest(f"unseen {self._reading.next_unseen()}"), 1)
+
+    def _with_earlier_turns(self, row: int, sketch: _Sketch) -> list[Piece]:
+        if sketch.continues is None:
+            return sketch.pieces
+        pieces, position = list(sketch.pieces), sketch.continues.position
+        if earlier := self._responses.get(int(self._requests.parent[row])):
+            reply = pieces[position]._replace(weight=max(earlier.output, 1))
+            return continued(pieces, sketch.head, position, earlier.turns, reply)
+        self._gaps[_NO_HISTORY].append(row)
+        unseen = self._requests.usage[row, INPUT].sum() - sum(piece.weight for piece in pieces)
+        pieces[position] = pieces[position]._replace(weight=max(unseen, 1))
+        return pieces
+
+    def _lacks_marker(self, row: int, sketch: _Sketch, usage: list[int]) -> bool:
+        """Where only what is marked is cached, a gateway added a marker after logging the body."""
+        is_marked = sketch.auto is not None or any(piece.marker for piece in sketch.pieces)
+        if is_marked or sum(usage[INPUT]) == usage[UNCACHED]:
+            return False
+        name = self._reading.model_name(int(self._requests.model[row]))
+        return name is not None and catalogue.caches_only_at_markers(name)

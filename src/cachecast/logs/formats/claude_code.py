@@ -6,15 +6,24 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from cachecast.logs.agent_lines import agent_rows, usage_log
-from cachecast.logs.reader import Reading
-from cachecast.logs.usage import Request, UsageLog, anthropic_tokens, tier_of
+from cachecast.logs.agent_lines import UNREADABLE, AgentRequest, agent_log, agent_rows, fault_in
+from cachecast.logs.reading import Reading
+from cachecast.logs.rows import Log, LoggedModel
+from cachecast.logs.skipped import Skipped
+from cachecast.logs.usage.normalise import (
+    add_compaction,
+    anthropic_counts,
+    anthropic_usage,
+    tier_of,
+)
 
 _TOOL_RESULT = re.compile(rb'"type": ?"tool_result"|"tool_use_id"')
-_BOUNDARIES = ("compact_boundary", "microcompact_boundary")
+_COMPACTIONS = ("compact_boundary", "microcompact_boundary")
 
 
 class Message(msgspec.Struct, gc=False):
+    """What a user or the model said. Its content stays undecoded."""
+
     id: str | None = None
     model: str | None = None
     usage: dict[str, Any] | None = None
@@ -22,11 +31,15 @@ class Message(msgspec.Struct, gc=False):
 
 
 class Progress(msgspec.Struct, gc=False, rename="camel"):
+    """A row of a sub-agent, within a row of its parent."""
+
     message: "Row | str | None" = None
     agent_id: str | None = None
 
 
 class Row(msgspec.Struct, gc=False, rename="camel"):
+    """A line of the log."""
+
     type: str | None = None
     subtype: str | None = None
     uuid: str | None = None
@@ -49,63 +62,123 @@ class _Position(NamedTuple):
     thread: str | None = None
     time: str | None = None
     """An assistant row is stamped seconds after its request began, so this is the row before."""
-    human: bool = False
-    reset: bool = False
+    is_human: bool = False
+    was_compacted: bool = False
+
+
+class _Speaker(NamedTuple):
+    """Whose row it is. The agent is its id, or else whether it is any sub-agent."""
+
+    session: str | None
+    agent: str | bool
+
+
+_BEGINNING = _Position()
 
 
 def recognises(row: dict[str, Any]) -> bool:
+    """Returns whether the row is part of a session, or is a reply as Claude Code logs it."""
     in_session = "parentUuid" in row or ("sessionId" in row and "type" in row)
     return in_session or (row.get("type") == "assistant" and isinstance(row.get("message"), dict))
 
 
-def read(path: Path, reading: Reading) -> UsageLog:
-    requests: dict[str, Request] = {}
-    # By a row's id, and by agent for the rows whose parent is not in the file.
-    positions: dict[object, _Position] = {}
-    for number, outer in agent_rows(path, Row, reading.skipped):
-        row, agent = outer, outer.agent_id or bool(outer.is_sidechain)
-        if isinstance(outer.data, Progress) and isinstance(outer.data.message, Row):
-            positions[outer.uuid] = positions.get(outer.parent_uuid) or positions.get(
-                (outer.session_id, agent), _Position()
-            )
-            row, agent = outer.data.message, outer.data.agent_id or outer.tool_use or True
-        elif row.uuid is None and row.message is None:
-            continue
-        speaker, link = (outer.session_id, agent), row.parent_uuid or row.logical_parent_uuid
-        begins = row.parent_uuid is None and link is None and row.subtype not in _BOUNDARIES
-        at = (
-            _Position()
-            if begins
-            else (link and positions.get(link)) or positions.get(speaker, _Position())
-        )
+def read(path: Path, reading: Reading) -> Log:
+    """Returns the file's requests."""
+    session = _Session(path, reading.skipped)
+    for number, row in agent_rows(path, Row, reading.skipped):
+        session.follow(number, row)
+    fault = fault_in(path, session.requests)
+    usage = anthropic_usage(session.counts, fault)
+    add_compaction(usage, session.iterations, fault)
+    return agent_log(path, session.requests, usage, reading)
 
-        message = row.message if isinstance(row.message, Message) else None
-        if row.subtype in _BOUNDARIES:
-            at = at._replace(reset=True)
-        elif row.type == "user" and message:
-            human = at.human or not _TOOL_RESULT.search(message.content)
-            at = _Position(
-                at.request, at.thread, row.timestamp or outer.timestamp or at.time, human, at.reset
-            )
-        elif (
-            row.type == "assistant" and message and message.usage and message.model != "<synthetic>"
-        ):
-            key = message.id or row.request_id or row.uuid or f"{path}:{number}"
-            tokens, time = anthropic_tokens(message.usage), row.timestamp or outer.timestamp
-            if tokens is None or time is None:
-                reading.skipped.add("row(s) without a time or with unreadable usage", path, number)
-            elif known := requests.get(key):
-                # A message spans several rows. They repeat its usage, while its output grows.
-                if tokens[-1] > known.output:
-                    requests[key] = known._replace(output=tokens[-1])
-                at = _Position(key, known.thread, time)
-            elif sum(tokens[:-1]):
-                requests[key] = Request(
-                    number, key, at.request, at.thread or key, at.time or time, time, message.model,
-                    tier_of(message.usage), at.human, at.reset, bool(agent), *tokens,
-                )  # fmt: skip
-                at = _Position(key, at.thread or key, time)
-        elif row.type == "assistant" and message and message.usage:
-            reading.skipped.add("synthetic message(s), which no model wrote", path, number)
-        positions[row.uuid] = positions[speaker] = at
-    return usage_log(path, list(requests.values()), reading.spelling)
+
+class _Session:
+    """Gathers the requests of a file, row by row."""
+
+    def __init__(self, path: Path, skipped: Skipped) -> None:
+        self._path = path
+        self._skipped = skipped
+        # By a row's id, and by speaker for the rows whose parent is not in the file.
+        self._positions: dict[object, _Position] = {}
+        self._indices: dict[str, int] = {}
+        self.requests: list[AgentRequest] = []
+        self.counts: list[list[int]] = []
+        self.iterations: dict[int, list[Any]] = {}
+
+    def follow(self, line: int, outer: Row) -> None:
+        """Takes in the next row."""
+        speaker = _Speaker(outer.session_id, outer.agent_id or bool(outer.is_sidechain))
+        if isinstance(outer.data, Progress) and isinstance(outer.data.message, Row):
+            self._positions[outer.uuid] = self._position_after(outer.parent_uuid, speaker)
+            nested = _Speaker(outer.session_id, outer.data.agent_id or outer.tool_use or True)
+            self._step(line, outer.data.message, nested, outer.timestamp)
+        elif outer.uuid is not None or outer.message is not None:
+            self._step(line, outer, speaker, outer.timestamp)
+
+    def _position_after(self, link: object, speaker: _Speaker) -> _Position:
+        if link and link in self._positions:
+            return self._positions[link]
+        return self._positions.get(speaker, _BEGINNING)
+
+    def _step(self, line: int, row: Row, speaker: _Speaker, outer_time: str | None) -> None:
+        link = row.parent_uuid or row.logical_parent_uuid
+        at = self._position_after(link, speaker)
+        time = row.timestamp or outer_time
+        if row.subtype in _COMPACTIONS:
+            at = at._replace(was_compacted=True)
+        elif row.parent_uuid is None and link is None:
+            at = _BEGINNING
+        if isinstance(row.message, Message) and row.type == "user":
+            is_human = at.is_human or not _TOOL_RESULT.search(row.message.content)
+            at = _Position(at.request, at.thread, time or at.time, is_human, at.was_compacted)
+        elif isinstance(row.message, Message) and row.type == "assistant":
+            key = row.message.id or row.request_id or row.uuid or f"{self._path}:{line}"
+            at = self._reply(line, key, row.message, time, at, speaker)
+        self._positions[row.uuid] = self._positions[speaker] = at
+
+    def _reply(
+        self, line: int, key: str, message: Message, time: str | None, at: _Position, by: _Speaker
+    ) -> _Position:
+        """Notes the request that a message answers, and returns the position after it."""
+        usage = message.usage
+        if not usage:
+            return at
+        if message.model == "<synthetic>":
+            self._skipped.add("synthetic message(s), which no model wrote", self._path, line)
+            return at
+        counts = anthropic_counts(usage)
+        if counts is None or time is None:
+            self._skipped.add(UNREADABLE, self._path, line)
+            return at
+        if key not in self._indices:
+            if not (any(counts[:-1]) or usage.get("iterations")):
+                return at
+            self._indices[key] = len(self.requests)
+            self.requests.append(_request(line, key, message, time, at, by))
+            self.counts.append(counts)
+        # A message spans several rows. They repeat its usage, while its output grows.
+        index = self._indices[key]
+        self.counts[index][-1] = max(self.counts[index][-1], counts[-1])
+        if isinstance(usage.get("iterations"), list):
+            self.iterations[index] = usage["iterations"]
+        return _Position(key, self.requests[index].thread, time)
+
+
+def _request(
+    line: int, key: str, message: Message, time: str, at: _Position, by: _Speaker
+) -> AgentRequest:
+    usage = message.usage or {}
+    tier = tier_of(usage.get("service_tier"), usage.get("speed"), usage.get("inference_geo"))
+    return AgentRequest(
+        line=line,
+        id=key,
+        parent=at.request,
+        thread=at.thread or key,
+        sent=at.time or time,
+        replied=time,
+        model=LoggedModel(message.model, tier),
+        is_human=at.is_human,
+        was_compacted=at.was_compacted,
+        is_subagent=bool(by.agent),
+    )

@@ -1,18 +1,24 @@
 """Codex's session logs."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from cachecast.logs.agent_lines import agent_rows, usage_log
-from cachecast.logs.reader import Reading
-from cachecast.logs.usage import Request, UsageLog, counts
+from cachecast.logs.agent_lines import UNREADABLE, AgentRequest, agent_log, agent_rows, fault_in
+from cachecast.logs.reading import Reading
+from cachecast.logs.rows import Log, LoggedModel
+from cachecast.logs.skipped import Skipped
+from cachecast.logs.usage.normalise import ReportedUsage, counts, normalised
 
-_KINDS = ("session_meta", "turn_context", "event_msg", "response_item")
+_ROW_TYPES = ("session_meta", "turn_context", "event_msg", "response_item")
 
 
 class Usage(msgspec.Struct, gc=False):
+    """The input holds the cached tokens."""
+
     input_tokens: int = 0
     cached_input_tokens: int = 0
     cache_write_input_tokens: int = 0
@@ -20,11 +26,15 @@ class Usage(msgspec.Struct, gc=False):
 
 
 class Info(msgspec.Struct, gc=False):
+    """The usage of the last request, and of the session so far."""
+
     last_token_usage: Usage | None = None
     total_token_usage: Usage | None = None
 
 
 class Payload(msgspec.Struct, gc=False):
+    """The fields that matter, of every type of row."""
+
     type: str | None = None
     role: str | None = None
     id: str | None = None
@@ -35,58 +45,122 @@ class Payload(msgspec.Struct, gc=False):
 
 
 class Row(msgspec.Struct, gc=False):
+    """A line of the log."""
+
     timestamp: str
     type: str
     payload: Payload
 
 
 def recognises(row: dict[str, Any]) -> bool:
-    return row.get("type") in _KINDS and "payload" in row
+    """Returns whether the row is one of Codex's events."""
+    return row.get("type") in _ROW_TYPES and "payload" in row
 
 
-def _is_reply(item: Payload) -> bool:
-    return item.role == "assistant" or (item.type or "").endswith(("reasoning", "_call"))
-
-
-def read(path: Path, reading: Reading) -> UsageLog:
-    requests: list[Request] = []
-    session = origin = model = totals = ready = started = replied = None
-    human = asked = reset = subagent = False
+def read(path: Path, reading: Reading) -> Log:
+    """Returns the file's requests."""
+    session = _Session(path, reading.skipped)
     for number, row in agent_rows(path, Row, reading.skipped):
+        session.follow(number, row)
+    whole, read, write, output = np.array(session.counts, np.int64).reshape(-1, 4).T
+    reported = ReportedUsage.of(
+        len(whole), whole_input=whole, read_within=read, write_within=write, output=output
+    )
+    usage = normalised(reported, None, fault_in(path, session.requests)).usage
+    return agent_log(path, session.requests, usage, reading)
+
+
+@dataclass
+class _Reply:
+    """The reply under way. The log has no request start: it is when the last input was there."""
+
+    sent: str | None
+    began: str
+    is_human: bool
+
+
+@dataclass
+class _Session:
+    """Gathers the requests of a file, row by row."""
+
+    path: Path
+    skipped: Skipped
+    requests: list[AgentRequest] = field(default_factory=list)
+    counts: list[list[int]] = field(default_factory=list)
+    id: str | None = None
+    origin: str | None = None
+    """The session that this one was forked from, or else its own id."""
+    is_subagent: bool = False
+    model: str | None = None
+    totals: Usage | None = None
+    last_input: str | None = None
+    user_has_spoken: bool = False
+    was_compacted: bool = False
+    reply: _Reply | None = None
+
+    def follow(self, line: int, row: Row) -> None:
+        """Takes in the next row."""
         item = row.payload
         if row.type == "session_meta":
-            subagent = subagent if session else "subagent" in str(item.source)
-            session, origin = session or item.id, item.forked_from_id or item.id
+            self._begin(item)
         elif row.type == "turn_context":
-            model = item.model or model
+            self.model = item.model or self.model
         elif row.type == "compacted":
-            reset = True
-        elif row.type == "response_item" and not _is_reply(item):
-            ready, asked = row.timestamp, asked or item.role == "user"
-        elif row.type == "response_item" and replied is None:
-            # The log has no request start. It is when the last input before the reply was there.
-            started, replied, human, asked = ready, row.timestamp, asked, False
-        elif item.type == "token_count" and item.info and (usage := item.info.last_token_usage):
-            repeated, totals = (
-                item.info.total_token_usage == (totals or False),
-                item.info.total_token_usage,
-            )
-            if repeated or not usage.input_tokens:
-                continue
-            read, write = usage.cached_input_tokens, usage.cache_write_input_tokens
-            tokens = [read, write, 0, usage.input_tokens - read - write, usage.output_tokens]
-            if counts(tokens) is None:
-                reading.skipped.add("row(s) without a time or with unreadable usage", path, number)
-                continue
-            # A fork copies its origin's events, running totals and all.
-            key = f"{origin} {totals} {usage}" if totals else f"{path}:{number}"
-            requests.append(
-                Request(
-                    number, key, requests[-1].id if requests else None, session or str(path),
-                    started or ready or row.timestamp, replied or row.timestamp, model, None,
-                    human if replied else asked, reset, subagent, *tokens,
-                )
-            )  # fmt: skip
-            ready, started, replied, reset = row.timestamp, None, None, False
-            asked = asked and requests[-1].replied != row.timestamp
-    return usage_log(path, requests, reading.spelling)
+            self.was_compacted = True
+        elif row.type == "response_item":
+            self._item(item, row.timestamp)
+        elif item.type == "token_count" and item.info:
+            self._count(line, item.info, row.timestamp)
+
+    def _begin(self, meta: Payload) -> None:
+        """A fork repeats its ancestors' rows of this type after its own."""
+        if self.id is None:
+            self.id = meta.id
+            self.is_subagent = "subagent" in str(meta.source)
+        self.origin = meta.forked_from_id or meta.id
+
+    def _item(self, item: Payload, time: str) -> None:
+        is_reply = item.role == "assistant" or (item.type or "").endswith(("reasoning", "_call"))
+        if not is_reply:
+            self.last_input = time
+            self.user_has_spoken |= item.role == "user"
+        elif self.reply is None:
+            self.reply = _Reply(self.last_input, time, self.user_has_spoken)
+            self.user_has_spoken = False
+
+    def _count(self, line: int, info: Info, time: str) -> None:
+        usage = info.last_token_usage
+        if usage is None:
+            return
+        is_repeat = self.totals is not None and info.total_token_usage == self.totals
+        self.totals = info.total_token_usage
+        if is_repeat or not usage.input_tokens:
+            return
+        figures = counts(list(msgspec.structs.astuple(usage)))
+        cached = usage.cached_input_tokens + usage.cache_write_input_tokens
+        if figures is None or cached > usage.input_tokens:
+            self.skipped.add(UNREADABLE, self.path, line)
+            return
+        self.counts.append(figures)
+        self._add_request(line, usage, time)
+
+    def _add_request(self, line: int, usage: Usage, time: str) -> None:
+        reply = self.reply or _Reply(self.last_input, time, self.user_has_spoken)
+        key = f"{self.path}:{line}"
+        if self.totals:  # a fork copies its origin's events, running totals and all
+            key = f"{self.origin} {self.totals} {usage}"
+        request = AgentRequest(
+            line=line,
+            id=key,
+            parent=self.requests[-1].id if self.requests else None,
+            thread=self.id or str(self.path),
+            sent=reply.sent or self.last_input or time,
+            replied=reply.began,
+            model=LoggedModel(self.model),
+            is_human=reply.is_human,
+            was_compacted=self.was_compacted,
+            is_subagent=self.is_subagent,
+        )
+        self.requests.append(request)
+        self.user_has_spoken &= reply.began != time
+        self.last_input, self.reply, self.was_compacted = time, None, False

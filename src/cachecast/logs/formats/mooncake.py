@@ -9,18 +9,26 @@ import msgspec
 import numpy as np
 
 from cachecast.core import quantities
-from cachecast.core.arrays import Array, Ints, starts
-from cachecast.core.compiled import kernel
+from cachecast.core.arrays import Array, Bools, Ints, first_true, starts
+from cachecast.core.compiled import inline, kernel
 from cachecast.core.errors import InputError
-from cachecast.logs.blocks import BlockLog
-from cachecast.logs.reader import Reading
-from cachecast.logs.typed_lines import times_in, typed_lines
-from cachecast.logs.usage import Tokens
+from cachecast.logs.reading import Reading
+from cachecast.logs.rows import Log, LoggedRequests, Tokens, only_output
+from cachecast.logs.typed_lines import TypedLines, times_in
+from cachecast.prompts.index import Blocks
 
-BLOCK = 512
+_BLOCK = 512
+_PUNCTUATION = b'[]" \t\r\n'
+# Larger ids, and names, are numbered from here on.
+_SMALL_IDS = 1 << 40
+# What is known of a block: no other follows it yet, just one does, or prompts can part after it.
+_UNFOLLOWED, _FOLLOWED, _NEEDED = 0, 1, 2
+_UNSEEN, _NO_PARENT = -2, -1
 
 
 class Line(msgspec.Struct, gc=False):
+    """A request."""
+
     timestamp: int | float | str
     input_length: Tokens
     hash_ids: msgspec.Raw
@@ -29,7 +37,40 @@ class Line(msgspec.Struct, gc=False):
 
 
 def recognises(row: dict[str, Any]) -> bool:
+    """Returns whether the row has the ids of blocks."""
     return "hash_ids" in map(quantities.word, row)
+
+
+def read(path: Path, reading: Reading) -> Log:
+    """Returns the file's requests, each with a breakpoint on its last whole block."""
+    numbers: list[int] = []
+    lines: list[Line] = []
+    for some_numbers, some_lines in TypedLines(path, Line, _tidy, reading.skipped).batches():
+        numbers += some_numbers
+        lines += some_lines
+
+    def column(name: str) -> list[Any]:
+        return list(map(attrgetter(name), lines))
+
+    spelling = reading.spelling._replace(unit=reading.options.unit or "ms")
+    times = times_in(path, column("timestamp"), numbers, spelling)
+    ids, counts = _ids(column("hash_ids"), reading)
+    lengths = np.array(column("input_length"))
+    last_tokens = lengths - _BLOCK * (counts - 1)
+    if (row := first_true((last_tokens < 1) | (last_tokens > _BLOCK))) is not None:
+        raise InputError(
+            f"{path}:{numbers[row]}: hash_ids must list an id for each {_BLOCK} tokens, and "
+            f"{counts[row]} do not fit an input_length of {lengths[row]}"
+        )
+    blocks, block_counts = _blocks(ids, counts, last_tokens, reading)
+    requests = LoggedRequests(
+        line=np.array(numbers),
+        micros=times.micros,
+        usage=only_output(np.array(column("output_length"))),
+        has_output=np.ones(len(lines), np.bool_),
+        block_count=block_counts,
+    )
+    return Log(path, requests, has_dates=times.dated, content=blocks, markers_assumed=True)
 
 
 def _tidy(row: dict[str, Any]) -> Any:
@@ -38,96 +79,80 @@ def _tidy(row: dict[str, Any]) -> Any:
 
 
 def _ids(lists: list[msgspec.Raw], reading: Reading) -> tuple[Ints, Ints]:
-    """All the ids, and how many each request has."""
+    """Returns all the ids, and how many each request has."""
     # A -1 closes each list, so that one call can read them all.
-    text = b",-1,".join([*lists, b""]).translate(None, b'[]" \t\r\n')[:-1]
+    text = b",-1,".join([*lists, b""]).translate(None, _PUNCTUATION)[:-1]
     try:
         with warnings.catch_warnings(action="error"):
             ids = np.fromstring(text, np.int64, sep=",")
     except (ValueError, DeprecationWarning):
-        ids = np.array([-2])
-    if ids.max() >> 40 or np.count_nonzero(ids < 0) != len(lists):
-        # They are names or long hashes.
-        split = [bytes(own).translate(None, b'[]" \t\r\n').split(b",") for own in lists]
-        return np.array([reading.ids[name] for names in split for name in names]) + (
-            1 << 40
-        ), np.array(list(map(len, split)))
+        return _numbered_names(lists, reading)
     closes = ids < 0
+    if ids.max() >= _SMALL_IDS or np.count_nonzero(closes) != len(lists):
+        return _numbered_names(lists, reading)
     return ids[~closes], np.diff(np.flatnonzero(closes), prepend=-1) - 1
 
 
+def _numbered_names(lists: list[msgspec.Raw], reading: Reading) -> tuple[Ints, Ints]:
+    split = [bytes(own).translate(None, _PUNCTUATION).split(b",") for own in lists]
+    numbers = np.array([reading.block_ids[name] for names in split for name in names])
+    return numbers + _SMALL_IDS, np.array(list(map(len, split)))
+
+
+def _blocks(ids: Ints, counts: Ints, last_tokens: Ints, reading: Reading) -> tuple[Blocks, Ints]:
+    """Returns the prompts' blocks, joined where they always go together, and how many each has."""
+    last = starts(counts) + counts - 1
+    # The last block is seldom whole, and then differs in the next request.
+    marked = np.where((last_tokens < _BLOCK) & (counts > 1), last - 1, last)
+    kept = _places_that_matter(ids, counts, marked, reading)
+    joined = np.diff(kept, prepend=-1)
+    ends = kept.searchsorted(last)
+    tokens = joined * _BLOCK
+    tokens[ends] += last_tokens - _BLOCK
+    markers = np.zeros(len(kept), np.int64)
+    markers[kept.searchsorted(marked)] = reading.marker_number(True)
+    # Negative, so that they are not taken for the ids of a native trace.
+    blocks = Blocks(id=~ids[kept], tokens=tokens, marker=markers, blocks=joined, messages=joined)
+    return blocks, np.diff(ends, prepend=-1)
+
+
+def _places_that_matter(ids: Ints, counts: Ints, marked: Ints, reading: Reading) -> Ints:
+    """Most blocks are always followed by the same block, and need no stop of their own."""
+    size = int(ids.max()) + 1
+    if reading.file_count == 1 and size < 8 * len(ids) < 1 << 31:
+        bounds = np.append(0, counts.cumsum())
+        parents = np.full(size, _UNSEEN, np.int32)
+        kept = np.empty(len(ids), np.bool_)
+        if _find_forks(ids, bounds, marked, parents, np.zeros(size, np.int8), kept):
+            return np.flatnonzero(kept)
+    return np.arange(len(ids))
+
+
 @kernel
-def _thin(ids: Ints, first: Ints, marked: Ints, parents: Array, needed: Array, kept: Array) -> bool:
+def _find_forks(
+    ids: Ints, bounds: Ints, marked: Ints, parents: Array, states: Array, kept: Bools
+) -> bool:
     """Keeps the blocks after which prompts can part ways, and those that any request marks.
 
     That takes ids which name a whole prefix, as the format means them to. Returns False if not.
     """
     for request in range(len(marked)):
-        needed[ids[marked[request]]] = needed[ids[first[request + 1] - 1]] = 1
-        parent = -1
-        for index in range(first[request], first[request + 1]):
+        states[ids[marked[request]]] = states[ids[bounds[request + 1] - 1]] = _NEEDED
+        parent = _NO_PARENT
+        for index in range(bounds[request], bounds[request + 1]):
             own = ids[index]
-            if parents[own] == 0:
-                parents[own] = parent + 2
-                if parent >= 0:  # its second child makes it a fork
-                    needed[parent] = 1 if needed[parent] else -1
-            elif parents[own] != parent + 2:
+            if parents[own] == _UNSEEN:
+                _adopt(parents, states, parent, own)
+            elif parents[own] != parent:
                 return False
             parent = own
     for index in range(len(ids)):
-        kept[index] = needed[ids[index]] > 0
+        kept[index] = states[ids[index]] == _NEEDED
     return True
 
 
-def _places_that_matter(ids: Ints, counts: Ints, marked: Ints, reading: Reading) -> Ints:
-    """Most blocks are always followed by the same block, and need no stop of their own."""
-    size, kept = int(ids.max()) + 1, np.empty(len(ids), np.bool_)
-    if reading.files == 1 and size < 8 * len(ids) < 1 << 31:
-        bounds = np.append(0, counts.cumsum())
-        if _thin(ids, bounds, marked, np.zeros(size, np.int32), np.zeros(size, np.int8), kept):
-            return np.flatnonzero(kept)
-    return np.arange(len(ids))
-
-
-def read(path: Path, reading: Reading) -> BlockLog:
-    numbers: list[int] = []
-    lines: list[Line] = []
-    for some_numbers, some in typed_lines(path, Line, _tidy, reading.skipped):
-        numbers += some_numbers
-        lines += some
-
-    def column(name: str) -> list[Any]:
-        return list(map(attrgetter(name), lines))
-
-    spelling = reading.spelling._replace(unit=reading.options.unit or "ms")
-    times = times_in(path, column("timestamp"), numbers, spelling)
-    (ids, counts), lengths = _ids(column("hash_ids"), reading), np.array(column("input_length"))
-    last = lengths - BLOCK * (counts - 1)
-    for row in np.flatnonzero((last < 1) | (last > BLOCK))[:1]:
-        raise InputError(
-            f"{path}:{numbers[row]}: hash_ids must list an id for each {BLOCK} tokens, and "
-            f"{counts[row]} do not fit an input_length of {lengths[row]}"
-        )
-    first = starts(counts)
-    # The last block is seldom whole, and then differs in the next request.
-    marked = first + counts - 1 - ((last < BLOCK) & (counts > 1))
-    kept = _places_that_matter(ids, counts, marked, reading)
-    spans, ends = np.diff(kept, prepend=-1), kept.searchsorted(first + counts - 1)
-    tokens, markers = spans * BLOCK, np.zeros(len(kept), np.int64)
-    tokens[ends] += last - BLOCK
-    markers[kept.searchsorted(marked)] = reading.marker(True)
-    calls = {
-        "line": np.array(numbers),
-        "model": np.zeros(len(lines), np.int64),
-        "blocks": np.diff(ends, prepend=-1),
-        "output": np.array(column("output_length")),
-        "delay": np.full(len(lines), -1.0),
-    }
-    blocks = {
-        "id": ~ids[kept],
-        "tokens": tokens,
-        "marker": markers,
-        "role": 0 * markers,
-        "span": spans,
-    }
-    return BlockLog(path, times, calls, blocks, markers_assumed=True)
+@inline
+def _adopt(parents: Array, states: Array, parent: int, child: int) -> None:
+    parents[child] = parent
+    if parent != _NO_PARENT:  # its second child makes it a fork
+        states[parent] = min(states[parent] + 1, _NEEDED)

@@ -1,28 +1,32 @@
 """cachecast's own trace: a request per line, as blocks with ids and lengths."""
 
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import lru_cache
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
-from cachecast.cache.records import ROLES
+from cachecast.cache.stops import ROLES
 from cachecast.core import quantities
 from cachecast.core.errors import InputError, nearest, unknown
 from cachecast.core.quantities import LONGEST_TIME
-from cachecast.logs.blocks import BlockLog
-from cachecast.logs.reader import Reading
-from cachecast.logs.typed_lines import times_in, typed_lines
-from cachecast.logs.usage import Tokens
-from cachecast.providers.rules import marker
+from cachecast.logs.reading import Reading
+from cachecast.logs.rows import Log, LoggedModel, LoggedRequests, Tokens, only_output
+from cachecast.logs.typed_lines import TypedLines, times_in
+from cachecast.prompts.index import Blocks
+from cachecast.providers.markers import marker
 from cachecast.traffic.segment import role_name
+
+_OTHER_NAMES = {"timestamp": "time", "cache_control": "cache", "ttl": "cache"}
+_UNSTATED = -1
 
 
 class Block(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """A block of a prompt."""
+
     id: str | int
     tokens: Tokens
     cache: bool | str | None = None
@@ -30,6 +34,8 @@ class Block(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 
 class Line(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """A request."""
+
     time: int | float | str
     blocks: Annotated[list[Block], msgspec.Meta(min_length=1)]
     model: str | None = None
@@ -37,47 +43,44 @@ class Line(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     output_tokens: Tokens | None = None
 
 
-def recognises(first: dict[str, Any]) -> bool:
-    return "blocks" in map(quantities.word, first)
+def recognises(row: dict[str, Any]) -> bool:
+    """Returns whether the row has blocks."""
+    return "blocks" in map(quantities.word, row)
 
 
-@lru_cache(maxsize=1000)
-def _field(key: str, fields: tuple[str, ...]) -> str | None:
-    """Other keys are the user's own, unless they look like a slip of the pen."""
-    name = quantities.word(key)
-    if name in fields:
-        return str(name)
-    if any(abs(len(close) - len(key)) <= 2 for close in nearest(key, fields, cutoff=0.75)):
-        raise InputError(unknown("key", key, fields))
-    return {"timestamp": "time", "cache_control": "cache", "ttl": "cache"}.get(str(name))
-
-
-def _tidied(row: Any, fields: tuple[str, ...], **readers: Callable[[Any], Any]) -> Any:
-    if not isinstance(row, dict):
-        return row
-    named = {_field(key, fields): value for key, value in row.items()}
-    return {
-        key: readers[key](value) if key in readers and isinstance(value, str) else value
-        for key, value in named.items()
-        if key in fields
-    }
-
-
-def _seconds(text: str) -> float:
-    return quantities.seconds(text if text.strip()[-1:].isalpha() else f"{text}s")
-
-
-def _tidy(row: dict[str, Any]) -> Any:
-    line = _tidied(
-        row, Line.__struct_fields__, first_token=_seconds, output_tokens=quantities.tokens
+def read(path: Path, reading: Reading) -> Log:
+    """Returns the file's requests, with their blocks."""
+    trace = _Trace(reading)
+    for numbers, lines in TypedLines(path, Line, _tidy, reading.skipped).batches():
+        for number, line in zip(numbers, lines, strict=True):
+            try:
+                trace.add(number, line)
+            except InputError as error:
+                raise InputError(f"{path}:{number}: {error}") from None
+    line_numbers, models, counts, outputs = _columns(trace.requests, 4)
+    times = times_in(path, trace.times, line_numbers.tolist(), reading.spelling)
+    first_tokens = np.array(trace.first_tokens)
+    requests = LoggedRequests(
+        line=line_numbers,
+        micros=times.micros,
+        model=models,
+        usage=only_output(outputs.clip(0)),
+        has_output=outputs != _UNSTATED,
+        first_token=first_tokens,
+        has_first_token=first_tokens != _UNSTATED,
+        block_count=counts,
     )
-    if isinstance(line.get("blocks"), list):
-        fields = Block.__struct_fields__
-        line["blocks"] = [_tidied(b, fields, tokens=quantities.tokens) for b in line["blocks"]]
-    return line
+    ids, tokens, markers, roles = _columns(trace.blocks, 4)
+    ones = np.ones(len(ids), np.int64)
+    blocks = Blocks(id=ids, tokens=tokens, marker=markers, role=roles, blocks=ones, messages=ones)
+    return Log(path, requests, has_dates=times.dated, content=blocks)
 
 
-class _Choices(dict[Any, int]):
+def _columns(rows: "array[int]", width: int) -> Any:
+    return np.array(rows, np.int64).reshape(-1, width).T.copy()
+
+
+class _ReadOnce(dict[Any, int]):
     """Reads each different spelling once."""
 
     def __init__(self, read: Callable[[Any], int]) -> None:
@@ -88,39 +91,79 @@ class _Choices(dict[Any, int]):
         return self[key]
 
 
+class _Trace:
+    """Gathers a file's lines as plain numbers, row after row."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._ids = reading.block_ids
+        self._models = _ReadOnce(lambda name: reading.models[LoggedModel(name)])
+        self._markers = _ReadOnce(lambda value: reading.marker_number(marker(value or False)))
+        self._roles = _ReadOnce(_role_number)
+        self.times: list[int | float | str] = []
+        self.first_tokens = array("d")
+        self.requests = array("q")
+        self.blocks = array("q")
+
+    def add(self, number: int, line: Line) -> None:
+        """Takes in the next line."""
+        self.times.append(line.time)
+        self.first_tokens.append(_stated(line.first_token))
+        model = self._models[line.model]
+        self.requests.extend((number, model, len(line.blocks), _stated(line.output_tokens)))
+        ids, markers, roles = self._ids, self._markers, self._roles
+        for block in line.blocks:
+            self.blocks.extend(
+                (ids[str(block.id)], block.tokens, markers[block.cache], roles[block.role])
+            )
+
+
+def _stated(value: Any) -> Any:
+    if value is None:
+        return _UNSTATED
+    return value
+
+
 def _role_number(name: str | None) -> int:
-    if (known := role_name(name or "user")) not in ROLES:
+    known = role_name(name or "user")
+    if known not in ROLES:
         raise InputError(unknown("role", name, ROLES))
     return ROLES.index(known)
 
 
-def read(path: Path, reading: Reading) -> BlockLog:
-    markers = _Choices(lambda value: reading.marker(marker(value or False)))
-    roles, ids = _Choices(_role_number), reading.ids
-    times: list[Any] = []
-    calls: list[float] = []
-    blocks = array("q")
-    batches = typed_lines(path, Line, _tidy, reading.skipped)
-    for number, line in chain.from_iterable(zip(*batch, strict=True) for batch in batches):
-        times.append(line.time)
-        delay, output = line.first_token, line.output_tokens
-        calls += number, reading.models[line.model], len(line.blocks)
-        calls += -1 if output is None else output, -1 if delay is None else delay
-        try:
-            for block in line.blocks:
-                blocks.extend(
-                    (ids[str(block.id)], block.tokens, markers[block.cache], roles[block.role])
-                )
-        except InputError as error:
-            raise InputError(f"{path}:{number}: {error}") from None
-    *whole, delays = np.array(calls, np.float64).reshape(-1, 5).T
-    return BlockLog(
-        path,
-        times_in(path, times, [int(number) for number in calls[::5]], reading.spelling),
-        _columns(["line", "model", "blocks", "output"], whole) | {"delay": delays.copy()},
-        _columns(["id", "tokens", "marker", "role"], np.array(blocks).reshape(-1, 4).T),
-    )
+def _tidy(row: dict[str, Any]) -> Any:
+    """Returns a line that a person wrote as a program would have."""
+    line = _tidied(row, Line, first_token=_seconds, output_tokens=quantities.tokens)
+    if isinstance(line.get("blocks"), list):
+        line["blocks"] = [_tidied(each, Block, tokens=quantities.tokens) for each in line["blocks"]]
+    return line
 
 
-def _columns(names: list[str], values: Iterable[Any]) -> dict[str, Any]:
-    return {name: column.astype(np.int64) for name, column in zip(names, values, strict=True)}
+def _tidied(row: Any, kind: type[msgspec.Struct], **readers: Callable[[str], Any]) -> Any:
+    if not isinstance(row, dict):
+        return row
+    tidy = {}
+    for key, value in row.items():
+        name = _field_named(key, kind.__struct_fields__)
+        if name in readers and isinstance(value, str):
+            tidy[name] = readers[name](value)
+        elif name in kind.__struct_fields__:
+            tidy[name] = value
+    return tidy
+
+
+@lru_cache(maxsize=1000)
+def _field_named(key: str, fields: tuple[str, ...]) -> str:
+    """Other keys are the user's own, unless they look like a slip of the pen."""
+    name = str(quantities.word(key))
+    if name in fields:
+        return name
+    if any(abs(len(close) - len(key)) <= 2 for close in nearest(key, fields, cutoff=0.75)):
+        raise InputError(unknown("key", key, fields))
+    return _OTHER_NAMES.get(name, name)
+
+
+def _seconds(text: str) -> float:
+    has_unit = text.strip()[-1:].isalpha()
+    if has_unit:
+        return quantities.seconds(text)
+    return quantities.seconds(f"{text}s")

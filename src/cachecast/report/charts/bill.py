@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import altair as alt
 
-from cachecast.cache.records import CAUSES
+from cachecast.cache.causes import CAUSES
 from cachecast.report.charts import style
 from cachecast.report.charts.style import Chart, Figure
 from cachecast.report.variants import cached_variants

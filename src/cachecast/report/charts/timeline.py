@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import altair as alt
 
-from cachecast.experiment.timeline import Timeline, timeline
 from cachecast.report.charts import style
 from cachecast.report.charts.style import Chart, Figure
 from cachecast.report.words import time_unit
 from cachecast.simulation.plan import Plan
+from cachecast.studies.timeline import Timeline, timeline
 
 _REQUESTS_PER_WORKER = 6
 _FEWEST_REQUESTS = 30

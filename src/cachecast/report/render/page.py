@@ -9,8 +9,8 @@ from cachecast.io.files import printable
 from cachecast.report.charts.figures import figures_of
 from cachecast.report.charts.pictures import as_svg
 from cachecast.report.story import Story, Table
+from cachecast.studies.results.basis import ASSUMED
 from cachecast.studies.results.findings import Findings
-from cachecast.studies.results.notes import ASSUMED
 
 _MOST_ROWS_OF_SHORT_TABLE = 12
 

@@ -5,7 +5,7 @@ from cachecast.report.stories.comparison import comparison_table
 from cachecast.report.stories.headline import title
 from cachecast.report.story import Story, Table
 from cachecast.report.words import money, paragraph, per_period, percent
-from cachecast.studies.optimize.study import SAME_PROMPT, Optimum
+from cachecast.studies.optimize.optimum import SAME_PROMPT, Optimum
 from cachecast.studies.results.findings import Row
 
 

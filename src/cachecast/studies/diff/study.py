@@ -1,26 +1,21 @@
 """Where two request bodies first differ, and what that costs."""
 
-from dataclasses import dataclass
-from itertools import islice, pairwise
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from cachecast import billing
-from cachecast.cache import records as r
-from cachecast.core.arrays import Floats
+from cachecast.billing.tariff import tariff_of
+from cachecast.core import wording
 from cachecast.core.errors import InputError
-from cachecast.io.lines import json_rows
-from cachecast.logs.body import CHARACTERS_PER_TOKEN, Block, Body, read_body
 from cachecast.providers import catalogue
-from cachecast.providers.catalogue import Model, Use
-from cachecast.providers.rules import LONG
-from cachecast.studies.diff.first_change import Difference, difference
-from cachecast.studies.diff.overlap import shared_weights
+from cachecast.providers.catalogue import Use
+from cachecast.providers.model import Model
+from cachecast.studies.diff.first_change import FirstChange, first_change
+from cachecast.studies.diff.loss import Loss, block_ends, loss_of
+from cachecast.studies.diff.pair import Side, Source, read_pair
+from cachecast.studies.results.basis import prices_note
 from cachecast.studies.results.columns import finished
-from cachecast.studies.results.findings import Findings
-from cachecast.studies.results.notes import basis_notes
+from cachecast.studies.results.findings import Findings, Row
+from cachecast.wire.block import CHARACTERS_PER_TOKEN
 
 _MOVE = "after the last breakpoint, or to the end of the prompt"
 _ADVICE = {
@@ -40,155 +35,97 @@ _ADVICE = {
 
 @dataclass(kw_only=True)
 class Diff(Findings):
-    pass
+    """One row."""
 
 
-def _body(source: Path | dict[str, Any]) -> Body:
-    if isinstance(source, dict):
-        return read_body(source)
-    rows = list(islice(json_rows(source, lambda *_: None), 2))
-    if len(rows) != 1:
-        raise InputError(f"{source}: must hold one request body; `replay` takes a log of them")
-    try:
-        return read_body(rows[0][1])
-    except InputError as error:
-        raise InputError(f"{source}:{rows[0][0]}: {error}") from None
-
-
-def _weights(body: Body) -> Floats:
-    return np.cumsum([block.weight(block.text) for block in body.blocks])
-
-
-def _marks(body: Body, model: Model) -> dict[int, int]:
-    """The lifetime of each breakpoint, by block."""
-    if not model.rules.has_breakpoints:
-        return {}
-    marks = {i: model.mark(b.marker, quiet=True) for i, b in enumerate(body.blocks) if b.marker}
-    if auto := (model.auto_cache if body.auto is None else body.auto):
-        last = max(i for i, block in enumerate(body.blocks) if not block.is_setting)
-        marks.setdefault(last, model.mark(auto, quiet=True))
-    return marks
-
-
-def _same(one: Block, other: Block) -> bool:
-    return one.speaker == other.speaker and one.text == other.text
-
-
-def diff(
-    first: Path | dict[str, Any], second: Path | dict[str, Any], model_name: str | None
-) -> Diff:
-    a, b = _body(first), _body(second)
-    if not (name := model_name or b.model or a.model):
-        raise InputError("neither request names its model; give one with --model")
-    use = Use([block.marker for block in b.blocks])
-    model = catalogue.resolve(name, use=use)
-    pairs = list(zip(a.blocks, b.blocks, strict=False))
-    at = next((index for index, pair in enumerate(pairs) if not _same(*pair)), len(pairs))
-    found = difference(*pairs[at], a.blocks, b.blocks) if at < len(pairs) else None
-    if not model_name and a.model and catalogue.resolve(a.model, use=use).name != model.name:
-        at, found = 0, Difference("model", "model", a.model, name)
-
-    measured = next((body for body in (b, a) if body.usage), None)
-    scale = sum(measured.usage[:-1]) / _weights(measured)[-1] if measured and measured.usage else 1
-    ends, rules = _weights(b) * scale, model.rules
-    start = ends[at - 1] if at else 0
-    shared = start + (found.shared_characters if found else 0) * scale / CHARACTERS_PER_TOKEN
-    # What could be read if the difference were not there: all that the two have in common.
-    marks, written = _marks(b, model), _marks(a, model)
-    cached = b.blocks[at : max(marks, default=len(b.blocks)) + 1]
-    common = [weight * scale for weight in shared_weights(a.blocks[at:], cached)]
-    reach = max(shared, start + sum(common[:1])) + sum(common[1:])
-    if rules.has_breakpoints:
-        stored = _weights(a) * scale
-        usable = [i for i in written if marks and stored[i] >= rules.min_tokens]
-        looked_at = [
-            i
-            for i in usable
-            if i < at
-            and any(
-                i <= m and (rules.kind != "blocks" or _distance(b, i, m) < rules.lookback)
-                for m in marks
-            )
-        ]
-        read = max((ends[i] for i in looked_at), default=0)
-        possible = max([min(stored[i], reach, ends[max(marks)]) for i in usable] + [read])
-    else:
-        read, possible = (
-            n // rules.step * rules.step * (n >= rules.min_tokens) for n in (shared, reach)
+def diff(first_source: Source, second_source: Source, model_name: str | None) -> Diff:
+    """Compares two bodies, each in a file or a dict. `model_name` replaces the models they name."""
+    first, second = read_pair(first_source, second_source)
+    name = model_name or second.model or first.model
+    if name is None:
+        raise InputError(
+            f"neither request names its model; give one with {wording.option('model')}"
         )
-    tariff = billing.tariff(model)
-    prices = tariff.mean(int(tariff.sizes.searchsorted(ends[-1])))
-    lost = round(max(possible - read, 0))
-    long = np.clip(
-        max((ends[i] for i, mark in marks.items() if mark == LONG), default=0) - read, 0, lost
-    )
-    cost = long * prices[r.LONG_WRITE] + (lost - long) * prices[r.WRITE] - lost * prices[r.READ]
+    use = Use(second.request.markers)
+    model = catalogue.resolve(name, use=use)
+    change = first_change(first.body.blocks, second.body.blocks)
+    if (
+        not model_name
+        and catalogue.resolve(first.model or name, use=use).identity != model.identity
+    ):
+        change = FirstChange("model", 0, "model", first.model, name)
+    if model_name or change.kind == "model":
+        first, second = _on_another_model(first, model), _on_another_model(second, model)
+    tariff = tariff_of(model)
+    loss = loss_of(first, second, change, model, tariff)
 
-    breakpoints = [
-        {
-            "path": b.blocks[i].path,
-            "tokens": round(ends[i]),
-            "status": _status(i, at, ends[i] < rules.min_tokens, found, len(a.blocks)),
-        }
-        for i in sorted(marks)
-    ]
+    is_measured = first.is_measured or second.is_measured
+    breakpoints = _breakpoints(second, change, loss, model, len(first.body.blocks))
     row = {
         "model": model.name,
-        "kind": found.kind
-        if found
-        else "identical"
-        if len(a.blocks) == len(b.blocks)
-        else "appended"
-        if len(a.blocks) < len(b.blocks)
-        else "shortened",
-        "path": found and found.path,
-        "before": found and found.before,
-        "after": found and found.after,
-        "tokens": round(ends[-1]),
-        "shared_tokens": round(shared),
-        "read_tokens": round(read),
-        "lost_tokens": lost,
-        "cost": cost,
-        "estimated": measured is None,
+        "kind": change.kind,
+        "path": change.path,
+        "before": change.before,
+        "after": change.after,
+        "tokens": int(loss.stops["tokens"][-1]),
+        "shared_tokens": loss.shared,
+        "read_tokens": loss.read,
+        "lost_tokens": loss.lost,
+        "cost": loss.cost,
+        "estimated": not is_measured,
         "breakpoints": breakpoints,
-        "advice": _advice(found, lost, model, bool(marks), read, shared),
+        "advice": _advice(change, loss, model, has_breakpoint=bool(breakpoints)),
     }
-    basis = (
-        "scaled from the logged usage"
-        if measured
-        else f"estimates, at {CHARACTERS_PER_TOKEN} characters a token"
-    )
-    notes = [f"Token counts are {basis}.", *basis_notes([(model, tariff)])[:1]]
-    notes.append("Assumed: the second request comes while the first one's entries are alive.")
-    return Diff(
-        rows=[finished(row)],
-        notes=notes,
-        inputs=[s for s in (first, second) if isinstance(s, Path)],
-    )
+    basis = f"estimates, at {CHARACTERS_PER_TOKEN} characters a token"
+    if is_measured:
+        basis = "scaled from the logged usage"
+    notes = [
+        f"Token counts are {basis}.",
+        prices_note([(model, tariff)]),
+        "Assumed: the second request comes while the first one's entries are alive.",
+    ]
+    inputs = [source for source in (first_source, second_source) if isinstance(source, Path)]
+    return Diff(rows=[finished(row)], notes=notes, inputs=inputs)
 
 
-def _distance(body: Body, start: int, end: int) -> int:
-    """In positions: a run of tool calls, or of results, is one."""
-    blocks = [block for block in body.blocks[start : end + 1] if not block.is_setting]
-    merged = sum(
-        x.role == y.role and x.role in (r.TOOL_USE, r.TOOL_RESULT) for x, y in pairwise(blocks)
-    )
-    return len(blocks) - 1 - merged
+def _on_another_model(side: Side, model: Model) -> Side:
+    markers = [model.nearest_marker(marker) for marker in side.request.markers]
+    return replace(side, request=replace(side.request, markers=markers))
 
 
-def _status(index: int, at: int, too_short: bool, found: Difference | None, earlier: int) -> str:
-    if too_short:
-        return "under the minimum"
-    return "survives" if index < at else "lost" if found and index < earlier else "new"
+def _breakpoints(
+    second: Side, change: FirstChange, loss: Loss, model: Model, first_blocks: int
+) -> list[Row]:
+    if not model.rules.has_breakpoints:
+        return []
+    rows = []
+    for index, stop in block_ends(second, loss.stops):
+        if not stop["mark"]:
+            continue
+        status = "new"
+        if stop["tokens"] < model.rules.min_tokens:
+            status = "under the minimum"
+        elif index < change.block:
+            status = "survives"
+        elif change.path and index < first_blocks:
+            status = "lost"
+        path = second.body.blocks[index].path
+        rows.append({"path": path, "tokens": int(stop["tokens"]), "status": status})
+    return rows
 
 
-def _advice(
-    found: Difference | None, lost: int, model: Model, marked: bool, read: float, shared: float
-) -> str:
-    if model.rules.has_breakpoints and not marked:
+def _advice(change: FirstChange, loss: Loss, model: Model, has_breakpoint: bool) -> str:
+    rules = model.rules
+    if rules.has_breakpoints and not has_breakpoint:
         return "Nothing is cached. Add a breakpoint at the end of what the two share."
-    if found and lost and read + lost <= shared + 1 and model.rules.has_breakpoints:
-        return "Put a breakpoint at the end of what the two share, in a block of its own."
-    if lost and not found:
+    if rules.whole_units and loss.shared and not loss.read:
+        return (
+            "This cache stores a shared beginning at its second sending, so a third would read it."
+        )
+    if not loss.lost:
+        return ""
+    if change.path is None:
         return "Add a breakpoint nearer to the first request's last, which is out of lookback."
-    return _ADVICE[found.kind] if found and lost else ""
+    if rules.has_breakpoints and loss.read + loss.lost <= loss.shared + 1:
+        return "Put a breakpoint at the end of what the two share, in a block of its own."
+    return _ADVICE[change.kind]

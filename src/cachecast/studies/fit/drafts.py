@@ -1,149 +1,190 @@
-"""A log's requests as a scenario, with two knobs left to turn."""
+"""A log's traffic and prompts as a scenario, with two knobs left to turn."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cachecast.core.arrays import Array, Columns, Ints, take
+from cachecast.core.arrays import Array
 from cachecast.core.quantities import HOUR, time_text
 from cachecast.studies.fit import shapes
+from cachecast.studies.fit.observed import Observed, main_and_helpers
 from cachecast.studies.fit.shapes import Fitted
+
+Draft = dict[str, Any]
+"""Keys of a scenario. A value may be `Fitted`, and a key whose value is None is left out."""
+
+# A history that stays under this many tokens needs no limit.
+_SHORT_HISTORY = 2000
+# A tail under this share of the opening is the provider's framing. As a segment, it would stop the
+# provider's own breakpoint from landing on the history.
+_FRAMING_SHARE = 0.01
+# A prefix's length is taken for a tenant's if it occurs so often, and such lengths cover so much.
+_COMMON, _MOSTLY = 3, 0.8
 
 
 class Knobs(NamedTuple):
+    """What is tuned until the scenario matches the log."""
+
     growth: float = 1.0
     """Multiplies what is added to the prompt."""
     changes: float = 0.0
     """The chance that a request finds its prefix edited."""
 
 
-def _marker(calls: Columns) -> bool | str | None:
-    """The lifetime that most requests asked for; None on a cache without breakpoints."""
-    if calls["on_grid"].mean() > 0.5:
-        return None
-    return "long" if calls["long"].mean() > 0.5 else bool(calls["cached"].mean() > 0.5)
-
-
-def _edits(knobs: Knobs, **keys: Any) -> list[Fitted]:
-    segment = {"name": "edits", "tokens": 0, **keys, "changes": f"{knobs.changes * 100:.3g}%"}
-    return [Fitted(segment, "stands for edits and chance misses; tuned to the bill")] * (
-        knobs.changes > 0
-    )
-
-
-def _sums(values: Array, groups: Ints) -> Array:
-    return np.bincount(np.unique(groups, return_inverse=True)[1], values)
-
-
-def thread_settings(calls: Columns, knobs: Knobs, owner: str) -> tuple[dict[str, Any], list[Any]]:
-    """The keys of some conversations, and their prompt."""
-    opens, follows = calls["opens"], ~calls["opens"]
-    human, steps = calls["human"] & follows, ~calls["human"] & follows
-    turn_ids = calls["conversation"] * (1 << 20) + calls["turn"]
-    turns = _sums(np.ones(len(np.unique(turn_ids))), np.unique(turn_ids) >> 20)
-    keys: dict[str, Any] = {"turns": shapes.amounts(turns, least=1)}
-    if human.any():
-        keys["think"] = shapes.pauses(calls["pause"][human])
-    if steps.any():
-        keys["tools"] = {
-            "steps": shapes.amounts(_sums(np.ones(len(turn_ids)), turn_ids) - 1),
-            "gap": shapes.pauses(calls["pause"][steps]),
-            "result": shapes.amounts(calls["added"][steps], knobs.growth),
-        }
-    marker, head = _marker(calls), float(np.median(calls["head"]))
-    opening = max(float(calls["extent"][opens].mean()) - head, 0)
-    adds = calls["added"][human] if human.any() else np.zeros(1)
-    history: dict[str, Any] = {
-        "name": f"{owner}history",
-        "adds": shapes.amounts(adds, knobs.growth),
-        "cache": marker,
+def of_conversations(calls: Observed, knobs: Knobs, period: float) -> Draft:
+    """Returns the traffic, the prompt and the output of a log of conversations."""
+    main, helpers = main_and_helpers(calls)
+    traffic = {"kind": "conversations", **_beginnings(main, period), **_course(main, knobs)}
+    if helpers.size:
+        traffic["subagents"] = {"helper": _helper(main, helpers, knobs)}
+    return {
+        "duration": time_text(period) if main.opens.sum() > 1 else None,
+        "traffic": traffic,
+        "prompt": _prompt(main, knobs, owner=""),
+        "output_tokens": shapes.amounts(main.output),
     }
-    cuts = follows & (calls["reset"] | (calls["extent"] < calls["earlier"] / 2))
-    start = head + opening
-    if cuts.any() and (at := round(np.median(calls["earlier"][cuts]) - start)) > 2000:
-        to = round(np.clip(np.median(calls["extent"][cuts]) - start, 0, at / 2))
-        history["trim"] = Fitted(
-            {"at": at, "to": to}, "the log's compactions, whose own calls are not in it"
-        )
-    elif calls["extent"].max() > start + 2000:
-        at = round(calls["extent"].max() - start)
-        history["trim"] = Fitted({"at": at, "to": at // 2}, "no longer than the log's longest")
-    shared = {"name": f"{owner}head", "role": "system", "tokens": round(head), "cache": marker}
-    alone = opens & (np.diff(calls["time"], prepend=-np.inf) > HOUR)
-    warm = Fitted(shared | {"warm": True}, "traffic outside the log kept it warm")
-    prompt: list[Any] = [
-        warm if alone.any() and (calls["read"][alone] > 0).mean() > 0.5 else shared
-    ] * (head > 0)
-    first = max(round((opening - adds.mean() * knobs.growth) * min(knobs.growth, 1)), 0)
-    prompt += [{"name": f"{owner}opening", "tokens": first, "per": "conversation"}] * (first > 0)
-    prompt += [*_edits(knobs, per="conversation"), history]
-    tail = round(float((calls["total"] - calls["extent"]).mean()))
-    # A few tokens of framing would stop a provider's own breakpoint from landing on the history.
-    return keys, prompt + [{"name": "tail", "tokens": tail, "per": "request"}] * (
-        tail > 0.01 * start
-    )
 
 
-def conversations(calls: Columns, knobs: Knobs, period: float) -> dict[str, Any]:
-    subagent = calls["subagent"] & (not calls["subagent"].all())
-    main = take(calls, ~subagent)
-    keys, prompt = thread_settings(main, knobs, "")
-    starts = main["time"][main["opens"]]
-    begins: dict[str, Any] = {"count": 1}
-    if len(starts) > 1:
-        process = shapes.arrivals(starts, period)
-        begins = {"arrivals": process}
-        if process.value["kind"] == "poisson":
-            begins = {"rate": process._replace(value=process.value["rate"])}
-    traffic = {"kind": "conversations", **begins, **keys}
-    if subagent.any():
-        helpers = take(calls, subagent)
-        own, own_prompt = thread_settings(helpers, knobs, "helper ")
-        each = helpers["opens"].sum() / (main["human"] | main["opens"]).sum()
-        count = int(np.ceil(each))
-        names, uses = np.unique(helpers["name"], return_counts=True)
-        spawn = {
-            "chance": f"{100 * each / count:.3g}%",
-            "count": count,
-            "model": str(names[uses.argmax()]),
-        }
-        traffic["subagents"] = {
-            "helper": spawn
-            | own
-            | {"output_tokens": shapes.amounts(helpers["output"]), "prompt": own_prompt}
-        }
-    whole = {"traffic": traffic, "prompt": prompt, "output_tokens": shapes.amounts(main["output"])}
-    return whole if len(starts) == 1 else {"duration": time_text(period)} | whole
-
-
-def requests(calls: Columns, knobs: Knobs, period: float) -> dict[str, Any]:
-    """For a log without conversations: a prefix, in as many versions as it has common lengths."""
-    prefix = np.where(calls["on_grid"], calls["head"], calls["extent"])
-    _, counts = np.unique(prefix[prefix > 0], return_counts=True)
-    counts = np.sort(counts[counts >= 3])[::-1]
-    found: dict[str, Any] = {
-        "duration": time_text(period),
-        "traffic": shapes.arrivals(calls["time"], period),
-    }
-    head: dict[str, Any] = {
+def of_requests(calls: Observed, knobs: Knobs, period: float) -> Draft:
+    """Returns the same for independent requests: a prefix, in a version for each common length."""
+    prefix = np.where(calls.on_grid, calls.head, calls.extent)
+    head: Draft = {
         "name": "prefix",
         "tokens": round(prefix.mean() * min(knobs.growth, 1)),
         "cache": _marker(calls),
     }
-    if len(counts) > 1 and counts.sum() > 0.8 * len(prefix):
-        slope = -np.polyfit(
-            np.log(np.arange(1, len(counts) + 1)), np.log(counts), 1, w=np.sqrt(counts)
-        )[0]
-        versions = {"count": len(counts), "zipf": round(max(float(slope), 0), 2)}
-        found["populations"] = {
-            "tenant": Fitted(versions, "one for each length that the prefix often has")
-        }
+    populations = None
+    if tenants := _tenants(prefix):
+        populations = {"tenant": tenants}
         head["per"] = "tenant"
-    tail = {
-        "name": "rest",
-        "tokens": shapes.amounts(calls["total"] - prefix, knobs.growth),
-        "per": "request",
+    shown: Draft | Fitted = head
+    if not prefix.any():
+        shown = Fitted(head, "nothing was cached, so move here what you know to repeat")
+    rest = shapes.amounts(calls.total - prefix, knobs.growth)
+    return {
+        "duration": time_text(period),
+        "traffic": shapes.arrivals(calls.time, period),
+        "populations": populations,
+        "prompt": [*_edits(knobs), shown, {"name": "rest", "tokens": rest, "per": "request"}],
+        "output_tokens": shapes.amounts(calls.output),
     }
-    unknown = Fitted(head, "nothing was cached, so move here what you know to repeat")
-    found["prompt"] = [*_edits(knobs), head if prefix.any() else unknown, tail]
-    return found | {"output_tokens": shapes.amounts(calls["output"])}
+
+
+def _tenants(prefix: Array) -> Fitted | None:
+    _, counts = np.unique(prefix[prefix > 0], return_counts=True)
+    counts = np.sort(counts[counts >= _COMMON])[::-1]
+    if len(counts) < 2 or counts.sum() <= _MOSTLY * len(prefix):
+        return None
+    ranks = np.arange(1, len(counts) + 1)
+    slope, _ = np.polyfit(np.log(ranks), np.log(counts), 1, w=np.sqrt(counts))
+    population = {"count": len(counts), "zipf": round(max(-float(slope), 0), 2)}
+    return Fitted(population, "one for each length that the prefix often has")
+
+
+def _beginnings(calls: Observed, period: float) -> Draft:
+    times = calls.time[calls.opens]
+    if len(times) <= 1:
+        return {"count": 1}
+    process = shapes.arrivals(times, period)
+    if process.value["kind"] == "poisson":
+        return {"rate": process._replace(value=process.value["rate"])}
+    return {"arrivals": process}
+
+
+def _course(calls: Observed, knobs: Knobs) -> Draft:
+    """Returns the keys for turns, pauses and tool steps."""
+    turns, calls_per_turn = np.unique(calls.opener << 20 | calls.turn, return_counts=True)
+    _, turns_per_conversation = np.unique(turns >> 20, return_counts=True)
+    course: Draft = {"turns": shapes.amounts(turns_per_conversation, least=1)}
+    human = calls.is_human & ~calls.opens
+    if human.any():
+        course["think"] = shapes.pauses(calls.pause[human])
+    steps = ~calls.is_human & ~calls.opens
+    if steps.any():
+        course["tools"] = {
+            "steps": shapes.amounts(calls_per_turn - 1),
+            "gap": shapes.pauses(calls.pause[steps]),
+            "result": shapes.amounts(calls.added[steps], knobs.growth),
+        }
+    return course
+
+
+def _helper(main: Observed, helpers: Observed, knobs: Knobs) -> Draft:
+    per_turn = helpers.opens.sum() / (main.is_human | main.opens).sum()
+    count = int(np.ceil(per_turn))
+    spellings, uses = np.unique(helpers.spelling, return_counts=True)
+    return {
+        "chance": f"{100 * per_turn / count:.3g}%",
+        "count": count,
+        "model": str(spellings[uses.argmax()]),
+        **_course(helpers, knobs),
+        "output_tokens": shapes.amounts(helpers.output),
+        "prompt": _prompt(helpers, knobs, owner="helper "),
+    }
+
+
+def _prompt(calls: Observed, knobs: Knobs, owner: str) -> list[Any]:
+    """Returns a head, what else the first request has, the history, and any tail."""
+    head = float(np.median(calls.head))
+    start = max(float(calls.extent[calls.opens].mean()), head)
+    adds = calls.added[calls.is_human & ~calls.opens]
+    if not len(adds):
+        adds = np.zeros(1, np.int64)
+    prompt: list[Any] = []
+    if head > 0:
+        prompt.append(_head(calls, f"{owner}head", round(head)))
+    opening = round((start - head - adds.mean() * knobs.growth) * min(knobs.growth, 1))
+    if opening > 0:
+        prompt.append({"name": f"{owner}opening", "tokens": opening, "per": "conversation"})
+    prompt += _edits(knobs, per="conversation")
+    prompt.append(
+        {
+            "name": f"{owner}history",
+            "adds": shapes.amounts(adds, knobs.growth),
+            "cache": _marker(calls),
+            "trim": _trim(calls, start),
+        }
+    )
+    tail = round(float((calls.total - calls.extent).mean()))
+    if tail > _FRAMING_SHARE * start:
+        prompt.append({"name": "tail", "tokens": tail, "per": "request"})
+    return prompt
+
+
+def _head(calls: Observed, name: str, tokens: int) -> Draft | Fitted:
+    head = {"name": name, "role": "system", "tokens": tokens, "cache": _marker(calls)}
+    after_silence = calls.opens & (np.diff(calls.time, prepend=-np.inf) > HOUR)
+    if after_silence.any() and (calls.read[after_silence] > 0).mean() > 0.5:
+        return Fitted(head | {"warm": True}, "traffic outside the log kept it warm")
+    return head
+
+
+def _trim(calls: Observed, start: float) -> Fitted | None:
+    """`start` is the length of a first prompt, from which a history counts."""
+    cuts = ~calls.opens & (calls.was_compacted | (calls.extent < calls.parent_extent / 2))
+    if cuts.any():
+        at = round(np.median(calls.parent_extent[cuts]) - start)
+        if at > _SHORT_HISTORY:
+            to = round(np.clip(np.median(calls.extent[cuts]) - start, 0, at / 2))
+            remark = "the log's compactions, whose own calls are not in it"
+            return Fitted({"at": at, "to": to}, remark)
+    longest = round(calls.extent.max() - start)
+    if longest > _SHORT_HISTORY:
+        return Fitted({"at": longest, "to": longest // 2}, "no longer than the log's longest")
+    return None
+
+
+def _marker(calls: Observed) -> bool | str | None:
+    """Returns the lifetime that most requests asked for, or None on a cache without breakpoints."""
+    if calls.on_grid.mean() > 0.5:
+        return None
+    if calls.is_long.mean() > 0.5:
+        return "long"
+    return bool(calls.is_marked.mean() > 0.5)
+
+
+def _edits(knobs: Knobs, **keys: Any) -> list[Fitted]:
+    if not knobs.changes:
+        return []
+    segment = {"name": "edits", "tokens": 0, **keys, "changes": f"{knobs.changes * 100:.3g}%"}
+    return [Fitted(segment, "stands for edits and chance misses; tuned to the bill")]

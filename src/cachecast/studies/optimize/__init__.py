@@ -1,1 +1,1 @@
-"""`optimize`: the cheapest configuration, with the simulator as the judge."""
+"""The `optimize` command: one search for scenarios and for logs, judged by the simulator."""

@@ -4,100 +4,141 @@ All candidates meet the same traffic, on seeds that the final comparison does no
 """
 
 import math
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from cachecast.core.errors import InputError
-from cachecast.core.quantities import time_text
+from cachecast.core.quantities import HOUR, time_text
+from cachecast.experiment import budget
 from cachecast.experiment.intervals import margin
-from cachecast.experiment.replications import OTHER_SEEDS, PRECISION, Comparison, replicate
+from cachecast.experiment.replications import OTHER_SEEDS, PRECISION, sampled
 from cachecast.experiment.runner import Runner
-from cachecast.experiment.sample import COST, Sample
+from cachecast.experiment.sample import Sample
 from cachecast.scenario.document import Change
-from cachecast.scenario.schema import Scenario
 from cachecast.simulation.plan import Plan
-from cachecast.simulation.planning import plan_for
-from cachecast.studies.optimize.slots import Config
+from cachecast.studies.optimize.config import NO_CHANGE, Config, trouble
 from cachecast.studies.optimize.space import Space
-from cachecast.studies.results.theory import analytic_cost
 
-# In Poisson requests for each candidate.
-_GLANCE, _CLOSE_LOOK = 150_000, 4_000_000
+# A glance lasts so many lifetimes, each taken as two hours at most, or this share of the period.
+_LIFETIMES_IN_GLANCE, _LONGEST_LIFETIME, _LEAST_SHARE = 8, 2 * HOUR, 1 / 500
+_FEWEST_CLOSE, _MOST_CLOSE = 3, 200
+# Candidates with pings can be this many times the baseline's work before they get fewer runs.
+_PING_ALLOWANCE = 5
+_ROUNDING = 1e-9
 
 
 class Judge:
-    def __init__(self, space: Space, runner: Runner, changes: Sequence[Change] = ()) -> None:
-        """`changes` make it judge under other traffic."""
-        self.space, self._runner = space, runner
+    """Prices the configurations of one space. `changes` make it judge under other traffic."""
+
+    def __init__(self, space: Space[Any], runner: Runner, changes: Sequence[Change] = ()) -> None:
+        self.space = space
+        self._runner = runner
         self._costs: dict[Config, float] = {}
         self._close_count = 0
-        whole = plan_for(space.scenario.changed(changes))
-        self._changes, self._whole_effort = list(changes), whole.effort
-        if whole.period and whole.effort > 2 * _GLANCE:
-            # Long enough that the cold start does not decide.
-            memory = 8 * min(max(lane.policy.long_lifetime for lane in whole.lanes), 7200)
-            shortest = min(
-                max(memory, whole.period / 500), whole.period * 20 * _GLANCE / whole.effort
-            )
-            short = max(whole.period * _GLANCE / whole.effort, shortest)
-            # A profile has to be seen whole.
-            short = max([short, *(w.traffic.season for w in whole.workloads)])
-            self._changes += [Change("duration", time_text(short), "")] * (short < whole.period)
-        self._count = math.ceil(_GLANCE / plan_for(self._scenario(frozenset())).effort)
+        whole = self._plan_after(changes)
+        self._whole_effort = budget.effort(whole)
+        self._changes = [*changes, *_shortening(whole)]
+        self._glance_count = math.ceil(
+            budget.GLANCE / budget.effort(self._plan_after(self._changes))
+        )
 
-    def _scenario(self, config: Config) -> Scenario:
-        return self.space.scenario.changed([*self.space.changes(config), *self._changes])
+    def _plan_after(self, changes: Sequence[Change]) -> Plan:
+        if not changes:
+            return self.space.baseline
+        return self.space.plan_of(self.space.configured(NO_CHANGE, changes))
 
     def costs(self, configs: Iterable[Config]) -> dict[Config, float]:
-        """Per request, and rough. What a provider would refuse costs infinitely much."""
-        configs, plans = list(dict.fromkeys(configs)), dict[Config, Plan]()
-        for config in (config for config in configs if config not in self._costs):
-            self._costs[config] = math.inf
-            with suppress(InputError):
-                scenario = self._scenario(config)
-                plan = plan_for(scenario)
-                if (exact := _by_theory(scenario, plan)) is None:
-                    plans[config] = plan
-                else:
-                    self._costs[config] = exact / plan.requests
-        for config, sample in zip(plans, self._run(list(plans.values()), self._count), strict=True):
-            self._costs[config] = sample.series[:, COST].mean() / max(sample.requests, 1e-9)
+        """Returns each candidate's cost per request, from theory or a short run.
+
+        That is good enough to drop clear losers. What a provider would refuse costs infinity.
+        """
+        configs = list(dict.fromkeys(configs))
+        new = [config for config in configs if config not in self._costs]
+        for config, sample in self._sampled(self._in_need_of_a_run(new), self._glance_count):
+            self._costs[config] = sample.mean_cost / max(sample.requests, _ROUNDING)
         return {config: self._costs[config] for config in configs}
 
-    def _run(self, plans: list[Plan], count: int) -> list[Sample]:
-        comparison = Comparison(plans, count, first_replication=OTHER_SEEDS)
-        replicate([comparison] if plans else [], self._runner)
-        return comparison.samples
+    def ranked(self, configs: Iterable[Config]) -> list[Config]:
+        """Returns the configurations by `costs`. Of equals, the simplest comes first."""
+        costs = self.costs(configs)
+
+        def rank(config: Config) -> tuple[float, float, list[str]]:
+            return float(f"{costs[config]:.9g}"), trouble(config), sorted(map(repr, config))
+
+        return sorted(costs, key=rank)
 
     def closely(self, configs: Iterable[Config]) -> dict[Config, Sample]:
-        """On the whole traffic."""
+        """Returns a sample on the whole traffic of each candidate that would not be refused."""
         plans = {config: plan for config in configs if (plan := self.space.plan(config))}
-        if not self._close_count:
-            # Settled once, so that all samples pair up. Pings can multiply the work.
-            effort = max(self._whole_effort, np.mean([plan.effort for plan in plans.values()]) / 5)
-            self._close_count = int(np.clip(_CLOSE_LOOK / effort, 3 if effort < 2e7 else 1, 200))
-        return dict(zip(plans, self._run(list(plans.values()), self._close_count), strict=True))
+        if plans and not self._close_count:  # settled once, so that all samples pair up
+            mean_effort = budget.total_effort(plans.values()) / len(plans)
+            effort = max(self._whole_effort, mean_effort / _PING_ALLOWANCE)
+            fewest = _FEWEST_CLOSE if effort < budget.ONE_LOOK_IS_ENOUGH else 1
+            self._close_count = int(np.clip(budget.CLOSE_LOOK / effort, fewest, _MOST_CLOSE))
+        return dict(self._sampled(plans.items(), self._close_count))
+
+    def _in_need_of_a_run(self, configs: list[Config]) -> Iterator[tuple[Config, Plan]]:
+        """Notes the costs that are known without one, and yields the other candidates' plans."""
+        for config in configs:
+            try:
+                setup = self.space.configured(config, self._changes)
+                plan = self.space.plan_of(setup)
+            except InputError:
+                self._costs[config] = math.inf
+                continue
+            exact = self.space.exact_cost(setup, plan)
+            if exact is None:
+                yield config, plan
+            else:
+                self._costs[config] = exact / plan.requests
+
+    def _sampled(
+        self, candidates: Iterable[tuple[Config, Plan]], count: int
+    ) -> Iterator[tuple[Config, Sample]]:
+        for plans in _in_groups(candidates):
+            samples = sampled(list(plans.values()), count, self._runner, OTHER_SEEDS)
+            yield from zip(plans, samples, strict=True)
 
 
-def _by_theory(scenario: Scenario, plan: Plan) -> float | None:
-    """Theory is for the long run, so only where the cold start is a small part of the whole."""
-    pings = plan.workloads[0].keep_alive
-    memory = plan.lanes[0].policy.long_lifetime + (pings.every * pings.max_pings if pings else 0)
-    if not plan.period or plan.period < 100 * memory or plan.requests < 500 or plan.slots > 10_000:
-        return None
-    return analytic_cost(scenario, plan)
+def _in_groups(candidates: Iterable[tuple[Config, Plan]]) -> Iterator[dict[Config, Plan]]:
+    """Yields as many plans at a time as keep all cores busy. Those of a large log fill memory."""
+    group: dict[Config, Plan] = {}
+    effort = 0.0
+    for config, plan in candidates:
+        group[config] = plan
+        effort += budget.effort(plan)
+        if effort > budget.HELD_AT_A_TIME and len(group) > 1:
+            yield group
+            group, effort = {}, 0.0
+    yield group
+
+
+def _shortening(plan: Plan) -> list[Change]:
+    """Returns the change that makes a long run short enough for a glance, if it needs one."""
+    effort = budget.effort(plan)
+    if plan.period is None or effort <= 2 * budget.GLANCE:
+        return []
+    seconds_per_effort = plan.period / effort
+    # Long enough that the cold start does not decide, and that a profile is seen whole.
+    lifetimes = _LIFETIMES_IN_GLANCE * min(plan.longest_lifetime, _LONGEST_LIFETIME)
+    wanted = max(lifetimes, _LEAST_SHARE * plan.period)
+    seconds = max(
+        budget.GLANCE * seconds_per_effort,
+        min(wanted, budget.LONG_GLANCE * seconds_per_effort),
+        *(workload.traffic.season for workload in plan.workloads),
+    )
+    if seconds >= plan.period:
+        return []
+    return [Change("duration", time_text(seconds), "")]
 
 
 def ties(sample: Sample, best: Sample) -> bool:
-    """Whether it is dearer than the best by no more than the interval of a cost."""
-    costs, least = sample.series[:, COST], best.series[:, COST]
-    doubt = (
-        max(margin(costs - least) or 0, PRECISION * least.mean())
-        if sample.random or best.random
-        else 0
-    )
-    return bool(
-        (costs - least).mean() <= min(doubt, 1.5 * PRECISION * least.mean()) + 1e-9 * least.mean()
-    )
+    """Returns whether it is dearer than the best by no more than the interval of a cost."""
+    excess = sample.costs - best.costs
+    doubt = 0.0
+    if sample.random or best.random:
+        precision = PRECISION * best.mean_cost
+        doubt = float(np.clip(margin(excess) or 0, precision, 1.5 * precision))
+    return bool(excess.mean() <= doubt + _ROUNDING * best.mean_cost)

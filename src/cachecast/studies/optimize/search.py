@@ -3,111 +3,94 @@
 import math
 from collections.abc import Iterable
 
-from cachecast.experiment.sample import COST
-from cachecast.studies.optimize import candidates
+from cachecast.studies.optimize.config import NO_CHANGE, Choices, Config, trouble
 from cachecast.studies.optimize.judge import Judge, ties
-from cachecast.studies.optimize.slots import CHANGES_CONTENT, Choices, Config
+from cachecast.studies.optimize.space import Area, Moves
 
-_FINALISTS, _STILL_IN = 8, 1.03
-# What a kind of change asks of the user, where moving a breakpoint asks 1.
-_TROUBLE = {
-    "keep_alive": 6,
-    "order": 4,
-    "tokens": 4,
-    "by": 3,
-    "long_after": 3,
-    "prime": 2,
-    "refresh": 2,
-}
-
-
-def trouble(config: Config) -> float:
-    return sum(
-        _TROUBLE.get(slot.kind, 1) + getattr(value, "most", 0) / 1000 for slot, value in config
-    )
+# After a glance, a candidate is still in if it is within this factor of the cheapest.
+_STILL_IN = 1.03
+_CHEAPEST_FINALISTS, _SIMPLEST_FINALISTS = 8, 3
+_PINGED_STARTS = 2
 
 
 class Search:
-    """`free` lets it reorder and pad."""
+    """One search of a space. With `may_change_content` it reorders and pads prompts too."""
 
-    def __init__(self, judge: Judge, free: bool) -> None:
-        self._judge, self._space, self._free = judge, judge.space, free
+    def __init__(self, judge: Judge, moves: Moves, may_change_content: bool) -> None:
+        self._judge = judge
+        self._space = judge.space
+        self._moves = moves
+        self._may_change_content = may_change_content
         self.seen: dict[Config, float] = {}
+        """Every candidate so far, with its rough cost."""
+
+    def best(self) -> Config:
+        """Returns the simplest configuration that is as cheap as any."""
+        space, moves = self._space, self._moves
+        # Priming and sticky routing may be what makes caching pay at all, so they are there first.
+        primed = space.with_(NO_CHANGE, dict.fromkeys(moves.primers, True))
+        starts = [space.with_(primed, routing) for routing in moves.routings]
+        if len(moves.areas) > 1:
+            starts = self._ranked(starts)[:1]
+        found = [self._descend(start) for start in starts]
+        found.append(self._tried(found[0], moves.routings)[0])
+        self._tried(self._ranked(found)[0], [dict.fromkeys(moves.primers, False)])
+        return self._simplest(self._finalists())
 
     def _ranked(self, configs: Iterable[Config]) -> list[Config]:
-        costs = self._judge.costs(configs)
-        self.seen |= costs
-        return sorted(
-            costs,
-            key=lambda config: (
-                float(f"{costs[config]:.9g}"),
-                trouble(config),
-                sorted(map(repr, config)),
-            ),
-        )
+        configs = list(configs)
+        self.seen |= self._judge.costs(configs)
+        return self._judge.ranked(configs)
 
     def _tried(self, start: Config, options: Iterable[Choices]) -> list[Config]:
+        """Returns the start and all that these options make of it, the cheapest first."""
         return self._ranked([start, *(self._space.with_(start, choices) for choices in options)])
 
     def _descend(self, config: Config) -> Config:
-        """Layout, breakpoints and pings are chosen together, since each needs the others."""
-        space = self._space
-        for site in space.sites:
-            leaders = self._tried(config, candidates.prompts(space, site, self._free))
-            # Another cap on pings may turn the order of the leaders round.
-            pinged = [
-                c for c in leaders if any(space.value(c, slot) for slot in site.key("keep_alive"))
-            ]
-            starts = dict.fromkeys(leaders[:1] + pinged[:2])
-            config = self._ranked(
-                self._tried(c, candidates.refinements(space, site, c))[0] for c in starts
-            )[0]
+        """Returns the best that can be reached by choosing in each area in turn."""
+        for area in self._moves.areas:
+            leaders = self._tried(config, area.openings(self._may_change_content))
+            # Another number of pings may turn the order of the leaders round.
+            pinged = [leader for leader in leaders if area.is_pinged(leader)]
+            starts = dict.fromkeys(leaders[:1] + pinged[:_PINGED_STARTS])
+            config = self._ranked(self._refined(area, start) for start in starts)[0]
         return config
 
-    def best(self) -> Config:
-        space, nothing = self._space, Config()
-        # Priming and sticky routing may be what makes caching pay at all, so they are there first.
-        primed = space.with_(nothing, candidates.priming(space, True))
-        routed = [space.with_(primed, routing) for routing in candidates.routings(space)]
-        if len(space.sites) > 1:
-            routed = self._ranked(routed)[:1]
-        found = [self._descend(start) for start in routed]
-        found += [self._tried(found[0], candidates.routings(space))[0]]
-        best = self._ranked(found)[0]
-        self._tried(best, [candidates.priming(space, False)])
-        ranked = [
-            c
-            for c in self._ranked([*self.seen, candidates.caching_off(space), nothing])
-            if math.isfinite(self.seen[c])
-        ]
-        close = [
-            config for config in ranked if self.seen[config] <= _STILL_IN * self.seen[ranked[0]]
-        ]
-        simplest = sorted(close, key=trouble)[:3]
-        return self._simplest(
-            [*close[:_FINALISTS], *simplest, nothing, candidates.caching_off(space)]
-        )
+    def _refined(self, area: Area, config: Config) -> Config:
+        for _ in range(self._moves.rounds):
+            better = self._tried(config, area.refinements(config))[0]
+            if better == config:
+                break
+            config = better
+        return config
+
+    def _finalists(self) -> list[Config]:
+        always = [NO_CHANGE, self._space.with_(NO_CHANGE, self._moves.caching_off)]
+        ranked = self._ranked([*self.seen, *always])
+        bound = _STILL_IN * self.seen[ranked[0]]
+        close = [c for c in ranked if self.seen[c] <= bound and math.isfinite(self.seen[c])]
+        simplest = sorted(close, key=trouble)
+        return [*close[:_CHEAPEST_FINALISTS], *simplest[:_SIMPLEST_FINALISTS], *always]
 
     def _simplest(self, finalists: list[Config]) -> Config:
+        """Drops changes from the winner for as long as what is left ties with the cheapest."""
         samples = self._judge.closely(dict.fromkeys(finalists))
+        tried = set(finalists)
         while True:
-            cheapest = min(samples.values(), key=lambda sample: sample.series[:, COST].mean())
-            config = min((c for c in samples if ties(samples[c], cheapest)), key=trouble)
-            kinds = {slot.kind for slot, _ in config}
-            fewer = [config - {item} for item in sorted(config, key=repr)]
-            fewer += [
-                frozenset(item for item in config if item[0].kind != kind) for kind in sorted(kinds)
-            ]
-            costs = self._judge.costs([config, *fewer])
-            untried = [
-                c
-                for c in dict.fromkeys(fewer)
-                if c not in samples and costs[c] <= _STILL_IN * costs[config]
-            ]
+            cheapest = min(samples.values(), key=lambda sample: sample.mean_cost)
+            config = min((each for each in samples if ties(samples[each], cheapest)), key=trouble)
+            costs = self._judge.costs([config, *_simpler(config)])
+            bound = _STILL_IN * costs[config]
+            untried = [each for each, cost in costs.items() if each not in tried and cost <= bound]
             if not untried:
                 return config
+            tried.update(untried)
             samples |= self._judge.closely(untried)
 
 
-def changes_content(config: Config) -> bool:
-    return any(slot.kind in CHANGES_CONTENT for slot, _ in config)
+def _simpler(config: Config) -> list[Config]:
+    """Returns the configuration without each of its changes, and without each kind of them."""
+    simpler = [config - {item} for item in sorted(config, key=repr)]
+    for kind in sorted({slot.kind for slot, _ in config}):
+        simpler.append(Config(item for item in config if item[0].kind != kind))
+    return simpler

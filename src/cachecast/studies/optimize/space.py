@@ -1,108 +1,102 @@
-"""A scenario's present choices, and the scenario that any other set of them makes."""
+"""All the configurations of a scenario or of a log."""
 
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from cachecast.core.errors import InputError
-from cachecast.providers import catalogue
-from cachecast.providers.catalogue import Use
 from cachecast.scenario.document import Change
-from cachecast.scenario.parts import Part, parts_of
-from cachecast.scenario.schema import Scenario
+from cachecast.scenario.schema import Setup
 from cachecast.simulation.plan import Plan
-from cachecast.simulation.planning import plan_for
-from cachecast.studies.optimize.slots import (
-    KINDS,
-    REFRESH,
-    ROUTING,
-    Choices,
-    Config,
-    Pings,
-    Site,
-    Slot,
-    home_of,
-    key_names,
-    written,
-)
-from cachecast.traffic.closed_loops.ci_suite import CiSuite
+from cachecast.studies.optimize.config import KINDS, Choices, Config, Pings, Slot, written
+from cachecast.traffic.client_settings import KeepAlive
+
+Settings = TypeVar("Settings", bound=Setup)
 
 
-class Space:
-    def __init__(self, scenario: Scenario) -> None:
-        self.scenario = scenario.changed([Change("variants", None, "")])
-        self.present: Choices = {ROUTING: scenario.routing.by}
-        sites: dict[tuple[str, ...], Site] = {}
-        for part in parts_of(self.scenario):
-            path, settings = key_names(part.path("prompt")), part.settings
-            site = sites.setdefault(path, Site(path, [], []))
-            site.parts.append(part)
-            site.models += [
-                catalogue.resolve(
-                    name, settings.rules, settings.prices, Use([True], None, settings.batch)
-                )
-                for name in part.models
-            ]
-            self._note_present(site, part)
-        self.sites = list(sites.values())
+class Space(ABC, Generic[Settings]):
+    """The present choices, and the settings and the plan that any others make."""
 
-    def _note_present(self, site: Site, part: Part) -> None:
-        settings, home, model = part.settings, home_of(part), site.models[-1]
-        pings = settings.keep_alive
-        self.present |= {
-            Slot("order", site.path): tuple(segment.name for segment in part.prompt),
-            Slot("auto_cache", (*home, "auto_cache")): (model.auto_cache or site.can_rent)
-            if settings.auto_cache is None
-            else settings.auto_cache,
-            Slot("keep_alive", (*home, "keep_alive")): Pings(pings.every, pings.max_pings)
-            if pings and pings.max_pings
-            else None,
-            Slot("long_after", (*home, "long_after")): settings.long_after,
-            REFRESH: settings.rules.refresh
-            if "refresh" in settings.rules.model_fields_set
-            else None,
-        }
-        for segment in part.prompt:
-            known = model.rules.has_breakpoints
-            self.present[site.segment(segment.name, "cache")] = (
-                site.marker(model, model.mark(segment.cache, quiet=True))
-                if known
-                else segment.cache
-            )
-        if isinstance(part.traffic, CiSuite) and not part.parent:
-            self.present[Slot("prime", (*key_names(part.path("traffic")), "prime"))] = (
-                part.traffic.prime
-            )
+    def __init__(self, setup: Settings, present: Choices) -> None:
+        self.setup = setup
+        self.present = present
+
+    @abstractmethod
+    def plan_of(self, setup: Settings) -> Plan:
+        """Returns the plan of these settings, or raises InputError."""
+
+    def exact_cost(self, setup: Settings, plan: Plan) -> float | None:
+        """Returns what a replication costs, if that is known without simulating it."""
+        return None
+
+    @cached_property
+    def baseline(self) -> Plan:
+        """Returns the plan of the present choices."""
+        return self.plan_of(self.setup)
 
     def with_(self, config: Config, choices: Choices) -> Config:
+        """Returns the configuration after these further choices."""
         merged = dict(config) | choices
-        # True equals 1.0, so types are compared too.
-        return frozenset(
-            (s, v)
-            for s, v in merged.items()
-            if (type(v), v) != (type(self.present.get(s)), self.present.get(s))
-        )
+        return Config(item for item in merged.items() if not self._is_present(*item))
+
+    def _is_present(self, slot: Slot, value: Any) -> bool:
+        present = self.present.get(slot)
+        return type(value) is type(present) and value == present  # True equals 1.0
 
     def value(self, config: Config, slot: Slot) -> Any:
+        """Returns what is chosen at a slot, under this configuration."""
         return dict(config).get(slot, self.present.get(slot))
 
     def changes(self, config: Config) -> list[Change]:
-        data, changes = self.scenario.document, []
-        for slot, value in sorted(
-            config, key=lambda item: (KINDS.index(item[0].kind), item[0].path)
-        ):
-            key = ".".join(slot.path)
-            if slot.kind == "order":
-                segments = {segment["name"]: segment for segment in data.value_at(key)}
-                changes.append(Change(key, [segments[name] for name in value], ""))
-            else:
-                changes.append(Change(key, written(slot, value), ""))
-        return changes
+        """Returns the changes to the settings that make this configuration."""
+        in_order = sorted(config, key=lambda item: (KINDS.index(item[0].kind), item[0].path))
+        return [Change(slot.key, self.written(slot, value), "") for slot, value in in_order]
 
-    def configured(self, config: Config) -> Scenario:
-        return self.scenario.changed(self.changes(config)) if config else self.scenario
+    def written(self, slot: Slot, value: Any) -> Any:
+        """Returns the value as the settings spell it."""
+        return written(slot, value)
+
+    def configured(self, config: Config, further: Sequence[Change] = ()) -> Settings:
+        """Returns the settings of a configuration, after any further changes."""
+        if not (config or further):
+            return self.setup
+        return self.setup.changed([*self.changes(config), *further])
 
     def plan(self, config: Config) -> Plan | None:
-        """None if the provider would refuse it."""
+        """Returns the plan of a configuration, or None if the provider would refuse it."""
         try:
-            return plan_for(self.configured(config))
+            return self.plan_of(self.configured(config))
         except InputError:
             return None
+
+
+class Area(Protocol):
+    """Choices that depend on one another, such as a prompt's order, breakpoints and pings."""
+
+    def openings(self, may_change_content: bool) -> Iterable[Choices]:
+        """Returns every way to choose that is worth a first look."""
+
+    def refinements(self, config: Config) -> Iterable[Choices]:
+        """Returns small changes to what is chosen already."""
+
+    def is_pinged(self, config: Config) -> bool:
+        """Returns whether the configuration has pings here."""
+
+
+class Moves(NamedTuple):
+    """What is worth trying in a space."""
+
+    areas: Sequence[Area]
+    routings: list[Choices]
+    caching_off: Choices
+    primers: Sequence[Slot] = ()
+    rounds: int = 1
+    """How often a refinement may be refined again."""
+
+
+def pings_of(keep_alive: KeepAlive | None) -> Pings | None:
+    """Returns the value of a slot for `keep_alive` under this setting."""
+    if keep_alive and keep_alive.max_pings:
+        return Pings(keep_alive.every, keep_alive.max_pings)
+    return None

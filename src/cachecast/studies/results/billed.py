@@ -1,64 +1,54 @@
 """What a log says was billed."""
 
-from typing import cast
-
 import numpy as np
 
-from cachecast import billing
-from cachecast.cache import records as r
-from cachecast.core.arrays import Columns
-from cachecast.logs.usage import TOKENS
-from cachecast.scenario.schema import Replay
-from cachecast.simulation.plan import Plan
-from cachecast.simulation.recorded import Recorded
-from cachecast.studies.logged import Logs
+from cachecast.billing.prices import PriceTable
+from cachecast.billing.tariff import tariff_of
+from cachecast.cache.usage import CLASS_NAMES, CLASSES, INPUT
+from cachecast.core.arrays import Ints, zeros
+from cachecast.replaying.logs import Logs
+from cachecast.replaying.source import calendar_of
 from cachecast.studies.results.columns import finished, input_columns
 from cachecast.studies.results.findings import Row
-from cachecast.traffic.port import A_MONDAY
 
-COLUMNS = [
-    *(f"billed_{name}_tokens" for name in TOKENS[:-1]),
+BILLED_COLUMNS = [
+    *(f"billed_{name}_tokens" for name in CLASS_NAMES[INPUT]),
     *(f"billed_{name}" for name in ("effective_input_tokens", "input_cost", "cost")),
 ]
 
 
-def billed_columns(logs: Logs, plan: Plan | None, setup: Replay) -> tuple[Row, dict[object, Row]]:
-    """For the whole, and for each group of `--by`. Each request has its own model and date."""
-    calls, start = logs.content.calls, logs.content.start
-    tokens = np.zeros((len(calls["time"]), r.CLASSES))
-    tokens[:, : r.STORAGE] = np.stack([calls[name] for name in TOKENS], axis=1).clip(0)
-    prices = np.empty_like(tokens)
-    for index, model in enumerate(logs.models):
-        rows = np.flatnonzero(calls["model"] == index)
-        tariff = billing.tariff(
-            model, start or A_MONDAY, float(calls["time"][-1]) if start else None
-        )
-        tiers = tariff.sizes.searchsorted(tokens[rows, : r.OUTPUT].sum(axis=1))
-        prices[rows] = tariff.prices[tariff.bands(calls["time"][rows]) + tiers]
-
-    def columns(rows: np.ndarray | slice) -> Row:
-        row = input_columns(tokens[rows], prices[rows]) | {
-            "cost": (tokens[rows] * prices[rows]).sum()
-        }
-        return finished({f"billed_{name}": value for name, value in row.items()})
-
-    groups: dict[object, Row] = {}
-    if plan and plan.grouping and (plan.grouping.by != "cache" or setup.routing.caches == 1):
-        numbers = plan.grouping.groups(_labels(calls, plan))
-        order = numbers.argsort(kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
-            groups[plan.grouping.names[numbers[rows[0]]]] = columns(rows)
-    return columns(slice(None)), groups
+def billed_columns(logs: Logs) -> Row:
+    """Returns the columns of the whole bill."""
+    return billed_by_group(logs, zeros(logs.log.requests.size))[0]
 
 
-def _labels(calls: Columns, plan: Plan) -> Columns:
-    sub = calls.get("subagent", np.zeros(len(calls["time"]), np.bool_))
-    labels = calls | {
-        "workload": sub * (len(plan.workloads) - 1),
-        "lane": np.zeros(len(sub), np.int64),
-    }
-    for number, workload in enumerate(plan.workloads):
-        labels["lane"][labels["workload"] == number] = cast(Recorded, workload.traffic).calls[
-            "lane"
-        ]
-    return labels
+def billed_by_group(logs: Logs, groups: Ints) -> list[Row]:
+    """Returns the bill of each group, given each request's. Each has its own model and date."""
+    requests = logs.log.requests
+    prices, bands = _bands(logs)
+    cells = groups * prices.bands + bands
+    tokens = np.zeros((groups.max() + 1, prices.bands, CLASSES))
+    for token_class, counts in enumerate(requests.usage.T):
+        sums = np.bincount(cells, counts * requests.is_billed, tokens[..., 0].size)
+        tokens[..., token_class] = sums.reshape(-1, prices.bands)
+    rows = []
+    for own in tokens:
+        columns = input_columns(own, prices) | {"cost": float(prices.cost(own))}
+        rows.append(finished({f"billed_{name}": value for name, value in columns.items()}))
+    return rows
+
+
+def _bands(logs: Logs) -> tuple[PriceTable, Ints]:
+    """Returns the prices of all the logged models, and each request's band among them."""
+    log = logs.log
+    lengths = log.requests.prompt_tokens
+    bands = np.empty(log.requests.size, np.int64)
+    tables: list[PriceTable] = []
+    for number, model in enumerate(logs.models):
+        rows = np.flatnonzero(log.requests.model == number)
+        tariff = tariff_of(model, calendar_of(log))
+        first_band = sum(table.bands for table in tables)
+        own = tariff.first_bands(log.time[rows]) + tariff.steps_for(lengths[rows])
+        bands[rows] = first_band + own
+        tables.append(tariff.prices)
+    return PriceTable.joined(tables), bands

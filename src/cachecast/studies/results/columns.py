@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from cachecast.analytic.cost import ClosedForm
-from cachecast.billing import plain_prices
-from cachecast.cache import records as r
+from cachecast.billing.prices import PriceTable
+from cachecast.cache import usage
+from cachecast.cache.causes import CAUSES
+from cachecast.cache.usage import CLASS_NAMES
 from cachecast.core.arrays import Floats
 from cachecast.studies.results.findings import Row
 
@@ -24,97 +26,94 @@ analytic_hit_rate analytic_cost poisson_hit_rate first_token queue_wait misses
 
 
 def ratio(above: float, below: float) -> float:
-    return float(above / below) if below else 0.0
+    """Returns the quotient, or 0 if there is nothing to divide by."""
+    if not below:
+        return 0.0
+    return float(above / below)
 
 
 def tidy(value: float | np.number) -> float:
-    """Without the noise in the last digits that sums of prices leave."""
+    """Returns the value without the noise in its last digits that sums of prices leave."""
     return float(f"{value:.13g}")
 
 
-def input_columns(tokens: Floats, prices: Floats) -> Row:
-    """`tokens` are by band and class."""
-    counts = zip(r.CLASS_NAMES[: r.OUTPUT], tokens.sum(axis=0), strict=False)
-    dollars = np.delete(tokens * prices, r.OUTPUT, axis=1)
+def finished(row: Row) -> Row:
+    """Returns the row with all its numbers tidy."""
+    numbers = {key: value for key, value in row.items() if isinstance(value, float | np.number)}
+    return row | {key: tidy(value) for key, value in numbers.items()}
+
+
+def input_columns(tokens: Floats, prices: PriceTable) -> Row:
+    """Returns the input's tokens by class and its cost, given all tokens by band and class."""
+    counts = zip(CLASS_NAMES[usage.INPUT], tokens.sum(axis=0), strict=False)
     return {f"{name}_tokens": total for name, total in counts} | {
-        "effective_input_tokens": (dollars / prices[:, r.UNCACHED, None]).sum(),
-        "input_cost": dollars.sum(),
+        "effective_input_tokens": float(prices.effective_input_tokens(tokens)),
+        "input_cost": float(prices.input_cost(tokens)),
     }
 
 
 def bill_columns(
-    totals: Floats, prices: Floats, assumed_hit_rate: float | None, pings: Floats | None = None
+    requests: Floats, pings: Floats, prices: PriceTable, assumed_hit_rate: float | None
 ) -> Row:
-    """`totals` and `pings` are tallies by band, for one period."""
-    pings = np.zeros_like(totals) if pings is None else pings
-    tokens, sums = (totals + pings)[:, : r.CLASSES], totals.sum(axis=0)
-    costs = (tokens * prices).sum(axis=0)
-    without = (totals[:, : r.CLASSES] * plain_prices(prices)).sum()
-    hit_rate = ratio(sums[r.READ], sums[r.CACHEABLE])
-    form = _closed_form(totals, prices, without + (pings[:, : r.CLASSES] * prices).sum())
-    return (
-        dict.fromkeys(COLUMNS)
-        | input_columns(tokens, prices)
-        | {
-            f"{name}_cost": cost
-            for name, cost in zip([*r.CLASS_NAMES, "storage"], costs, strict=True)
-        }
-        | {
-            "requests": sums[r.REQUESTS],
-            "pings": pings[:, r.REQUESTS].sum(),
-            "hit_rate": hit_rate,
-            "request_hit_rate": ratio(sums[r.HITS], sums[r.REQUESTS]),
-            "token_hit_rate": ratio(sums[r.READ], sums[: r.OUTPUT].sum()),
-            "output_tokens": tokens[:, r.OUTPUT].sum(),
-            "cacheable_tokens": sums[r.CACHEABLE],
-            "cost": costs.sum(),
-            "cost_without_cache": without,
-            "saving": ratio(tidy(without) - tidy(costs.sum()), without),
-            "closed_form_cost": form.cost(hit_rate),
-            "assumed_hit_rate": assumed_hit_rate,
-            "assumed_cost": None if assumed_hit_rate is None else form.cost(assumed_hit_rate),
-            "break_even_hit_rate": form.break_even,
-            "misses": [],
-        }
-    )
+    """Returns every column, with those filled in that follow from these totals by band."""
+    tokens = requests + pings
+    sums = requests.sum(axis=0)
+    cost = float(prices.cost(tokens))
+    without_cache = float(prices.cost_without_cache(requests))
+    hit_rate = ratio(sums[usage.READ], sums[usage.CACHEABLE])
+    form = closed_form(requests, prices, without_cache + float(prices.cost(pings)))
+    row = dict.fromkeys(COLUMNS) | input_columns(tokens, prices)
+    for name, class_cost in zip([*CLASS_NAMES, "storage"], prices.by_class(tokens), strict=True):
+        row[f"{name}_cost"] = class_cost
+    if assumed_hit_rate is not None:
+        row |= {"assumed_hit_rate": assumed_hit_rate, "assumed_cost": form.cost(assumed_hit_rate)}
+    return row | {
+        "requests": sums[usage.REQUESTS],
+        "pings": pings[:, usage.REQUESTS].sum(),
+        "hit_rate": hit_rate,
+        "request_hit_rate": ratio(sums[usage.HITS], sums[usage.REQUESTS]),
+        "token_hit_rate": ratio(sums[usage.READ], sums[usage.INPUT].sum()),
+        "output_tokens": tokens[:, usage.OUTPUT].sum(),
+        "cacheable_tokens": sums[usage.CACHEABLE],
+        "cost": cost,
+        "cost_without_cache": without_cache,
+        "saving": ratio(tidy(without_cache) - tidy(cost), without_cache),
+        "closed_form_cost": form.cost(hit_rate),
+        "break_even_hit_rate": form.break_even,
+        "misses": [],
+    }
 
 
-def _closed_form(totals: Floats, prices: Floats, plain_cost: float) -> ClosedForm:
-    """With two lifetimes, w is the mix that was written."""
-    written = totals[:, r.WRITE].sum() + totals[:, r.LONG_WRITE].sum()
-    long_share = ratio(totals[:, r.LONG_WRITE].sum(), written)
-    prefixes = totals[:, r.CACHEABLE] @ prices
+def closed_form(totals: Floats, prices: PriceTable, plain_cost: float) -> ClosedForm:
+    """Returns the cost at any hit rate. With two lifetimes, a write costs the mix written."""
+    sums = totals.sum(axis=0)
+    written = sums[usage.WRITE] + sums[usage.LONG_WRITE]
+    long_share = ratio(sums[usage.LONG_WRITE], written)
+    prefixes = prices.cost_in_each_class(totals[:, usage.CACHEABLE])
+    writes = (1 - long_share) * prefixes[usage.WRITE] + long_share * prefixes[usage.LONG_WRITE]
     # Rent is counted as part of the price of a write.
-    rent = ratio(
-        totals[:, r.STORAGE] @ prices[:, r.STORAGE] * totals[:, r.CACHEABLE].sum(), written
-    )
+    rent = prices.by_class(totals)[usage.STORAGE] * ratio(sums[usage.CACHEABLE], written)
     return ClosedForm(
-        all_written=(1 - long_share) * prefixes[r.WRITE]
-        + long_share * prefixes[r.LONG_WRITE]
-        + rent,
-        all_read=prefixes[r.READ],
-        uncached=prefixes[r.UNCACHED],
-        rest=plain_cost - prefixes[r.UNCACHED],
+        all_written=writes + rent,
+        all_read=prefixes[usage.READ],
+        uncached=prefixes[usage.UNCACHED],
+        rest=plain_cost - prefixes[usage.UNCACHED],
     )
 
 
-def miss_list(misses: Floats, prices: Floats, segments: Sequence[str | None]) -> list[Row]:
-    """`misses` are by band, cause, segment and class. Their cost is what was paid above a read."""
-    premium = prices[:, r.WRITE : r.OUTPUT] - prices[:, r.READ, None]
-    costs = (misses[..., r.WRITE :] * premium[:, None, None]).sum(axis=(0, -1))
+def miss_list(misses: Floats, prices: PriceTable, segments: Sequence[str | None]) -> list[Row]:
+    """Returns a row for each cause and segment, dearest first, given the misses of each band."""
+    costs = prices.cost_above_read(np.moveaxis(misses, 0, -2))
     counts = misses.sum(axis=0)
-    rows = [
+    tokens = counts[..., usage.UNREAD].sum(axis=-1)
+    rows: list[Row] = [
         {
-            "cause": r.CAUSES[cause],
+            "cause": CAUSES[cause],
             "segment": segments[segment],
-            "requests": tidy(counts[cause, segment, r.MISSED_REQUESTS]),
-            "tokens": tidy(counts[cause, segment, r.WRITE :].sum()),
+            "requests": tidy(counts[cause, segment, usage.MISSED_REQUESTS]),
+            "tokens": tidy(tokens[cause, segment]),
             "cost": tidy(costs[cause, segment]),
         }
-        for cause, segment in np.argwhere(counts[..., r.WRITE :].any(axis=-1))
+        for cause, segment in np.argwhere(tokens)
     ]
     return sorted(rows, key=lambda row: (row["cost"], row["tokens"]), reverse=True)
-
-
-def finished(row: Row) -> Row:
-    return {key: tidy(v) if isinstance(v, float | np.number) else v for key, v in row.items()}

@@ -87,7 +87,7 @@ def _quantity(column: str, text: str) -> float:
     """Returns the text read as what the column holds: a share, a time or a plain number."""
     if "hit_rate" in column or column.startswith("saving"):
         return quantities.share(text)
-    holds_time = column == "elapsed" or column.startswith("first_token")
+    holds_time = column in ("elapsed", "queue_wait") or column.startswith("first_token")
     has_unit = text[-1:].isalpha()
     if holds_time and has_unit:
         return quantities.seconds(text)

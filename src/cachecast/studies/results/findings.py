@@ -7,10 +7,16 @@ from typing import Any
 from cachecast.scenario.schema import BASELINE
 
 Row = dict[str, Any]
+"""A row of results. docs/results.md lists its columns."""
+
+# Variants whose requests differ by more than this share do other work.
+_SAME_WORK = 0.02
 
 
 @dataclass(kw_only=True)
 class Findings:
+    """What every study has. Each adds its own in a subclass."""
+
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
     name: str | None = None
@@ -23,19 +29,22 @@ class Findings:
 
     @property
     def totals(self) -> list[Row]:
-        """A row per variant, even where `rows` are broken down further."""
+        """Returns a row per variant, even where `rows` are broken down further."""
         return self.rows
 
     @property
     def baseline(self) -> Row:
+        """Returns the baseline's row, or else the first."""
         return next((row for row in self.totals if row["variant"] == BASELINE), self.totals[0])
 
     @property
     def extras(self) -> dict[str, Any]:
-        """What JSON holds beside the results and the notes."""
-        return {"expect": self.expect} if self.expect else {}
+        """Returns what JSON holds beside the results and the notes."""
+        if self.expect:
+            return {"expect": self.expect}
+        return {}
 
 
 def same_work(row: Row, baseline: Row) -> bool:
-    """A variant with less traffic is cheaper, but not better."""
-    return bool(abs(row["requests"] - baseline["requests"]) <= 0.02 * baseline["requests"])
+    """Returns whether a variant has the baseline's traffic. Less is cheaper, but not better."""
+    return bool(abs(row["requests"] - baseline["requests"]) <= _SAME_WORK * baseline["requests"])

@@ -1,27 +1,82 @@
-"""What a result rests on, in words: its prices and its assumptions."""
+"""What the user should know of how some simulations went."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterator, Sequence
 
-from cachecast.billing import Tariff
+from cachecast.cache import usage
 from cachecast.core.errors import either
-from cachecast.providers.catalogue import Model
+from cachecast.experiment.replications import PRECISION, Comparison
+from cachecast.experiment.sample import Sample
+from cachecast.providers import price_list
+from cachecast.simulation.plan import Plan
+from cachecast.studies.results.basis import assumption_notes, prices_note
 
-ASSUMED = "Assumed"
+# With less of the draws that rare values need, they are expected under five times.
+_TOO_SELDOM = 0.2
 
 
-def basis_notes(priced: Iterable[tuple[Model, Tariff]]) -> list[str]:
-    dates: dict[str, None] = {}
-    assumers: dict[str, dict[str, None]] = {}
-    names = set()
-    for model, tariff in priced:
-        names.add(model.name)
-        own = model.prices.model_fields_set - {"as_of"}
-        listed = f"list prices at {tariff.dated}{', with your overrides' if own else ''}"
-        dates[listed if model.listing else "your own prices"] = None
-        for text in model.assumed:
-            assumers.setdefault(text, {})[model.name] = None
-    notes = [f"Costs are in US dollars, from {either(dates, 'and')}."]
-    for text, models in assumers.items():
-        some = f" for {either(models, 'and')}" if len(models) < len(names) else ""
-        notes.append(f"{ASSUMED}{some}: {text}.")
-    return notes
+def notes_on(comparisons: Sequence[Comparison]) -> list[str]:
+    """Returns each warning and each assumption about these comparisons once."""
+    plans = [plan for comparison in comparisons for plan in comparison.plans]
+    samples = [sample for comparison in comparisons for sample in comparison.samples]
+    notes = []
+    for plan, sample in zip(plans, samples, strict=True):
+        notes += [*plan.notes, *_on_sample(plan, sample)]
+    notes += _on_intervals(comparisons)
+    notes += _on_tokenizers(plans)
+    planned = [each for plan in plans for each in plan.models]
+    notes.append(prices_note([(each.model, each.tariff) for each in planned]))
+    notes += assumption_notes([each.model for each in planned])
+    return list(dict.fromkeys(notes))
+
+
+def _on_sample(plan: Plan, sample: Sample) -> Iterator[str]:
+    for planned in plan.models:
+        listing = planned.model.listing
+        window = listing and price_list.context_window(listing)
+        longest = sample.totals[..., planned.bands, usage.LONGEST].max()
+        if window and longest > window and not plan.log_files:
+            yield (
+                f"Some prompts exceed the {window:,} tokens that {planned.model.name} takes; "
+                "they are billed as if it took them."
+            )
+    if not sample.totals[..., usage.REQUESTS].any():
+        yield "No request arrived. Raise the rate, or lengthen the duration."
+    if sample.was_cut:
+        yield "The duration ended before the traffic did, so requests were left out."
+
+
+def _on_intervals(comparisons: Sequence[Comparison]) -> Iterator[str]:
+    capped = [each for each in comparisons if each.capped and math.isfinite(each.relative_margin)]
+    if capped:
+        worst = max(capped, key=lambda comparison: comparison.relative_margin)
+        yield (
+            f"The cap on work stopped at {worst.count:,} replications, with the cost known within "
+            f"{worst.relative_margin:.1%} and not {PRECISION:.1%}. Set `replications` for more."
+        )
+    samples = [sample for comparison in comparisons for sample in comparison.samples]
+    if any(sample.random and len(sample.costs) == 1 for sample in samples):
+        yield "One replication of this traffic gives no interval. Set `replications` for more."
+    elif any(comparison.least_coverage < _TOO_SELDOM for comparison in comparisons):
+        yield (
+            "Some rare values may not have been drawn at all, so the intervals can be too narrow. "
+            "Set `replications` for more."
+        )
+
+
+def _on_tokenizers(plans: Sequence[Plan]) -> list[str]:
+    """Warns where generated prompts have the same counts on models that would count otherwise."""
+    by_scale: dict[float, dict[str, str]] = {}
+    for plan in plans:
+        if plan.log_files:
+            continue
+        first = plan.workloads[0]
+        for model in (plan.models[number].model for number in first.models):
+            by_scale.setdefault(first.context.token_scale, {})[model.tokenizer] = model.name
+    names = [name for own in by_scale.values() if len(own) > 1 for name in own.values()]
+    if not names:
+        return []
+    return [
+        f"{either(names, 'and')} have different tokenizers, but were given the same token counts. "
+        "Set `token_scale` to correct for it."
+    ]

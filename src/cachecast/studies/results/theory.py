@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cachecast.analytic.theory import Expected, theory
-from cachecast.scenario.parts import parts_of
+from cachecast.scenario.parts import Part, parts_of
 from cachecast.scenario.schema import Scenario
 from cachecast.simulation.plan import Plan
 from cachecast.studies.results.findings import Row
@@ -13,40 +13,45 @@ from cachecast.traffic.arrivals.poisson import Poisson
 from cachecast.traffic.base import OpenTraffic
 
 
-def _expected(scenario: Scenario, plan: Plan) -> Expected | None:
-    alone = len(plan.workloads) == len(plan.lanes) == 1
-    return theory(parts_of(scenario)[0], plan.lanes[0].model) if alone else None
+def analytic_cost(scenario: Scenario, plan: Plan) -> float | None:
+    """Returns what a replication costs in the long run, or None where no form is exact."""
+    if not _is_simple(plan):
+        return None
+    return _cost(plan, theory(parts_of(scenario)[0], plan.models[0].model))
+
+
+def theory_columns(scenario: Scenario, plan: Plan, elapsed: float) -> Row:
+    """Returns those of theory's columns for which a form is exact."""
+    if not _is_simple(plan):
+        return {}
+    part, model = parts_of(scenario)[0], plan.models[0].model
+    columns = {}
+    if expected := theory(part, model):
+        columns = {"analytic_hit_rate": expected.hit_rate, "analytic_cost": _cost(plan, expected)}
+    if not (isinstance(part.traffic, OpenTraffic) and elapsed and plan.requests):
+        return columns
+    if not isinstance(part.traffic, Poisson) or part.traffic.profile:
+        expected = theory(_with_poisson_arrivals(part, plan.requests / elapsed), model)
+    if expected:
+        columns["poisson_hit_rate"] = expected.hit_rate
+    return columns
+
+
+def _is_simple(plan: Plan) -> bool:
+    return len(plan.workloads) == len(plan.models) == 1
 
 
 def _cost(plan: Plan, expected: Expected | None) -> float | None:
-    """None too if some prompts are priced as long and others not."""
+    """Returns None too if some prompts are priced as long and others not."""
     if expected is None:
         return None
-    tariff = plan.lanes[0].tariff
-    shortest, longest = np.searchsorted(tariff.sizes, expected.lengths)
-    return (
-        float(plan.requests * (tariff.mean(longest) @ expected.tokens))
-        if shortest == longest
-        else None
-    )
+    tariff = plan.models[0].tariff
+    shortest, longest = expected.lengths
+    if tariff.steps_for(shortest) != tariff.steps_for(longest):
+        return None
+    return plan.requests * float(tariff.mean_prices(longest).cost(np.array([expected.tokens])))
 
 
-def analytic_cost(scenario: Scenario, plan: Plan) -> float | None:
-    return _cost(plan, _expected(scenario, plan))
-
-
-def predicted_columns(scenario: Scenario, plan: Plan, row: Row) -> Row:
-    if len(plan.workloads) > 1 or len(plan.lanes) > 1:
-        return {}
-    part, model, expected = parts_of(scenario)[0], plan.lanes[0].model, _expected(scenario, plan)
-    columns = {
-        "analytic_hit_rate": expected and expected.hit_rate,
-        "analytic_cost": _cost(plan, expected),
-    }
-    if isinstance(part.traffic, OpenTraffic) and row["elapsed"] and plan.requests:
-        even = Poisson.model_construct(kind="poisson", rate=plan.requests / row["elapsed"])
-        if not isinstance(part.traffic, Poisson) or part.traffic.profile:
-            settings = part.settings.model_copy(update={"traffic": even})
-            expected = theory(replace(part, settings=settings), model)
-        columns["poisson_hit_rate"] = expected and expected.hit_rate
-    return columns
+def _with_poisson_arrivals(part: Part, rate: float) -> Part:
+    traffic = Poisson.model_construct(kind="poisson", rate=rate)
+    return replace(part, settings=part.settings.model_copy(update={"traffic": traffic}))

@@ -5,13 +5,15 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from cachecast.core.errors import InputError, shown
+from cachecast.experiment import budget
+from cachecast.experiment.plans import plan_scenario
 from cachecast.experiment.replications import PRECISION, Comparison, replicate
 from cachecast.experiment.runner import Runner
 from cachecast.scenario.schema import NO_CACHE, Scenario
-from cachecast.simulation.planning import plan_for
 from cachecast.studies.results.columns import tidy
 from cachecast.studies.results.findings import Row, same_work
-from cachecast.studies.run import comparison_of, input_files, notes_on, scenario_rows
+from cachecast.studies.results.notes import notes_on
+from cachecast.studies.run import comparison_of, input_files, scenario_rows
 from cachecast.studies.sweep.axis import Axis
 from cachecast.studies.sweep.crossings import Choice, Line, Point
 from cachecast.studies.sweep.findings import Place, Sweep
@@ -20,9 +22,6 @@ from cachecast.studies.sweep.vary import Vary, read_axes
 
 __all__ = ["Sweep", "Vary", "sweep"]
 
-_MOST_EFFORT = 20_000_000_000
-# A sweep has many places, so each gets this many times less spare work than a run does.
-_SPARE_EFFORT_DIVISOR = 10
 # Any difference from no cache counts towards a break-even, unless it is only rounding.
 _ROUNDING = 1e-9
 
@@ -74,17 +73,17 @@ def _plan_trials(space: Space) -> list[_Trial]:
     trials = []
     for place, variants in zip(places, variants_by_place, strict=True):
         scenarios = list(variants.values())
-        comparison = comparison_of(scenarios[0], map(plan_for, scenarios))
-        comparison.spare_effort /= _SPARE_EFFORT_DIVISOR
+        comparison = comparison_of(scenarios[0], map(plan_scenario, scenarios))
+        comparison.spare_effort = budget.AUTO_SPARE_IN_SWEEP
         trials.append(_Trial(place, variants, comparison))
     return trials
 
 
 def _check_effort(comparisons: list[Comparison]) -> None:
-    effort = sum(plan.effort for comparison in comparisons for plan in comparison.plans)
-    if effort > _MOST_EFFORT:
+    if sum(budget.total_effort(each.plans) for each in comparisons) > budget.ONE_SWEEP:
         raise InputError(
-            "this sweep is past the limit of 20 billion requests; shorten the duration"
+            f"this sweep is past the limit of {budget.ONE_SWEEP / 1e9:g} billion requests; "
+            "shorten the duration"
         )
 
 
@@ -143,7 +142,7 @@ def _measure(
 ) -> Point:
     """Returns the point of the variants of these indexes, at any value of the first axis."""
     variants = list(space.variants_at((value, *other_values)).values())
-    comparison = Comparison([plan_for(variants[index]) for index in chosen], replications)
+    comparison = Comparison([plan_scenario(variants[index]) for index in chosen], replications)
     replicate([comparison], runner)
     return Point(value, dict(zip(chosen, comparison.samples, strict=True)))
 

@@ -26,6 +26,8 @@ OPEN_KINDS: dict[str, type[Traffic]] = {
 
 
 def one_of(kinds: Mapping[str, type[Traffic]]) -> PlainValidator:
+    """Returns a validator that reads traffic of any of these kinds."""
+
     def parse(value: Any) -> Traffic:
         if isinstance(value, Traffic):
             return value

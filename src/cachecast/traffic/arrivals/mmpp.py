@@ -12,17 +12,22 @@ from cachecast.core.errors import InputError
 from cachecast.core.quantities import POSITIVE, Rate, Seconds
 from cachecast.core.settings import Settings
 from cachecast.traffic.base import OpenTraffic, batch_size, running_sums
-from cachecast.traffic.port import Context, Port
+from cachecast.traffic.context import Context
+from cachecast.traffic.port import Port
 
 _MOST_VISITS = 100_000_000
 
 
 class State(Settings):
+    """A rate, and the mean time for which it holds."""
+
     rate: Rate
     lasts: Annotated[Seconds, POSITIVE]
 
 
 class Mmpp(OpenTraffic):
+    """A Markov-modulated Poisson process whose states form a cycle."""
+
     states: Annotated[list[State], Field(min_length=1, max_length=100)]
 
     @model_validator(mode="after")
@@ -33,18 +38,22 @@ class Mmpp(OpenTraffic):
 
     @property
     def cycle(self) -> float:
+        """Returns the mean time that one visit to every state takes."""
         return sum(state.lasts for state in self.states)
 
     def _visits(self, context: Context) -> float:
         return context.until / self.cycle * len(self.states)
 
     def memory(self, context: Context) -> float:
+        """Returns a time that holds many cycles."""
         return 10 * self.cycle
 
-    def extra_effort(self, context: Context) -> float:
+    def other_steps(self, context: Context) -> float:
+        """Returns the number of changes of state."""
         return self._visits(context)
 
     def expected_requests(self, context: Context) -> float:
+        """Returns the mean rate times the duration, unless the states change too often."""
         if self._visits(context) > _MOST_VISITS:
             raise InputError(
                 f"would change over {_MOST_VISITS:,} times; let them last longer", "states"
@@ -52,23 +61,26 @@ class Mmpp(OpenTraffic):
         return sum(state.rate * state.lasts for state in self.states) / self.cycle * context.until
 
     def times(self, port: Port) -> Iterator[Floats]:
-        """Arrivals at a rate of 1, stretched over the visits."""
-        rng, size = port.rng("arrivals"), batch_size(self.expected_requests(port.context))
-        batches = running_sums(rng.standard_exponential(size) for size in repeat(size))
+        """Yields arrivals at a rate of 1, stretched over the visits."""
+        size = batch_size(self.expected_requests(port.context))
+        batches = running_sums(map(port.rng("arrivals").standard_exponential, repeat(size)))
         units = next(batches)
         for clock, load in self._stretches(port):
             while units[0] < load[-1]:
                 count = int(np.searchsorted(units, load[-1]))
                 yield np.interp(units[:count], load, clock)
-                units = units[count:] if count < len(units) else next(batches)
+                units = units[count:]
+                if not len(units):
+                    units = next(batches)
 
     def _stretches(self, port: Port) -> Iterator[tuple[Floats, Floats]]:
-        """For some visits at a time: when each ends, and the arrivals expected by then."""
+        """Yields some visits at a time: when each ends, and the arrivals expected by then."""
         rng = port.rng("states")
         rates, lasts = np.array([(state.rate, state.lasts) for state in self.states]).T
         # The first state is met in proportion to its length, which keeps the mean rate exact.
         first = int(np.searchsorted(lasts.cumsum(), rng.random() * self.cycle))
-        cycles = int(min(self._visits(port.context) * 1.2 + 8, 8192)) // len(rates) + 1
+        visits_at_a_time = int(min(self._visits(port.context) * 1.2 + 8, 8192))
+        cycles = visits_at_a_time // len(rates) + 1
         order = (first + np.arange(cycles * len(rates))) % len(rates)
         clock, load = np.zeros(1), np.zeros(1)
         while not port.is_over(clock[-1]):

@@ -12,16 +12,20 @@ from cachecast.core.arrays import Floats
 from cachecast.core.errors import InputError, shown
 from cachecast.core.quantities import HOUR, POSITIVE, Rate
 from cachecast.traffic.base import OpenTraffic, batch_size, running_sums
-from cachecast.traffic.port import Context, Port
+from cachecast.traffic.context import Context
+from cachecast.traffic.port import Port
 
 BUSINESS_HOURS = [float(day < 5 and 9 <= hour < 17) for day in range(7) for hour in range(24)]
 
 
 def _profile(value: Any) -> list[float]:
+    """Returns a weight for each hour of a day or of a week."""
     if quantities.word(value) in ("business_hours", "business"):
         return BUSINESS_HOURS
     if not isinstance(value, list) or len(value) not in (7, 24, 168):
-        given = f"{len(value)} weights" if isinstance(value, list) else shown(value)
+        given = shown(value)
+        if isinstance(value, list):
+            given = f"{len(value)} weights"
         raise InputError(
             "use business_hours, or a list of weights: 24 for the hours of a day, 7 for the days "
             f"of a week or 168 for its hours, from Monday (got {given})"
@@ -29,11 +33,13 @@ def _profile(value: Any) -> list[float]:
     weights = [quantities.number(weight) for weight in value]
     if not 1e-9 < max(weights) < 1e15:
         raise InputError("needs a weight above 0, and none past 1e15")
-    return [weight for weight in weights for _ in range(24 if len(weights) == 7 else 1)]
+    if len(weights) == 7:
+        return [weight for weight in weights for _hour in range(24)]
+    return weights
 
 
 class _Hours:
-    """Weighted seconds, counted from time 0, and back."""
+    """A clock that runs at the profile's weight, on which arrivals have a steady rate."""
 
     def __init__(self, weights: list[float], context: Context) -> None:
         self.period = len(weights) * HOUR
@@ -48,44 +54,55 @@ class _Hours:
         return float(periods * self._edges[-1] + within)
 
     def weighted(self, time: float) -> float:
+        """Returns what this clock shows at a real time."""
         return self._since_midnight(self._offset + time) - self._origin
 
     def real(self, weighted: Floats) -> Floats:
+        """Returns the real times at which this clock shows those."""
         periods, rest = np.divmod(weighted + self._origin, self._edges[-1])
         hour = np.searchsorted(self._edges, rest, "right") - 1
         within = hour * HOUR + (rest - self._edges[hour]) / self._weights[hour]
         return np.asarray(periods * self.period + within - self._offset)
 
 
+Profile = Annotated[list[float], PlainValidator(_profile, json_schema_input_type=str | list[float])]
+
+
 class Poisson(OpenTraffic):
+    """Independent arrivals at a mean rate."""
+
     rate: Annotated[Rate, POSITIVE]
-    profile: (
-        Annotated[list[float], PlainValidator(_profile, json_schema_input_type=str | list[float])]
-        | None
-    ) = None
+    profile: Profile | None = None
 
     @property
     def always_draws(self) -> bool:
+        """Returns True, since every gap is drawn."""
         return True
 
     def expected_requests(self, context: Context) -> float:
+        """Returns the rate times the duration, weighted if that is only part of a profile."""
         if self.profile is None or context.until >= len(self.profile) * HOUR:
             return self.rate * context.until
         return self.rate * _Hours(self.profile, context).weighted(context.until)
 
     @property
     def season(self) -> float:
+        """Returns the length of the profile, or 0."""
         return len(self.profile or []) * HOUR
 
     def memory(self, context: Context) -> float:
+        """Returns the length of the profile, since its hours differ."""
         return self.season
 
     def times(self, port: Port) -> Iterator[Floats]:
+        """Yields the running sums of exponential gaps."""
         expected = self.expected_requests(port.context)
-        rng, sizes = port.rng("arrivals"), repeat(batch_size(expected))
+        gaps = map(port.rng("arrivals").standard_exponential, repeat(batch_size(expected)))
         if self.profile is None:
-            return running_sums(map(rng.standard_exponential, sizes), 1 / self.rate)
+            return running_sums(gaps, 1 / self.rate)
         # The mean holds over the whole run, though 30 days are not a whole number of weeks.
         hours = _Hours(self.profile, port.context)
-        gap = hours.weighted(port.context.until) / expected if expected else 1 / self.rate
-        return map(hours.real, running_sums(map(rng.standard_exponential, sizes), gap))
+        mean_gap = 1 / self.rate
+        if expected:
+            mean_gap = hours.weighted(port.context.until) / expected
+        return map(hours.real, running_sums(gaps, mean_gap))

@@ -1,6 +1,5 @@
 """Requests at even intervals, the first at time 0."""
 
-import math
 from collections.abc import Iterator
 from itertools import count
 from typing import Annotated, Self
@@ -12,10 +11,13 @@ from cachecast.core.arrays import INSTANT, Floats
 from cachecast.core.errors import InputError
 from cachecast.core.quantities import POSITIVE, Rate, Seconds
 from cachecast.traffic.base import OpenTraffic, batch_size
-from cachecast.traffic.port import Context, Port
+from cachecast.traffic.context import Context
+from cachecast.traffic.port import Port
 
 
 class Steady(OpenTraffic):
+    """Even gaps, given as a rate or as a time."""
+
     rate: Annotated[Rate, POSITIVE] | None = None
     every: Annotated[Seconds, POSITIVE] | None = None
 
@@ -27,11 +29,18 @@ class Steady(OpenTraffic):
 
     @property
     def gap(self) -> float:
-        return self.every or 1 / (self.rate or math.nan)
+        """Returns the seconds between two requests."""
+        if self.rate:
+            return 1 / self.rate
+        assert self.every
+        return self.every
 
     def expected_requests(self, context: Context) -> float:
+        """Returns the exact number of requests within the duration."""
         return float(np.ceil((context.until - INSTANT) / self.gap))
 
     def times(self, port: Port) -> Iterator[Floats]:
+        """Yields the multiples of the gap."""
         size = batch_size(self.expected_requests(port.context), cv=0)
-        return (np.arange(first, first + size, dtype=float) * self.gap for first in count(0, size))
+        for first in count(0, size):
+            yield np.arange(first, first + size, dtype=float) * self.gap

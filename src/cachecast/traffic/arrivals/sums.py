@@ -6,6 +6,7 @@ from cachecast.core.compiled import kernel
 
 @kernel
 def add_up(gaps: Floats, scale: float, total: float) -> float:
+    """Replaces each gap by `total` plus the scaled gaps so far, and returns the last such sum."""
     for index in range(len(gaps)):
         total += gaps[index] * scale
         gaps[index] = total

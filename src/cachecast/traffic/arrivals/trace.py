@@ -13,26 +13,33 @@ from cachecast.core.arrays import INSTANT, Floats
 from cachecast.io.files import reading
 from cachecast.traffic import port as ports
 from cachecast.traffic.base import OpenTraffic
-from cachecast.traffic.port import Context, Port
+from cachecast.traffic.context import Context
+from cachecast.traffic.port import Port
 
 TimeUnit = Annotated[Literal["d", "s", "ms", "us", "ns"], BeforeValidator(quantities.word)]
 DateOrder = Annotated[Literal["day_first", "month_first"], BeforeValidator(quantities.word)]
 
 
+def _path_as_text(value: object) -> object:
+    if isinstance(value, Path):
+        return str(value)
+    return value
+
+
 class Trace(OpenTraffic):
-    path: Annotated[
-        str,
-        Field(pattern=r"^[^\x00]+$"),
-        BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value),
-    ]
+    """A file with a column of times."""
+
+    path: Annotated[str, Field(pattern=r"^[^\x00]+$"), BeforeValidator(_path_as_text)]
     column: str | None = None
     unit: TimeUnit | None = None
     dates: DateOrder | None = None
 
     def files(self, folder: Path) -> list[Path]:
+        """Returns the one file, whose path may be written with backslashes."""
         return [folder / self.path.replace("\\", "/")]
 
     def loaded(self, folder: Path) -> "Arrivals":
+        """Returns the times in the file, or raises InputError if it cannot be read."""
         from cachecast.io.time_column import read_arrivals
         from cachecast.io.times import Spelling
 
@@ -55,16 +62,19 @@ class Arrivals(OpenTraffic, arbitrary_types_allowed=True):
 
     @property
     def ends_by_itself(self) -> bool:
+        """Returns True, since it ends with its last time."""
         return True
 
     @property
     def start(self) -> datetime | None:
+        """Returns the date of the first request, if the file has dates."""
         return self.first
 
     def expected_requests(self, context: Context) -> float:
+        """Returns the exact number of requests within the duration."""
         return float(np.searchsorted(self.seconds, context.until - INSTANT))
 
     def times(self, port: Port) -> Iterator[Floats]:
-        return (
-            self.seconds[at : at + ports.BATCH] for at in range(0, len(self.seconds), ports.BATCH)
-        )
+        """Yields the times, a batch at a time."""
+        for at in range(0, len(self.seconds), ports.BATCH):
+            yield self.seconds[at : at + ports.BATCH]

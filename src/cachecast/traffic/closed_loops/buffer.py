@@ -1,4 +1,4 @@
-"""Bookkeeping for sources that wait for replies: draws ahead, and hands over in batches."""
+"""For sources that wait for replies: draws ahead, and hands requests over in batches."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -6,48 +6,57 @@ from typing import Any
 
 import numpy as np
 
-from cachecast.core.arrays import INSTANT, Columns, in_time_order, take
-from cachecast.core.distributions import Distribution
+from cachecast.core.arrays import INSTANT
+from cachecast.core.distribution import Distribution
 from cachecast.traffic.base import batch_size
 from cachecast.traffic.port import Port
 
+_WORKER_BITS = 20
 
-class Notebook:
-    """For each request a worker takes one of `draws`, and adds its time and labels to `rows`."""
 
-    def __init__(
-        self, port: Port, labels: tuple[str, ...], pause: Distribution, expected: float
-    ) -> None:
-        self._port, self._labels, self._pause = port, labels, pause
+def ticket(worker: Any, run: Any = 0) -> Any:
+    """Returns the ticket of the one request that a worker has in flight."""
+    return 1 + worker + (run << _WORKER_BITS)
+
+
+class RequestBuffer:
+    """For each request, a worker takes one of `draws` and adds a row to `sent`."""
+
+    def __init__(self, port: Port, pause: Distribution, expected: float, in_suite: bool) -> None:
+        self._port = port
+        self._pause = pause
         self._size = batch_size(expected)
-        self._calls: Columns = {}
-        self.rows: list[float] = []
+        self._in_suite = in_suite
+        self._drawn = port.requests(self._size)
+        self.sent: list[float] = []
+        """Row after row: the time and the worker, and in a suite the case and the run."""
         self.draws: Iterator[tuple[float, float]] = chain.from_iterable(self._batches())
-        """The pause, and the pause and the reply together."""
+        """For each request: its pause, and that pause and its reply together."""
         port.collect = self._hand_over
-
-    @staticmethod
-    def ticket(worker: Any, run: Any = 0) -> Any:
-        """Names the one request that a worker has in flight."""
-        return 1 + worker + (run << 20)
 
     def _batches(self) -> Iterator[Iterator[tuple[float, float]]]:
         while True:
-            self._calls = self._port.calls(self._size)
             pauses = self._port.draw(self._pause, "pause", self._size)
-            whole = pauses + self._port.reply_seconds(self._calls)
-            yield zip(pauses.tolist(), whole.tolist(), strict=True)
+            cycles = pauses + self._port.context.reply_seconds(self._drawn)
+            yield zip(pauses.tolist(), cycles.tolist(), strict=True)
             self._port.serve()
+            self._drawn = self._port.requests(self._size)
 
     def _hand_over(self) -> None:
-        if not self.rows:
+        if not self.sent:
             return
-        time, *labels = np.array(self.rows, np.float64).reshape(-1, len(self._labels) + 1).T
-        self.rows.clear()
-        calls = take(self._calls, slice(len(time))) | {"time": time.copy()}
-        calls |= {n: c.astype(np.int64) for n, c in zip(self._labels, labels, strict=True)}
-        if self._port.waits_for_prefill:
-            calls["ticket"] = self.ticket(calls["worker"], calls.get("run", 0))
-        self._calls = take(self._calls, slice(len(time), None))
-        in_time = time < self._port.context.until - INSTANT
-        self._port.hand_over(in_time_order(calls if in_time.all() else take(calls, in_time)))
+        rows = np.array(self.sent, np.float64).reshape(-1, 4 if self._in_suite else 2)
+        self.sent.clear()
+        requests = self._drawn.take(slice(len(rows)))
+        self._drawn = self._drawn.take(slice(len(rows), None))
+        requests.time = rows[:, 0].copy()
+        requests.worker = rows[:, 1].astype(np.int64)
+        if self._in_suite:
+            requests.case = rows[:, 2].astype(np.int64)
+            requests.run = rows[:, 3].astype(np.int64)
+        if self._port.context.waits_for_prefill:
+            requests.ticket = ticket(requests.worker, requests.run)
+        in_time = requests.time < self._port.context.until - INSTANT
+        if not in_time.all():
+            requests = requests.take(in_time)
+        self._port.hand_over(requests.in_time_order())

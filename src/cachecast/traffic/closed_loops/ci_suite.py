@@ -3,25 +3,33 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from pydantic import model_validator
 
-from cachecast.core.distributions import Distribution, Pause, Several, pause, several
+from cachecast.core.distribution import Distribution
 from cachecast.core.errors import InputError
+from cachecast.core.random_fields import Pause, Several, pause, several
 from cachecast.traffic import port as ports
-from cachecast.traffic.base import Traffic
-from cachecast.traffic.closed_loops.buffer import Notebook
-from cachecast.traffic.closed_loops.workers import check_workers
+from cachecast.traffic.base import OPEN_ENDED, Method, Traffic
+from cachecast.traffic.closed_loops.buffer import RequestBuffer, ticket
+from cachecast.traffic.closed_loops.workers import most_workers
+from cachecast.traffic.context import Context
 from cachecast.traffic.conversations.dialogue import Dialogue
-from cachecast.traffic.port import Context, Port, Process
+from cachecast.traffic.port import Port, Process
 
-_LABELS = ("worker", "case", "run")
-Work = Callable[[int, Iterator[int], int], Process]
+if TYPE_CHECKING:
+    from cachecast.traffic.conversations.player import Playable
+
+_MOST_PROCESSES = 2_000_000
+
+_Work = Callable[[int, Iterator[int], int], Process]
 """One worker's process, given its number, the queue of cases and the run."""
 
 
 class CiSuite(Traffic, Dialogue):
+    """Runs of the same cases, each of which is one request or one conversation."""
+
     cases: Several
     workers: Several = several(1)
     setup: Pause = pause(0)
@@ -34,50 +42,60 @@ class CiSuite(Traffic, Dialogue):
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
-        if self.runs.mean * min(self.workers.mean, self.cases.mean) > 2_000_000:
-            raise InputError("runs times workers is past the limit of 2,000,000", "runs")
+        if self.runs.mean * min(self.workers.mean, self.cases.mean) > _MOST_PROCESSES:
+            raise InputError(f"runs times workers is past the limit of {_MOST_PROCESSES:,}", "runs")
         self.check_size()
         return self
 
     @property
     def turn_count(self) -> Distribution:
+        """Returns the number of turns in a case."""
         return self.calls
 
     @property
     def thread(self) -> Dialogue | None:
-        """A case is a conversation, once the suite says anything of its calls."""
-        return self if self.model_fields_set & {"calls", *Dialogue.model_fields} else None
+        """Returns the suite itself, once it says anything of a case's calls."""
+        if self.model_fields_set & {"calls", *Dialogue.model_fields}:
+            return self
+        return None
 
     @property
     def ends_by_itself(self) -> bool:
+        """Returns True, since it ends with its last run."""
         return True
 
     def labels(self) -> dict[str, int]:
-        return {
-            "worker": check_workers(self.workers, "workers"),
+        """Returns `worker`, `case` and `run`, and `conversation` if a case is one."""
+        labels = {
+            "worker": most_workers(self.workers, "workers"),
             "case": int(self.cases.bounds[1]),
             "run": int(self.runs.bounds[1]),
-        } | ({"conversation": ports.OPEN_ENDED} if self.thread else {})
+        }
+        if self.thread:
+            labels["conversation"] = OPEN_ENDED
+        return labels
 
     def never_repeats(self, label: str) -> bool:
+        """Returns True for `case`, if each is one request and there is one run."""
         return label == "case" and self.runs.bounds[1] == 1 and self.mean_calls_in_all == 1
 
-    def effort(self, context: Context) -> float:
-        return 200 if self.thread else 35
+    def method(self, context: Context) -> Method:
+        """Returns that each call is an event on SimPy's clock."""
+        if self.thread:
+            return Method.CONVERSATION_BY_CONVERSATION
+        return Method.REQUEST_BY_REQUEST
 
-    def threads(self, context: Context) -> float:
+    def expected_conversations(self, context: Context) -> float:
+        """Returns the mean number of cases in all the runs."""
         return self.cases.mean * self.runs.mean
 
     def expected_requests(self, context: Context) -> float:
-        return self.threads(context) * self.mean_calls
+        """Returns the mean number of calls in all the cases."""
+        return self.expected_conversations(context) * self.mean_calls
 
     def process(self, port: Port) -> Process:
-        if self.thread:
-            work = self._conversing(port)
-        else:
-            work = partial(
-                _work, port, Notebook(port, _LABELS, self.setup, self.threads(port.context))
-            )
+        """Starts each run in its turn."""
+        work = self._work(port)
         runs = port.draw(self.runs, "runs", 1)[0]
         for run in range(runs):
             if port.is_over(port.env.now):
@@ -89,7 +107,7 @@ class CiSuite(Traffic, Dialogue):
             elif run + 1 < runs:
                 yield port.env.timeout(float(port.draw(self.run_gap, "run_gap", 1)[0]))
 
-    def _run(self, port: Port, work: Work, run: int) -> Process:
+    def _run(self, port: Port, work: _Work, run: int) -> Process:
         count = port.draw(self.cases, "cases", 1)[0]
         workers = min(port.draw(self.workers, "workers", 1)[0], count)
         cases = iter(range(count))
@@ -99,40 +117,57 @@ class CiSuite(Traffic, Dialogue):
             port.env.process(work(worker, cases, run)) for worker in range(workers)
         )
 
-    def _conversing(self, port: Port) -> Work:
-        from cachecast.traffic.conversations.player import Part, Player
-        from cachecast.traffic.conversations.script import write_script
+    def _work(self, port: Port) -> _Work:
+        if self.thread:
+            return self._conversing(port)
+        expected = self.expected_conversations(port.context)
+        return partial(_send_cases, port, RequestBuffer(port, self.setup, expected, in_suite=True))
 
-        def scripts() -> Iterator[tuple[Part, int, float]]:
-            size = int(min(self.threads(port.context), ports.BATCH / self.mean_calls_in_all)) or 1
-            while True:
-                part = Part(write_script(port, self, port.members(size), size))
-                setups = port.draw(self.setup, "pause", size).tolist()
-                yield from ((part, index, setup) for index, setup in enumerate(setups))
+    def _conversing(self, port: Port) -> _Work:
+        from cachecast.traffic.conversations.player import Player, SuitePlace
 
-        player, drawn = Player(port, self.concurrency, _LABELS), scripts()
+        player = Player(port, self.concurrency)
+        drawn = self._drawn_cases(port)
 
         def work(worker: int, cases: Iterator[int], run: int) -> Process:
-            for case, (part, index, setup) in zip(cases, drawn, strict=False):
+            for case, (script, conversation, setup) in zip(cases, drawn, strict=False):
                 if port.is_over(port.env.now + setup):
                     port.was_cut = True
                     return
                 yield port.env.timeout(setup)
-                yield from player.play(part, index, (worker, case, run))
+                yield from player.play(script, conversation, SuitePlace(worker, case, run))
 
         return work
 
+    def _drawn_cases(self, port: Port) -> Iterator[tuple["Playable", int, float]]:
+        """Yields without end a script, one of its conversations, and the pause before that."""
+        from cachecast.traffic.conversations.player import Playable
+        from cachecast.traffic.conversations.script import write_script
 
-def _work(port: Port, notebook: Notebook, worker: int, cases: Iterator[int], run: int) -> Process:
-    timeout, rows, until = port.env.timeout, notebook.rows, port.context.until
-    now, waits = port.env.now, port.waits_for_prefill
-    for case, (setup, whole) in zip(cases, notebook.draws, strict=False):
-        rows += now + setup, worker, case, run
+        expected = self.expected_conversations(port.context)
+        size = max(int(min(expected, ports.BATCH / self.mean_calls_in_all)), 1)
+        while True:
+            script = Playable(write_script(port, self, port.members(size)))
+            for conversation, setup in enumerate(port.draw(self.setup, "pause", size).tolist()):
+                yield script, conversation, setup
+
+
+def _send_cases(
+    port: Port, buffer: RequestBuffer, worker: int, cases: Iterator[int], run: int
+) -> Process:
+    # This loop runs for every request, so all that it needs is in local names.
+    timeout = port.env.timeout
+    sent = buffer.sent
+    until = port.context.until
+    waits_for_prefill = port.context.waits_for_prefill
+    now = port.env.now
+    for case, (setup, cycle) in zip(cases, buffer.draws, strict=False):
+        sent += now + setup, worker, case, run
         if now + setup >= until:
             port.was_cut = True
             return
-        now += whole
-        yield timeout(whole)
-        if waits:
-            yield timeout(port.prefill_wait(notebook.ticket(worker, run)))
+        now += cycle
+        yield timeout(cycle)
+        if waits_for_prefill:
+            yield timeout(port.prefill_wait(ticket(worker, run)))
             now = port.env.now

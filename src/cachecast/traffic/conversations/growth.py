@@ -1,101 +1,156 @@
 """How long a conversation's history is at each call, as it grows and is cut back.
 
-An epoch is a stretch in which the history only grows. A call's `index` counts within its epoch.
+An epoch is a stretch in which the history only grows. A call's INDEX counts within its epoch.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from cachecast.core.arrays import Array, Columns, Ints, take
-from cachecast.core.compiled import kernel
+from cachecast.core.arrays import Array, Bools, Ints
+from cachecast.core.compiled import inline, kernel
 from cachecast.core.quantities import MOST_TOKENS
-from cachecast.traffic.port import History
+from cachecast.traffic.history import BLOCKS_PER_CALL, History
 
-# Columns of a call's `history`, and of each earlier call that it lists.
-INDEX, TOKENS, BLOCKS, REPLY = range(4)
-_EPOCH, _KEPT, _SUMMARISED = 4, 5, 6
+# The columns of a call. Those up to REPLY are also given for the earlier calls that it lists.
+INDEX, TOKENS, BLOCKS, REPLY, EPOCH, KEPT, IS_SUMMARY = range(7)
+_WIDTH = IS_SUMMARY + 1
 _NEVER = 1 << 40
+# Far past the limit on a prompt, for which the run is then refused, and still a 32-bit number.
+_LONGEST = 5 * MOST_TOKENS
 
 
-def grown(
-    calls: Columns, bounds: Ints, added: Ints, blocks: Ints, history: History
-) -> tuple[Columns, Ints]:
-    """The calls with their histories and any summary calls, and where each old row went."""
-    rows, trim, compact = len(added), history.trim, history.compact
-    limits = np.full(8, _NEVER)
-    if trim and trim.keep:
-        limits[:2] = trim.keep + trim.drop, trim.keep
-    elif trim and trim.at:
-        limits[2:4] = trim.at, trim.at if trim.to is None else trim.to
-    if compact:
-        summary = compact.to if compact.summary is None else compact.summary
-        limits[4:] = compact.at, compact.cold_at or compact.at, compact.to, summary
-    limits[2:] = limits[2:] * history.token_scale
-    cold = calls["pause"] >= history.lifetime
-    state = np.zeros((rows * (2 if compact else 1), 7), np.int32)
-    sizes = added.copy()
-    count = _grow(bounds, sizes, blocks, calls["output"], cold, limits, state)
-    state, moved = state[:count], np.arange(rows + 1)
-    if count > rows:
-        summaries = np.flatnonzero(state[:, _SUMMARISED])
-        copies = np.ones(rows, np.int64)
-        copies[summaries - np.arange(len(summaries))] = 2
-        calls = take(calls, np.repeat(np.arange(rows), copies))
-        calls["output"][summaries], calls["pause"][summaries + 1] = state[summaries, REPLY], 0
-        moved[1:] = copies.cumsum()
-    final = np.zeros(count, np.bool_)
-    final[moved[bounds[1:]] - 1] = True
-    own = {"epoch": state[:, _EPOCH].copy(), "kept": state[:, _KEPT].copy(), "final": final}
-    return calls | own | {"history": _listed(state, history)}, moved
+class Calls(NamedTuple):
+    """What a history is made of. Conversation i has the rows from bounds[i] to bounds[i + 1]."""
+
+    bounds: Ints
+    added: Ints
+    """The tokens that each call adds, besides the reply before it."""
+    blocks: Ints
+    replies: Ints
+    is_cold: Bools
+    """The pause before the call has outlasted the cache."""
 
 
-def _listed(state: Array, history: History) -> Array:
-    """For each call, itself and the earlier calls whose entries can matter to it.
+class _Limits(NamedTuple):
+    """When a history is cut back, and to what."""
 
-    Those are the ones with a breakpoint and the one just before. Anything older was last used
-    no later than that one, so it cannot be alive when that one is not.
+    most_calls: int
+    keep_calls: int
+    most_tokens: int
+    keep_tokens: int
+    compact_at: int
+    cold_at: int
+    compact_to: int
+    summary: int
+
+
+def grow(calls: Calls, history: History, token_scale: float) -> Array:
+    """Returns a row for each call, and for each call that is inserted to write a summary."""
+    most_rows = len(calls.added)
+    if history.compact:
+        most_rows *= 2
+    grown = np.zeros((most_rows, _WIDTH), np.int32)
+    count = _grow(calls, _limits(history, token_scale), np.empty_like(calls.added), grown)
+    return grown[:count]
+
+
+def calls_that_matter(grown: Array, history: History) -> Array:
+    """Returns, for each call, itself and the earlier calls that its prompt has stops for.
+
+    Those are the ones with a breakpoint and the one just before. Anything older was last used no
+    later than that one, so it cannot be alive on the same machine when that one is not.
     """
-    index = state[:, INDEX]
-    backs = [np.full_like(index, back) for back in range(history.depth + 1)]
+    index = grown[:, INDEX]
+    distances = [np.full_like(index, back) for back in range(max(history.last, 2))]
     if history.stride:
-        backs += [index % history.stride + n * history.stride for n in range(history.strides + 1)]
-    back = np.stack(backs, axis=1)
-    listed = np.ascontiguousarray(state[:, : REPLY + 1]).take(
-        np.arange(len(state))[:, None] - back, axis=0, mode="clip"
-    )
-    listed[..., INDEX] = index[:, None] - back
+        since_stride = index % history.stride
+        distances += [since_stride + n * history.stride for n in range(history.strides + 1)]
+    back = np.stack(distances, axis=1)
+    rows = np.arange(len(grown))[:, None] - back
+    listed = np.ascontiguousarray(grown[:, : REPLY + 1]).take(rows, axis=0, mode="clip")
+    listed[..., INDEX] = index[:, None] - back  # negative before the epoch began
     return np.asarray(listed)
 
 
+def _limits(history: History, token_scale: float) -> _Limits:
+    def scaled(tokens: int | None, otherwise: int) -> int:
+        if tokens is None:
+            tokens = otherwise
+        return int(tokens * token_scale)
+
+    limits = _Limits._make([_NEVER] * len(_Limits._fields))
+    trim, compact = history.trim, history.compact
+    if trim and trim.keep:
+        return limits._replace(most_calls=trim.keep + trim.drop, keep_calls=trim.keep)
+    if trim and trim.at:
+        most = int(trim.at * token_scale)
+        return limits._replace(most_tokens=most, keep_tokens=scaled(trim.to, trim.at))
+    if compact:
+        return limits._replace(
+            compact_at=int(compact.at * token_scale),
+            cold_at=scaled(compact.cold_at, compact.at),
+            compact_to=int(compact.to * token_scale),
+            summary=scaled(compact.summary, compact.to),
+        )
+    return limits
+
+
 @kernel
-def _grow(
-    bounds: Ints, sizes: Ints, blocks: Ints, replies: Ints, cold: Array, limits: Ints, state: Array
-) -> int:
-    """`sizes` come in as what each call adds, and have the reply before it added."""
-    most_turns, keep_turns, most_tokens, keep_tokens = limits[0], limits[1], limits[2], limits[3]
-    compact_at, cold_at, compact_to, summary = limits[4], limits[5], limits[6], limits[7]
+def _grow(calls: Calls, limits: _Limits, sizes: Ints, grown: Array) -> int:
+    """`sizes` is room for what each call adds, with the reply before it. Returns the rows used."""
     out = 0
-    for conversation in range(len(bounds) - 1):
-        first = oldest = bounds[conversation]
-        tokens = held = index = epoch = 0
-        for row in range(first, bounds[conversation + 1]):
-            reply = replies[row - 1] if row > first else 0
+    for conversation in range(len(calls.bounds) - 1):
+        first = oldest = calls.bounds[conversation]
+        tokens = blocks = index = epoch = reply = 0
+        for row in range(first, calls.bounds[conversation + 1]):
             kept = 0
-            full = tokens + reply + sizes[row] > (cold_at if cold[row] else compact_at)
-            if full and row > first and tokens + reply > compact_to:
-                asked = state[out]
-                asked[INDEX], asked[TOKENS], asked[BLOCKS] = index, tokens + reply, held + 2
-                asked[REPLY], asked[_EPOCH], asked[_SUMMARISED] = summary, epoch, 1
-                out, index, epoch = out + 1, 0, epoch + 1
-                tokens, held, reply, kept = compact_to, 1, 0, compact_to - summary
-            sizes[row] += reply
-            tokens, held = tokens + sizes[row], held + blocks[row]
-            if row > oldest and (row - oldest + 1 >= most_turns or tokens > most_tokens):
-                while oldest < row and (row - oldest + 1 > keep_turns or tokens > keep_tokens):
-                    tokens, held, oldest = tokens - sizes[oldest], held - blocks[oldest], oldest + 1
-                index, epoch, kept = 0, epoch + 1, tokens - sizes[row]
-            call = state[out]
-            call[INDEX], call[TOKENS] = index, min(tokens, 5 * MOST_TOKENS)
-            call[BLOCKS], call[REPLY] = held, replies[row]
-            call[_EPOCH], call[_KEPT] = epoch, min(kept, 5 * MOST_TOKENS)
-            out, index = out + 1, index + 1
+            if row > first and _needs_summary(calls, limits, row, tokens + reply):
+                _write(grown[out], index, tokens + reply, blocks + BLOCKS_PER_CALL, epoch)
+                grown[out, REPLY], grown[out, IS_SUMMARY] = limits.summary, 1
+                out += 1
+                index, epoch = 0, epoch + 1
+                tokens, blocks, reply = limits.compact_to, 1, 0
+                kept = limits.compact_to - limits.summary
+            sizes[row] = reply + calls.added[row]
+            tokens += sizes[row]
+            blocks += calls.blocks[row]
+            if row > oldest and _needs_trim(limits, row - oldest + 1, tokens):
+                while oldest < row and not _is_trimmed(limits, row - oldest + 1, tokens):
+                    tokens -= sizes[oldest]
+                    blocks -= calls.blocks[oldest]
+                    oldest += 1
+                index, epoch = 0, epoch + 1
+                kept = tokens - sizes[row]
+            reply = calls.replies[row]
+            _write(grown[out], index, tokens, blocks, epoch)
+            grown[out, REPLY], grown[out, KEPT] = reply, min(kept, _LONGEST)
+            out += 1
+            index += 1
     return out
+
+
+@inline
+def _needs_summary(calls: Calls, limits: _Limits, row: int, so_far: int) -> bool:
+    threshold = limits.compact_at
+    if calls.is_cold[row]:
+        threshold = limits.cold_at
+    return bool(so_far + calls.added[row] > threshold and so_far > limits.compact_to)
+
+
+@inline
+def _needs_trim(limits: _Limits, calls: int, tokens: int) -> bool:
+    return calls >= limits.most_calls or tokens > limits.most_tokens
+
+
+@inline
+def _is_trimmed(limits: _Limits, calls: int, tokens: int) -> bool:
+    return calls <= limits.keep_calls and tokens <= limits.keep_tokens
+
+
+@inline
+def _write(call: Array, index: int, tokens: int, blocks: int, epoch: int) -> None:
+    call[INDEX] = index
+    call[TOKENS] = min(tokens, _LONGEST)
+    call[BLOCKS] = blocks
+    call[EPOCH] = epoch

@@ -1,84 +1,125 @@
-"""Gives a script its times: all at once, or call by call where something can hold a call up."""
+"""Plays a script call by call on SimPy's clock, for where something can hold a call up."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import nullcontext
+from typing import Any, NamedTuple
 
 import numpy as np
 import simpy
 
-from cachecast.core.arrays import Floats, in_time_order, take
-from cachecast.traffic.conversations.script import Schedule, Script, schedule
+from cachecast.core.arrays import Floats
+from cachecast.traffic.conversations.script import Script
 from cachecast.traffic.port import Port, Process
 
-
-def send_on_time(script: Script, begins: Floats, times: Schedule | None = None) -> float:
-    """Hands over the conversations that begin at these times, and says when the last ends."""
-    times = times or schedule(script)
-    clock = np.repeat(begins, np.diff(script.bounds)) + times.offsets
-    calls = {name: column for name, column in script.calls.items() if name != "pause"}
-    script.port.hand_over(in_time_order(calls | {"time": clock}))
-    for brood, own in zip(script.broods, times.broods, strict=True):
-        send_on_time(brood.script, (clock - times.pauses)[brood.parents], own)
-    return float((begins + times.lengths).max(initial=0))
+# After so many calls they are served, even if no one waits for that.
+_CALLS_BETWEEN_SERVING = 8192
 
 
-class Part:
+class SuitePlace(NamedTuple):
+    """Where in a suite a conversation is played."""
+
+    worker: int = 0
+    case: int = 0
+    run: int = 0
+
+
+_NO_SUITE = SuitePlace()
+_SENT_WIDTH = 3 + len(SuitePlace._fields)
+
+
+class Playable:
     """A script as Python lists, which SimPy's processes read fastest."""
 
     def __init__(self, script: Script) -> None:
-        self.script = script
+        self.port = script.port
+        self.requests = script.requests
         self.bounds: list[int] = script.bounds.tolist()
-        self.pauses: list[float] = script.calls["pause"].tolist()
-        self.replies: list[float] = script.port.reply_seconds(script.calls).tolist()
-        self.broods = [(Part(brood.script), brood.parents.tolist()) for brood in script.broods]
+        self.pauses: list[float] = script.pauses.tolist()
+        self.replies: list[float] = script.port.context.reply_seconds(script.requests).tolist()
+        self.subagents = [(Playable(child), rows.tolist()) for child, rows in script.subagents]
         self.sent: list[float] = []
+        """Call after call: its time, its row, its ticket and its place in a suite."""
 
-    def children(self, row: int) -> Iterator[tuple["Part", int]]:
-        for part, parents in self.broods:
-            yield from (
-                (part, i) for i in range(bisect_left(parents, row), bisect_right(parents, row))
-            )
+    def awaited_by(self, row: int) -> Iterator[tuple["Playable", int]]:
+        """Yields the script and the conversation of each sub-agent that this call waits for."""
+        for child, parents in self.subagents:
+            for conversation in range(bisect_left(parents, row), bisect_right(parents, row)):
+                yield child, conversation
+
+    def hand_over(self) -> None:
+        """Hands the calls that were sent since the last time to the port."""
+        sent = np.array(self.sent, np.float64).reshape(-1, _SENT_WIDTH)
+        self.sent.clear()
+        rows, tickets, *place = np.ascontiguousarray(sent[:, 1:].T, np.int64)
+        requests = self.requests.take(rows)
+        requests.time = sent[:, 0].copy()
+        requests.ticket = tickets
+        requests.worker, requests.case, requests.run = place
+        self.port.hand_over(requests)
 
 
 class Player:
-    """Plays conversations on SimPy's clock. `labels` name what its caller adds to each call."""
+    """Plays one workload's conversations, with at most `concurrency` calls in flight."""
 
-    def __init__(self, port: Port, concurrency: int | None, labels: tuple[str, ...] = ()) -> None:
-        self._port, self._labels = port, labels
-        self._slots = simpy.Resource(port.env, concurrency) if concurrency else None
-        self._parts: list[Part] = []
-        self._count = 0
+    def __init__(self, port: Port, concurrency: int | None) -> None:
+        self._port = port
+        self._connections = None
+        if concurrency:
+            self._connections = simpy.Resource(port.env, concurrency)
+        self._with_sent_calls: list[Playable] = []
+        self._tickets = 0
         port.collect = self._hand_over
 
-    def play(self, part: Part, conversation: int, labels: tuple[int, ...] = ()) -> Process:
-        env, port = self._port.env, part.script.port
-        for row in range(part.bounds[conversation], part.bounds[conversation + 1]):
-            if part.pauses[row]:
-                yield env.timeout(part.pauses[row])
-            if part.broods and (children := list(part.children(row))):
-                yield env.all_of(env.process(self.play(*child, labels)) for child in children)
+    def start_each(self, script: Playable, begins: Floats) -> Process:
+        """Starts each of the script's conversations at its time."""
+        for conversation, begin in enumerate(begins.tolist()):
+            if begin > self._port.env.now:
+                yield self._port.wait_until(begin)
+            self._port.env.process(self.play(script, conversation))
+
+    def play(self, script: Playable, conversation: int, place: SuitePlace = _NO_SUITE) -> Process:
+        """Sends one conversation's calls, and ends when its last reply has."""
+        env, port = self._port.env, script.port
+        waits_for_prefill = port.context.waits_for_prefill
+        for row in range(script.bounds[conversation], script.bounds[conversation + 1]):
+            if script.pauses[row]:
+                yield env.timeout(script.pauses[row])
+            if script.subagents:
+                yield from self._await_subagents(script, row, place)
             asked = env.now
-            with self._slots.request() if self._slots else nullcontext() as slot:
-                if slot:
-                    yield slot
+            with self._connection() as connection:
+                if connection:
+                    yield connection
                     port.queued += env.now - asked
-                if not part.sent:
-                    self._parts.append(part)
-                ticket = self._count = self._count + 1
-                part.sent += env.now, row, ticket, *labels
-                yield env.timeout(part.replies[row])
-                if port.waits_for_prefill:
+                ticket = self._send(script, row, place)
+                yield env.timeout(script.replies[row])
+                if waits_for_prefill:
                     yield env.timeout(port.prefill_wait(ticket))
-            if not ticket % 8192:
+            if ticket % _CALLS_BETWEEN_SERVING == 0:
                 port.serve()
 
+    def _await_subagents(self, script: Playable, row: int, place: SuitePlace) -> Process:
+        env = self._port.env
+        started = [env.process(self.play(*child, place)) for child in script.awaited_by(row)]
+        if started:
+            yield env.all_of(started)
+
+    def _connection(self) -> Any:
+        """Returns a context that holds a connection, and gives the event to wait for, if any."""
+        if self._connections:
+            return self._connections.request()
+        return nullcontext()
+
+    def _send(self, script: Playable, row: int, place: SuitePlace) -> int:
+        """Notes that a call is sent now, and returns its ticket."""
+        if not script.sent:
+            self._with_sent_calls.append(script)
+        self._tickets += 1
+        script.sent += self._port.env.now, row, self._tickets, *place
+        return self._tickets
+
     def _hand_over(self) -> None:
-        for part in self._parts:
-            time, *numbers = np.array(part.sent).reshape(-1, 3 + len(self._labels)).T
-            rows, *labels = (column.astype(np.int64) for column in numbers)
-            calls = take(part.script.calls, rows) | {"time": time.copy()}
-            calls |= dict(zip(["ticket", *self._labels], labels, strict=True))
-            part.script.port.hand_over(calls)
-            part.sent.clear()
-        self._parts.clear()
+        for script in self._with_sent_calls:
+            script.hand_over()
+        self._with_sent_calls.clear()

@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cachecast.core.arrays import Columns, Floats, Ints, places, starts, take
-from cachecast.core.compiled import kernel
+from cachecast.core.arrays import Floats, Ints, owners, positions, starts
 from cachecast.traffic.conversations import growth
-from cachecast.traffic.conversations.dialogue import Thread
+from cachecast.traffic.conversations.dialogue import Subagent, Thread, Tools
+from cachecast.traffic.history import History
 from cachecast.traffic.port import Port
+from cachecast.traffic.requests import Requests
 
 
-class Brood(NamedTuple):
-    """The sub-agents of one type."""
+class SubagentScripts(NamedTuple):
+    """The conversations of one type of sub-agent."""
 
     script: "Script"
     parents: Ints
@@ -22,102 +23,149 @@ class Brood(NamedTuple):
 
 @dataclass
 class Script:
+    """The calls of some conversations, those of each conversation one after another."""
+
     port: Port
-    calls: Columns
-    """A conversation's calls are consecutive. Each has the pause before it."""
+    requests: Requests
+    pauses: Floats
+    """Before each call, from the end of the last reply."""
     bounds: Ints
     """Conversation i has the rows from bounds[i] up to bounds[i + 1]."""
-    broods: list[Brood] = field(default_factory=list)
+    subagents: list[SubagentScripts] = field(default_factory=list)
 
 
-def write_script(port: Port, thread: Thread, members: Columns, count: int) -> Script:
-    """`members` are the conversations' tenants and the like."""
-    turns = port.draw(thread.turn_count, "turns", count)
-    total = int(turns.sum())
-    spawned = {name: _spawned(port, thread, name, total) for name in thread.children}
-    delegates = sum(spawned.values(), np.zeros(total, np.int64)) > 0
-    sizes = 1 + delegates + (port.draw(thread.tools.steps, "steps", total) if thread.tools else 0)
-    openings, rows = starts(sizes), int(sizes.sum())
-    conversation = np.repeat(np.arange(count), turns)
-    owner, turn = np.repeat(conversation, sizes), places(turns)
+class _Turns(NamedTuple):
+    """The turns of some conversations."""
 
-    calls = port.replies(rows) | take(members, owner)
-    calls |= {"conversation": owner + port.number(count), "turn": np.repeat(turn, sizes)}
-    calls |= _models(
-        port, {"turn": sizes, "conversation": np.bincount(owner, minlength=count)}, rows
-    )
-    calls["pause"] = np.zeros(rows)
-    calls["pause"][openings] = port.draw(thread.think, "think", total) * (turn > 0)
-    added, blocks = np.zeros((2, rows), np.int64)
-    if history := port.context.history:
-        added[openings] = port.context.scaled(port.draw(history.adds, "adds", total))
-        blocks[:] = history.blocks
-    if tools := thread.tools:
-        is_step = np.flatnonzero(places(sizes) > np.repeat(delegates, sizes))
-        calls["pause"][is_step] = port.draw(tools.gap, "gap", len(is_step))
-        added[is_step] = port.context.scaled(port.draw(tools.result, "result", len(is_step)))
-        blocks[is_step] = tools.blocks
-        if tools.output_tokens:
-            asking = np.flatnonzero(places(sizes) < np.repeat(sizes - 1, sizes))
-            drawn = port.draw(tools.output_tokens, "tool_output", len(asking))
-            calls["output"][asking] = port.context.scaled(drawn)
+    per_conversation: Ints
+    conversation: Ints
+    calls: Ints
+    """How many calls each turn has."""
+    first_call: Ints
+    delegates: Ints
+    """1 if the turn starts sub-agents, and so has a second call that reads their replies."""
+    spawned: dict[str, Ints]
+    """For each type of sub-agent, how many each turn starts."""
 
-    broods = []
-    for name, numbers in spawned.items():
-        parents = np.repeat(openings + 1, numbers)
-        inherited = take(members, np.repeat(conversation, numbers))
-        child = write_script(port.children[name], thread.children[name], inherited, len(parents))
-        np.add.at(added, parents, child.calls["output"][child.bounds[1:] - 1])
-        broods.append(Brood(child, parents))
 
-    bounds = np.append(openings[starts(turns)], rows)
+def write_script(port: Port, thread: Thread, members: Ints) -> Script:
+    """Draws a conversation for each row of `members`, which are its tenant and the like."""
+    turns = _draw_turns(port, thread, len(members))
+    script = _draw_calls(port, thread, turns, members)
+    # What each call adds to the history, besides the reply before it.
+    added = np.zeros(script.requests.size, np.int64)
+    blocks = np.zeros(script.requests.size, np.int64)
+    history = port.context.history
     if history:
-        calls, moved = growth.grown(calls, bounds, added, blocks, history)
-        bounds, broods = moved[bounds], [b._replace(parents=moved[b.parents]) for b in broods]
-    return Script(port, calls, bounds, broods)
+        added[turns.first_call] = port.tokens(history.adds, "adds", len(turns.calls))
+        blocks[:] = history.blocks
+    if thread.tools:
+        _draw_tool_steps(script, thread.tools, turns, added, blocks)
+    for name, counts in turns.spawned.items():
+        parents = np.repeat(turns.first_call + 1, counts)
+        inherited = members[np.repeat(turns.conversation, counts)]
+        child = write_script(port.subagents[name], thread.children[name], inherited)
+        np.add.at(added, parents, child.requests.output[child.bounds[1:] - 1])
+        script.subagents.append(SubagentScripts(child, parents))
+    if history:
+        _add_history(script, history, added, blocks)
+    return script
 
 
-def _spawned(port: Port, thread: Thread, name: str, turns: int) -> Ints:
-    child = thread.children[name]
+def _draw_turns(port: Port, thread: Thread, conversations: int) -> _Turns:
+    per_conversation = port.draw(thread.turn_count, "turns", conversations)
+    count = int(per_conversation.sum())
+    spawned = {name: _spawned(port, name, child, count) for name, child in thread.children.items()}
+    delegates = np.zeros(count, np.int64)
+    for counts in spawned.values():
+        delegates |= counts > 0
+    calls = 1 + delegates
+    if thread.tools:
+        calls += port.draw(thread.tools.steps, "steps", count)
+    return _Turns(
+        per_conversation=per_conversation,
+        conversation=owners(per_conversation),
+        calls=calls,
+        first_call=starts(calls),
+        delegates=delegates,
+        spawned=spawned,
+    )
+
+
+def _spawned(port: Port, name: str, child: Subagent, turns: int) -> Ints:
     counts = port.draw(child.count, f"subagents/{name}/count", turns)
     if child.chance in (0, 1):
         return counts * int(child.chance)
-    return np.asarray(counts * (port.rng(f"subagents/{name}").random(turns) < child.chance))
+    return np.where(port.happens(child.chance, f"subagents/{name}", turns), counts, 0)
 
 
-def _models(port: Port, sizes: dict[str, Ints], rows: int) -> Columns:
-    runs = sizes.get(port.context.lanes_per)
-    if runs is None:
-        return port.lanes(rows)
-    return {name: np.repeat(lanes, runs) for name, lanes in port.lanes(len(runs)).items()}
+def _draw_calls(port: Port, thread: Thread, turns: _Turns, members: Ints) -> Script:
+    conversation = np.repeat(turns.conversation, turns.calls)
+    turn_number = positions(turns.per_conversation)
+    bounds = np.append(turns.first_call[starts(turns.per_conversation)], len(conversation))
+
+    requests = port.replies(len(conversation))
+    requests.conversation = conversation + port.number_conversations(len(members))
+    requests.turn = np.repeat(turn_number, turns.calls)
+    if port.context.populations:
+        requests.members = members[conversation]
+    if len(port.context.model_shares) > 1:
+        requests.model = _draw_models(port, turns, bounds)
+
+    pauses = np.zeros(len(conversation))
+    thinks = port.draw(thread.think, "think", len(turn_number))
+    pauses[turns.first_call] = np.where(turn_number > 0, thinks, 0)
+    return Script(port, requests, pauses, bounds)
 
 
-class Schedule(NamedTuple):
-    """A script's times when nothing holds a call up, from each conversation's start."""
-
-    offsets: Floats
-    lengths: Floats
-    broods: list["Schedule"]
-    pauses: Floats
-
-
-def schedule(script: Script) -> Schedule:
-    broods = [schedule(brood.script) for brood in script.broods]
-    pauses = script.calls["pause"].copy()
-    for brood, own in zip(script.broods, broods, strict=True):
-        np.maximum.at(pauses, brood.parents, own.lengths)
-    offsets, lengths = np.empty(len(pauses)), np.empty(len(script.bounds) - 1)
-    _add_up(script.bounds, pauses, script.port.reply_seconds(script.calls), offsets, lengths)
-    return Schedule(offsets, lengths, broods, pauses)
+def _draw_models(port: Port, turns: _Turns, bounds: Ints) -> Ints:
+    match port.context.models_drawn_per:
+        case "turn":
+            return np.repeat(port.models(len(turns.calls)), turns.calls)
+        case "conversation":
+            return np.repeat(port.models(len(bounds) - 1), np.diff(bounds))
+    return port.models(bounds[-1])
 
 
-@kernel
-def _add_up(
-    bounds: Ints, pauses: Floats, replies: Floats, offsets: Floats, lengths: Floats
+def _draw_tool_steps(
+    script: Script, tools: Tools, turns: _Turns, added: Ints, blocks: Ints
 ) -> None:
-    for conversation in range(len(lengths)):
-        clock = 0.0
-        for row in range(bounds[conversation], bounds[conversation + 1]):
-            offsets[row] = clock + pauses[row]
-            clock = offsets[row] + replies[row]
-        lengths[conversation] = clock
+    port = script.port
+    position = positions(turns.calls)
+    steps = np.flatnonzero(position > np.repeat(turns.delegates, turns.calls))
+    script.pauses[steps] = port.draw(tools.gap, "gap", len(steps))
+    added[steps] = port.tokens(tools.result, "result", len(steps))
+    blocks[steps] = tools.blocks
+    if tools.output_tokens:
+        calls_a_tool = np.flatnonzero(position < np.repeat(turns.calls - 1, turns.calls))
+        outputs = port.tokens(tools.output_tokens, "tool_output", len(calls_a_tool))
+        script.requests.output[calls_a_tool] = outputs
+
+
+def _add_history(script: Script, history: History, added: Ints, blocks: Ints) -> None:
+    """Gives each call its history, and inserts the calls that write summaries."""
+    is_cold = script.pauses >= history.lifetime
+    calls = growth.Calls(script.bounds, added, blocks, script.requests.output, is_cold)
+    grown = growth.grow(calls, history, script.port.context.token_scale)
+    summaries = np.flatnonzero(grown[:, growth.IS_SUMMARY])
+    if len(summaries):
+        _insert_summaries(script, summaries, grown[summaries, growth.REPLY])
+    requests = script.requests
+    requests.calls = growth.calls_that_matter(grown, history)
+    requests.epoch = grown[:, growth.EPOCH].copy()
+    requests.kept = grown[:, growth.KEPT].copy()
+    requests.final = np.zeros(len(grown), np.bool_)
+    requests.final[script.bounds[1:] - 1] = True
+
+
+def _insert_summaries(script: Script, summaries: Ints, outputs: Ints) -> None:
+    """`summaries` are their rows to be. Each is a copy of the call that it comes before."""
+    copies = np.ones(script.requests.size, np.int64)
+    copies[summaries - np.arange(len(summaries))] = 2
+    new_rows = np.append(0, copies.cumsum())
+    script.requests = script.requests.take(owners(copies))
+    script.requests.output[summaries] = outputs
+    script.pauses = np.repeat(script.pauses, copies)
+    script.pauses[summaries + 1] = 0
+    script.bounds = new_rows[script.bounds]
+    script.subagents = [each._replace(parents=new_rows[each.parents]) for each in script.subagents]

@@ -1,0 +1,1 @@
+"""From tokens to dollars: prices.py multiplies, and tariff.py says which prices hold when."""

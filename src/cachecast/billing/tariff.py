@@ -1,0 +1,185 @@
+"""A model's prices for each hour and each length of prompt."""
+
+import math
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import numpy as np
+
+from cachecast.billing.prices import PriceTable
+from cachecast.cache.usage import CLASSES, LONG_WRITE, OUTPUT, READ, STORAGE, UNCACHED, WRITE
+from cachecast.core.arrays import Array, Floats, Ints, zeros
+from cachecast.core.quantities import HOUR
+from cachecast.providers import catalogue, price_list
+from cachecast.providers.model import Model
+from cachecast.providers.price_list import Step
+
+_HOURS_IN_WEEK = 168
+_SATURDAY = 5
+
+
+class Calendar(NamedTuple):
+    """When requests are sent, as far as their prices depend on it."""
+
+    start: datetime
+    """The date of time 0."""
+    dated_seconds: float | None = None
+    """The length of a log whose requests are priced on their own dates."""
+
+
+@dataclass(frozen=True)
+class Tariff:
+    """A model's bands of prices, and which band a request falls in."""
+
+    prices: PriceTable
+    long_prompts: Ints
+    """A prompt longer than n of these lengths is priced n bands further on."""
+    hourly: Ints
+    """The first band of each hour. It starts again when it runs out."""
+    offset: float
+    """Seconds from the start of the first hour to time 0."""
+    dated: str
+    """The date of the prices, in words."""
+
+    def first_bands(self, time: Floats) -> Ints:
+        """Returns the band of a short prompt at each of these times."""
+        if len(self.hourly) == 1:
+            return zeros(len(time))
+        hours = ((time + self.offset) // HOUR).astype(np.int64)
+        return self.hourly[hours % len(self.hourly)]
+
+    def steps_for(self, prompt_tokens: Array | float) -> Ints:
+        """Returns how many bands further on prompts of these lengths are priced."""
+        return np.asarray(self.long_prompts.searchsorted(prompt_tokens))
+
+    def mean_prices(self, prompt_tokens: float) -> PriceTable:
+        """Returns the one band for a prompt of this length that may come at any hour alike."""
+        return self.prices.mean_of(self.hourly + self.steps_for(prompt_tokens))
+
+
+class _Card(NamedTuple):
+    """The list's prices in one period."""
+
+    standard: Step
+    """For a short prompt, in no special tier."""
+    paid: tuple[Step, ...]
+
+
+def tariff_of(model: Model, calendar: Calendar | None = None) -> Tariff:
+    """Returns the model's prices at their stated date, or at each hour of a dated log."""
+    as_of = model.prices.as_of or catalogue.default_date()
+    calendar = calendar or Calendar(as_of)
+    start = calendar.start.astimezone(UTC)
+    first_hour = start.replace(minute=0, second=0, microsecond=0)
+    offset = (start - first_hour).total_seconds()
+    if calendar.dated_seconds is None or model.prices.as_of:
+        hours = _hours_as_of(model, first_hour, as_of)
+        dated = f"{as_of:%Y-%m-%d}"
+    else:
+        hours = _hours_of_log(model, first_hour, offset + calendar.dated_seconds)
+        dated = "the log's own dates"
+
+    card_by_hour = {hour: _card(model, hour) for hour in dict.fromkeys(hours)}
+    cards = list(dict.fromkeys(card_by_hour.values()))
+    edges = sorted({step.above for card in cards for step in card.paid})
+    periods = [0]
+    if len(cards) > 1:
+        numbers = {hour: cards.index(card) for hour, card in card_by_hour.items()}
+        periods = [numbers[hour] for hour in hours]
+    bands = [_per_million(model, card, edge) for card in cards for edge in edges]
+    return Tariff(
+        prices=PriceTable.per_million(np.array(bands)),
+        long_prompts=np.array(edges[1:], np.int64),
+        hourly=np.array(periods) * len(edges),
+        offset=offset,
+        dated=dated,
+    )
+
+
+def _hours_as_of(model: Model, first_hour: datetime, as_of: datetime) -> list[datetime]:
+    if not (model.listing and price_list.varies_by_hour(model.listing)):
+        return [as_of]
+    # The week from that date, entered on the day and at the hour of time 0.
+    first_hour += timedelta(weeks=math.ceil((as_of - first_hour) / timedelta(weeks=1)))
+    return [first_hour + timedelta(hours=n) for n in range(_HOURS_IN_WEEK)]
+
+
+def _hours_of_log(model: Model, first_hour: datetime, seconds: float) -> list[datetime]:
+    if not (model.listing and price_list.ever_changes(model.listing)):
+        return [first_hour]
+    hours = [first_hour + timedelta(hours=n) for n in range(int(seconds // HOUR) + 1)]
+    if price_list.varies_by_hour(model.listing):
+        return hours
+    return [hour.replace(hour=0) for hour in hours]  # one look at the list serves a whole day
+
+
+def _card(model: Model, when: datetime) -> _Card:
+    identity, own = model.identity, model.prices
+    settings = dict(identity.priced_settings)
+    factor = 1.0
+    if identity.us_only:
+        factor = catalogue.us_only_surcharge()
+    if identity.batch and own.batch_multiplier:
+        factor *= own.batch_multiplier
+    elif identity.batch:
+        settings |= price_list.BATCH
+    if model.listing is None:
+        standard = Step(0, own.input or 0, own.output or 0)
+        return _Card(standard, (_scaled(standard, factor),))
+    if model.unlisted.off_peak_at_weekends and when.weekday() >= _SATURDAY:
+        when = when.replace(hour=0)
+    paid = price_list.steps(model.listing, when, settings)
+    standard = price_list.steps(model.listing, when, {})[0]
+    return _Card(standard, tuple(_scaled(step, factor) for step in paid))
+
+
+def _scaled(step: Step, factor: float) -> Step:
+    above, *prices = step
+    return Step._make([above, *(None if price is None else price * factor for price in prices)])
+
+
+def _per_million(model: Model, card: _Card, above: int) -> Floats:
+    """An overridden price keeps the list's multipliers and its steps for long prompts."""
+    own, unlisted = model.prices, model.unlisted
+    step = [step for step in card.paid if step.above <= above][-1]
+    plain = _overridden(step.input, card.standard.input, own.input)
+
+    def price(listed: float | None, *multipliers: float | None) -> float:
+        for multiplier in multipliers:
+            if multiplier is not None:
+                return plain * multiplier
+        if listed is None:
+            return plain
+        return listed * (plain / step.input)
+
+    prices = np.zeros(CLASSES)
+    prices[UNCACHED] = prices[WRITE] = prices[LONG_WRITE] = plain
+    prices[OUTPUT] = _overridden(step.output, card.standard.output, own.output)
+    prices[READ] = price(step.read, own.read_multiplier, unlisted.read_multiplier)
+    if model.rules.has_breakpoints:
+        prices[WRITE] = price(step.write, own.write_multiplier, unlisted.write_multiplier)
+        prices[LONG_WRITE] = price(
+            step.long_write, own.long_write_multiplier, unlisted.long_write_multiplier
+        )
+    if model.rules.offer.is_rented:
+        prices[STORAGE] = _hourly_rent(model) / 60
+        if own.write_multiplier is None:
+            # The request that creates the object pays for its tokens, and then reads them.
+            prices[WRITE] += prices[READ]
+    return prices
+
+
+def _overridden(paid: float, standard: float, own: float | None) -> float:
+    """Returns the price that stands to the user's own as `paid` does to the standard one."""
+    if own is None:
+        return paid
+    if not standard:
+        return own
+    return own * paid / standard
+
+
+def _hourly_rent(model: Model) -> float:
+    if model.prices.storage is not None:
+        return model.prices.storage
+    return model.unlisted.storage or 0

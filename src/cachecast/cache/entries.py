@@ -1,0 +1,117 @@
+"""The entries of a cache: when each can be read, and until when."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cachecast.cache.causes import COLD, RACE, READABLE
+from cachecast.cache.inputs import KernelRequests, KernelRules
+from cachecast.core.arrays import INSTANT, Array, Floats
+from cachecast.core.compiled import inline, prefetch
+from cachecast.core.table import Table, claim, find
+
+ENTRY = np.dtype([("key", "u8"), ("ready", "f8"), ("expiry", "f8"), ("long_expiry", "f8")])
+ANYWHERE = -1
+"""An imaginary machine that sees every request, which tells whether a prefix is warm elsewhere."""
+
+_SALT = np.uint64(0xD6E8FEB86659FD93)
+# A table of more records than this does not fit the processor's own cache.
+_SMALL_TABLE = 4096
+_REQUESTS_AHEAD = 8
+
+
+class Memory(NamedTuple):
+    """All that a cache remembers."""
+
+    entries: Table
+    sent: Array
+    """By slot, a fingerprint of the prefix that was last sent there. It only explains misses."""
+
+
+def entry_key(prefix: Any, machine: int) -> Any:
+    """Returns the key of a prefix's entry on one machine."""
+    return prefix ^ np.multiply(np.uint64(machine), _SALT)
+
+
+_entry_key = inline(entry_key)
+
+
+@inline
+def find_entry(memory: Memory, prefix: Any, machine: int) -> Any:
+    """Returns the prefix's entry, which looks expired if there is none."""
+    return find(memory.entries, _entry_key(prefix, machine))
+
+
+@inline
+def state_of(entry: Any, now: float) -> int:
+    """Returns READABLE, RACE while the entry is being written, or COLD."""
+    if entry["expiry"] <= now + INSTANT:
+        return COLD
+    if entry["ready"] > now + INSTANT:
+        return RACE
+    return READABLE
+
+
+@inline
+def _extend(entry: Any, rules: KernelRules, now: float, long: bool) -> None:
+    if long:
+        entry["long_expiry"] = now + rules.long_lifetime
+    entry["expiry"] = max(entry["expiry"], now + rules.lifetime, entry["long_expiry"])
+
+
+@inline
+def store(
+    memory: Memory,
+    rules: KernelRules,
+    prefix: Any,
+    machine: int,
+    now: float,
+    ready: float,
+    long: bool,
+) -> None:
+    """Stores a prefix. Over a live entry, it keeps the earlier ready time and the later expiry."""
+    entry = claim(memory.entries, _entry_key(prefix, machine))
+    if state_of(entry, now) == COLD:
+        entry["ready"] = ready
+    else:
+        entry["ready"] = min(entry["ready"], ready)
+    _extend(entry, rules, now, long)
+
+
+@inline
+def refresh(
+    memory: Memory, rules: KernelRules, prefix: Any, entry: Any, now: float, long: bool
+) -> None:
+    """Restarts the lifetime of a readable entry."""
+    _extend(entry, rules, now, long)
+    if rules.routed:
+        store(memory, rules, prefix, ANYWHERE, now, now, long)
+
+
+@inline
+def share_alive(curve: Floats, age: float) -> float:
+    """Returns the share of entries that outlive this idle time."""
+    if age < curve[0, 0]:
+        return 1.0
+    for point in range(1, len(curve)):
+        if age < curve[point, 0]:
+            along = (age - curve[point - 1, 0]) / (curve[point, 0] - curve[point - 1, 0])
+            return float(curve[point - 1, 1] + along * (curve[point, 1] - curve[point - 1, 1]))
+    return 0.0
+
+
+@inline
+def fetch_ahead(memory: Memory, requests: KernelRequests, i: int) -> None:
+    """Starts to fetch the entries of a request that comes soon after this one.
+
+    With a large table, waiting for memory would otherwise take most of the time.
+    """
+    records = memory.entries.records
+    soon = i + _REQUESTS_AHEAD
+    if len(records) > _SMALL_TABLE and soon < len(requests.time):
+        end = requests.end[soon]
+        for index in range(max(requests.first[soon], end - 2), end):
+            stop = requests.stops[index]
+            key = _entry_key(stop["key"], requests.machine[soon])
+            prefetch(records, key & np.uint64(len(records) - 1))
+            prefetch(memory.sent, stop["slot"])

@@ -1,0 +1,247 @@
+"""Gives each span of unread tokens its cause. The kinds of cache only say what they found."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cachecast.cache import causes, usage
+from cachecast.cache import stops as flag
+from cachecast.cache.causes import NO_CAUSE, WAS_REPLACED, WAS_SENT
+from cachecast.cache.entries import Memory
+from cachecast.cache.inputs import KernelRules
+from cachecast.core.arrays import Array, Ints
+from cachecast.core.compiled import inline
+
+_NONE = -1
+# The two lowest bits of a slot's fingerprint. The second keeps it from being 0, which is no prefix.
+_WAS_STORED, _IN_USE = 1, 2
+
+
+class Extents(NamedTuple):
+    """How far a request's prompt was read and written."""
+
+    first: int
+    first_unread: int
+    end: int
+    """These three count stops, and the others count tokens."""
+    read_end: int
+    long_end: int
+    write_end: int
+
+
+class _Cover(NamedTuple):
+    """What the stops from one to the prompt's end say of the entry that could have served it."""
+
+    stop: int
+    """The nearest stop that stores an entry, or _NONE."""
+    under_minimum: bool
+    """The nearest breakpoint was ignored, because its prefix is too short."""
+    finding: int
+    """The first cause that was found at that stop or a later one."""
+
+
+@inline
+def explain(
+    memory: Memory, rules: KernelRules, stops: Array, extents: Extents, misses: Ints
+) -> int:
+    """Adds the request's misses to `misses`, and returns the cause with the most tokens."""
+    reusable, varied = _survey(memory, stops, extents)
+    cover = _Cover(_NONE, False, causes.COLD)
+    span_cause, span_segment, span_tokens = NO_CAUSE, 0, 0
+    main_cause, most_tokens = NO_CAUSE, 0
+    # From the end, since an entry further on would have served the stops before it too. The stop
+    # of the hit is included, for what a grid rounds off it.
+    last_read = max(extents.first_unread - 1, extents.first)
+    for index in range(extents.end - 1, last_read - 1, -1):
+        cover = _extended(cover, rules, stops[index], index)
+        low, high = _unread_tokens(stops, extents, index)
+        if high <= low:
+            continue
+        cause, segment = _cause(rules, stops, extents, index, cover, reusable, varied)
+        # Neighbours with one cause are one span, named after its first segment.
+        if cause != span_cause or (cause == causes.CHANGED and segment != span_segment):
+            _close_span(misses, span_cause, span_segment)
+            span_tokens = 0
+        span_cause, span_segment = cause, segment
+        _add_to_span(misses, extents, low, high)
+        span_tokens += high - low
+        if span_tokens >= most_tokens:
+            main_cause, most_tokens = cause, span_tokens
+    _close_span(misses, span_cause, span_segment)
+    return main_cause
+
+
+@inline
+def _survey(memory: Memory, stops: Array, extents: Extents) -> tuple[int, int]:
+    """Returns the longest prefix that can recur, and the labels by which new content varies."""
+    reusable, varied = 0, 0
+    for index in range(extents.first, extents.end):
+        stop = stops[index]
+        if stop["key"] != 0:
+            reusable = stop["tokens"]
+        if index >= extents.first_unread:
+            _recall(memory, stop)
+            if not stop["state"] & WAS_SENT:
+                varied |= stop["varies_by"]
+    return reusable, varied
+
+
+@inline
+def _recall(memory: Memory, stop: Any) -> None:
+    """Adds to a stop's state what is known of its past, and notes that it was sent now."""
+    sent = (stop["flags"] & flag.SENT) != 0
+    stored = (stop["flags"] & flag.STORED) != 0
+    if stop["key"] != 0 and stop["slot"] >= 0:
+        last = np.int64(memory.sent[stop["slot"]])
+        fingerprint = np.int64(stop["key"] >> np.uint64(32)) & ~_WAS_STORED | _IN_USE
+        sent = last & ~_WAS_STORED == fingerprint
+        stored = sent and last & _WAS_STORED != 0
+        stores_now = (stop["state"] & causes.MUST_STORE) != 0
+        memory.sent[stop["slot"]] = fingerprint + (stored or stores_now)
+        if last != 0 and not sent:
+            stop["state"] |= WAS_REPLACED
+    if stop["flags"] & flag.REPLACED:
+        stop["state"] |= WAS_REPLACED
+    if stored and stop["state"] & (causes.FINDING | causes.ONLY_NOTED) == causes.COLD:
+        if stop["flags"] & flag.ELSEWHERE:
+            stop["state"] += causes.ROUTED - causes.COLD
+        else:
+            stop["state"] += causes.EXPIRED - causes.COLD
+    if sent:
+        stop["state"] |= WAS_SENT
+
+
+@inline
+def _extended(cover: _Cover, rules: KernelRules, stop: Any, index: int) -> _Cover:
+    """Returns the cover of a stop, given that of the stop after it."""
+    nearest, under_minimum, finding = cover
+    if rules.stores_every_prefix or stop["mark"]:
+        under_minimum = stop["tokens"] < rules.min_tokens and not rules.stores_every_prefix
+        if not under_minimum:
+            nearest = index
+    # Edited text has no entry, so it says nothing of the stops before it.
+    is_edit = stop["flags"] & flag.WITHHELD and stop["key"] == 0
+    if nearest != _NONE and not is_edit:
+        finding = min(finding, stop["state"] & causes.FINDING)
+    return _Cover(nearest, under_minimum, finding)
+
+
+@inline
+def _unread_tokens(stops: Array, extents: Extents, index: int) -> tuple[int, int]:
+    """Returns where the stop's own tokens begin and end, as far as they repeat and went unread."""
+    high = np.int64(stops[index]["tokens"])
+    if index < extents.first_unread:
+        return extents.read_end, high  # type: ignore[return-value]
+    if not stops[index]["flags"] & flag.REPEATS:
+        return 0, 0
+    if index == extents.first:
+        return 0, high  # type: ignore[return-value]
+    return np.int64(stops[index - 1]["tokens"]), high  # type: ignore[return-value]
+
+
+@inline
+def _cause(
+    rules: KernelRules,
+    stops: Array,
+    extents: Extents,
+    index: int,
+    cover: _Cover,
+    reusable: int,
+    varied: int,
+) -> tuple[int, int]:
+    """Returns why a stop's tokens went unread, and the segment to name."""
+    stop = stops[index]
+    segment = stop["segment"]
+    if stop["flags"] & flag.UNNAMED:
+        segment = 0
+    longest = reusable
+    if stop["key"] == 0:
+        longest = stops[extents.end - 1]["tokens"]
+    rounded_off = index < extents.first_unread
+    is_covered = cover.stop != _NONE
+    if rounded_off or (cover.under_minimum and not is_covered) or longest < rules.min_tokens:
+        return causes.TOO_SHORT, segment
+    if stop["flags"] & flag.WITHHELD:
+        if is_covered:
+            return stop["cause"], segment
+    elif cover.finding == causes.COLD:
+        culprit = _culprit(stops, extents, index, max(cover.stop, index), varied)
+        if culprit != _NONE and cover.under_minimum and stop["state"] & WAS_SENT:
+            return causes.TOO_SHORT, segment
+        if culprit != _NONE:
+            return causes.CHANGED, stops[culprit]["segment"]
+    if is_covered:
+        return cover.finding, segment
+    return causes.UNMARKED, segment
+
+
+@inline
+def _culprit(stops: Array, extents: Extents, index: int, cover: int, varied: int) -> int:
+    """Returns the stop whose variation keeps this one from being read, or _NONE."""
+    stop = stops[index]
+    foreign = ~np.int64(stop["first_use_by"])
+    if varied & foreign:
+        for other in range(extents.first_unread, cover + 1):
+            if stops[other]["varies_by"] & foreign and not stops[other]["state"] & WAS_SENT:
+                if other > index and _opens_first_conversation(stop, stops[other]):
+                    return _NONE
+                return other
+    if (stop["state"] | stops[cover]["state"]) & WAS_REPLACED:
+        return _replaced_stop(stops, extents, cover)
+    return _NONE
+
+
+@inline
+def _opens_first_conversation(head: Any, later: Any) -> bool:
+    """Nothing has varied yet when a history follows a head that was never sent before."""
+    is_history = later["key"] != 0 and later["slot"] < 0
+    return bool(is_history and head["slot"] >= 0 and not head["state"] & WAS_SENT)
+
+
+@inline
+def _replaced_stop(stops: Array, extents: Extents, cover: int) -> int:
+    """Returns the first stop whose content was replaced, or else the last whose content can be."""
+    found = _NONE
+    for index in range(extents.first, cover + 1):
+        if stops[index]["flags"] & flag.CLOCK:
+            found = index
+            if index >= extents.first_unread and stops[index]["state"] & WAS_REPLACED:
+                break
+    return found
+
+
+@inline
+def _add_to_span(misses: Ints, extents: Extents, low: int, high: int) -> None:
+    """The open span is summed in the scratch row, until its segment is known."""
+    span = misses[NO_CAUSE, 0]
+    long = max(min(high, extents.long_end) - low, 0)
+    written = max(min(high, extents.write_end) - low, 0)
+    span[usage.LONG_WRITE] += long
+    span[usage.WRITE] += written - long
+    span[usage.UNCACHED] += high - low - written
+
+
+@inline
+def _close_span(misses: Ints, cause: int, segment: int) -> None:
+    if cause == NO_CAUSE:
+        return
+    span = misses[NO_CAUSE, 0]
+    for column in range(usage.WRITE, usage.UNCACHED + 1):
+        misses[cause, segment, column] += span[column]
+        span[column] = 0
+    count_request(misses, cause, segment)
+
+
+@inline
+def next_request(misses: Ints) -> None:
+    """Gives the request at hand a number of its own, by which `count_request` knows it."""
+    misses[NO_CAUSE, 0, usage.LAST_COUNTED] += 1
+
+
+@inline
+def count_request(misses: Ints, cause: int, segment: int) -> None:
+    """Counts the request at hand in a row of misses, unless it is counted there already."""
+    number = misses[NO_CAUSE, 0, usage.LAST_COUNTED]
+    if misses[cause, segment, usage.LAST_COUNTED] != number:
+        misses[cause, segment, usage.LAST_COUNTED] = number
+        misses[cause, segment, usage.MISSED_REQUESTS] += 1

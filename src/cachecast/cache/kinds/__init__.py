@@ -1,0 +1,22 @@
+"""A file for each kind of cache. What each offers a client is in providers/kinds.py."""
+
+from collections.abc import Callable
+
+from cachecast.cache.kinds.blocks import Blocks
+from cachecast.cache.kinds.grid import Grid
+from cachecast.cache.kinds.messages import Messages
+from cachecast.cache.protocol import CacheKind
+from cachecast.providers.kinds import KindName
+from cachecast.providers.rules import Rules
+
+KINDS: dict[KindName, Callable[[Rules], CacheKind]] = {
+    "blocks": Blocks,
+    "named": Blocks,  # a rented object is one breakpoint that pays rent
+    "messages": Messages,
+    "grid": Grid,
+}
+
+
+def kind_of(rules: Rules) -> CacheKind:
+    """Returns the kind of cache that follows these rules."""
+    return KINDS[rules.kind](rules)

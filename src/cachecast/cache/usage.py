@@ -1,0 +1,61 @@
+"""What the caches count: tokens by class, in all and for each request."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cachecast.core.arrays import Ints
+
+# The classes of tokens, each of which has a price. STORAGE is in token-minutes.
+READ, WRITE, LONG_WRITE, UNCACHED, OUTPUT, STORAGE = range(6)
+CLASSES = 6
+CLASS_NAMES = ("read", "write", "long_write", "uncached", "output")
+"""The names of the classes that a provider's usage reports."""
+
+INPUT = slice(READ, OUTPUT)
+UNREAD = slice(WRITE, OUTPUT)
+PRICED = slice(READ, CLASSES)
+
+# The further columns of a tally's totals. WAITED is in microseconds of prefill.
+CACHEABLE, REQUESTS, HITS, LONGEST, WAITED = range(CLASSES, CLASSES + 5)
+TOTALS_WIDTH = WAITED + 1
+
+# A row of misses has the UNREAD classes in their own places, and these two around them.
+MISSED_REQUESTS = READ
+LAST_COUNTED = OUTPUT
+MISSES_WIDTH = LAST_COUNTED + 1
+
+
+class Outcomes(NamedTuple):
+    """How each of some requests was served."""
+
+    tokens: Ints
+    """By request and class."""
+    cause: Ints
+    """The cause of most of its unread tokens, or NO_CAUSE."""
+    row: Ints
+    """The row of the tally in which it was counted."""
+
+    @classmethod
+    def blank(cls, size: int) -> "Outcomes":
+        """Returns room for so many requests."""
+        tokens = np.zeros((size, CLASSES), np.int64)
+        return cls(tokens, cause=np.zeros(size, np.int64), row=np.zeros(size, np.int64))
+
+    def put(self, rows: Ints, outcomes: "Outcomes") -> None:
+        """Writes other outcomes into these rows."""
+        for column, values in zip(self, outcomes, strict=True):
+            column[rows] = values
+
+
+class Tally(NamedTuple):
+    """What the caches add to."""
+
+    totals: Ints
+    """By row and column."""
+    misses: Ints
+    """By row, cause, segment and column. NO_CAUSE is scratch space."""
+    long_prompts: Ints
+    """A prompt longer than n of these lengths is counted n rows further down."""
+    outcomes: Outcomes
+    """Filled in for each request, unless it has no room."""

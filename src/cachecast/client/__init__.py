@@ -1,0 +1,1 @@
+"""What a client can change: its breakpoints, their lifetimes, and its pings."""

@@ -1,0 +1,118 @@
+"""Turns the markers that requests ask for into the breakpoints that a model is sent."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cachecast.cache.kinds import kind_of
+from cachecast.cache.stops import Prompts
+from cachecast.client.policy import ClientPolicy
+from cachecast.core.arrays import Ints
+from cachecast.core.errors import InputError
+from cachecast.providers.markers import NO_MARK, Marker
+from cachecast.providers.model import Model
+
+UNSAID = -1
+"""In place of a marker's number, for a request that says nothing of the automatic breakpoint."""
+
+
+class Asked(NamedTuple):
+    """Prompts whose marks are still the numbers of markers. Number 0 must be False."""
+
+    prompts: Prompts
+    markers: Sequence[Marker]
+    auto: Ints
+    """For each request, the number of its marker for the automatic breakpoint, or UNSAID."""
+
+
+class RefusedError(InputError):
+    """A request that the provider would refuse. Its source knows where it was written."""
+
+    def __init__(self, reason: str, request: int, marker: int | None = None) -> None:
+        super().__init__(reason)
+        self.request = request
+        self.marker = marker
+        """The number of the marker, if it asks for a lifetime that is not on offer."""
+
+
+def set_breakpoints(asked: Asked, model: Model, policy: ClientPolicy) -> set[int]:
+    """Marks the prompts in place as the provider will see them, and returns the marks in use."""
+    if not model.rules.has_breakpoints:
+        return set()
+    auto = choose_lifetimes(asked, model, policy)
+    place(asked.prompts, model, auto)
+    return marks_in_use(asked.prompts)
+
+
+def choose_lifetimes(asked: Asked, model: Model, policy: ClientPolicy) -> Ints:
+    """Replaces each marker by its mark, and returns each request's automatic mark."""
+    stops, indices = asked.prompts.stops, asked.prompts.indices()
+    numbers = stops["mark"][indices]
+    owners = asked.prompts.owners()
+    stops["mark"][indices] = _marks(numbers, owners, asked.markers, model, policy)
+    auto = _automatic_marks(asked, model, policy)
+    if policy.head_ttl is not None:
+        is_marked = numbers > 0
+        heads = _first_of_several(asked.prompts, indices[is_marked], owners[is_marked], auto)
+        stops["mark"][heads] = _mark_of_key(model, policy.head_ttl, "head_ttl")
+    return auto
+
+
+def place(prompts: Prompts, model: Model, auto: Ints) -> None:
+    """Lets the provider add and drop breakpoints, or raises RefusedError where it would refuse."""
+    kind = kind_of(model.rules)
+    for mark in np.flatnonzero(np.bincount(auto)).tolist():
+        rows = np.flatnonzero(auto == mark)
+        if refusal := kind.place(prompts.of(rows), mark):
+            raise RefusedError(refusal.reason, int(rows[refusal.request]))
+
+
+def marks_in_use(prompts: Prompts) -> set[int]:
+    """Returns the lifetimes that any of the prompts' breakpoints has."""
+    uses = np.bincount(prompts.stops["mark"][prompts.indices()])
+    return set(np.flatnonzero(uses).tolist()) - {NO_MARK}
+
+
+def _marks(
+    numbers: Ints, requests: Ints, markers: Sequence[Marker], model: Model, policy: ClientPolicy
+) -> Ints:
+    """Returns the marks for the numbers of some markers, which these requests ask for."""
+    marks = np.zeros(len(markers), np.int64)
+    for number in np.flatnonzero(np.bincount(numbers)).tolist():
+        if policy.ttl is not None and markers[number]:
+            marks[number] = _mark_of_key(model, policy.ttl, "ttl")
+            continue
+        try:
+            marks[number] = model.mark(markers[number])
+        except InputError as error:
+            request = int(requests[np.argmax(numbers == number)])
+            raise RefusedError(str(error), request, number) from None
+    return marks[numbers]
+
+
+def _automatic_marks(asked: Asked, model: Model, policy: ClientPolicy) -> Ints:
+    wanted = model.auto_cache if policy.auto_cache is None else policy.auto_cache
+    default = _mark_of_key(model, wanted, "auto_cache")
+    if default and policy.ttl is not None:
+        default = _mark_of_key(model, policy.ttl, "ttl")
+    auto = np.full(len(asked.auto), default)
+    if policy.auto_cache is None:
+        rows = np.flatnonzero(asked.auto != UNSAID)
+        auto[rows] = _marks(asked.auto[rows], rows, asked.markers, model, policy)
+    return auto
+
+
+def _first_of_several(prompts: Prompts, marked: Ints, owners: Ints, auto: Ints) -> Ints:
+    """Returns those of the marked stops that come first in a request with another breakpoint."""
+    is_first = np.diff(owners, prepend=-1) > 0
+    has_next = np.diff(owners, append=-1) == 0
+    auto_follows = (auto[owners] != NO_MARK) & (marked < prompts.last_blocks()[owners])
+    return marked.compress(is_first & (has_next | auto_follows))
+
+
+def _mark_of_key(model: Model, marker: Marker, key: str) -> int:
+    try:
+        return model.mark(marker)
+    except InputError as error:
+        raise error.under(key) from None

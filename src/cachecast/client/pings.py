@@ -1,0 +1,185 @@
+"""`keep_alive`: while a conversation or a fixed prefix sits idle, its prefix is sent again."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cachecast.cache.stops import Prompts
+from cachecast.client.batch import Batch, Outgoing, conversation_keys, merged
+from cachecast.core import keys
+from cachecast.core.arrays import (
+    INSTANT,
+    Array,
+    Bools,
+    Floats,
+    Ints,
+    Keys,
+    owners,
+    positions,
+    previous_alike,
+    zeros,
+)
+from cachecast.core.compiled import kernel
+from cachecast.providers.rules import Rules
+from cachecast.traffic.client_settings import KeepAlive
+
+
+class Pinging(NamedTuple):
+    """How one workload pings."""
+
+    keep_alive: KeepAlive | None
+    until: float
+    """When its pings stop, because traffic that is not simulated would end the silence."""
+
+
+class _Idle(NamedTuple):
+    """Requests that may be pinged yet, each cut down to the prefix that a ping sends."""
+
+    batch: Batch
+    pings_sent: Ints
+
+
+class Pinger:
+    """It cannot see the future: a ping is sent whether or not anyone comes back."""
+
+    def __init__(self, workloads: Sequence[Pinging], models: Sequence[Rules]) -> None:
+        self._every = np.ones(len(workloads))
+        self._most = np.zeros(len(workloads), np.int64)
+        for number, (keep_alive, _) in enumerate(workloads):
+            if keep_alive:
+                self._every[number] = keep_alive.every
+                self._most[number] = keep_alive.max_pings
+        self._until = np.array([workload.until for workload in workloads])
+        self._needs_mark = np.array([rules.has_breakpoints for rules in models])
+        self._minimum = np.array([max(rules.min_tokens, 1) for rules in models])
+        self._idle: _Idle | None = None
+
+    def with_pings(self, batch: Batch | None, before: float) -> Batch | None:
+        """Returns the batch with the pings that are due before then, or None if there is neither.
+
+        The batch has all requests since the last call.
+        """
+        parts = []
+        if batch:
+            batch = batch.trimmed()
+            parts.append(batch)
+        if (known := self._known(batch)) and (pings := self._due(known, before)):
+            parts.append(pings)
+        if not parts:
+            return None
+        return merged(parts)
+
+    def _known(self, batch: Batch | None) -> _Idle | None:
+        """Returns the requests that were idle, and then the batch's. All those came later."""
+        if batch is not None and not self._most.all():
+            batch = batch.take(self._most[batch.requests.workload] > 0)
+        if batch is None or not batch.requests.size:
+            return self._idle
+        new = _Idle(self._cut_to_cached(batch), zeros(batch.requests.size))
+        if self._idle is None:
+            return new
+        pings_sent = np.concatenate([self._idle.pings_sent, new.pings_sent])
+        return _Idle(merged([self._idle.batch, new.batch]), pings_sent)
+
+    def _cut_to_cached(self, batch: Batch) -> Batch:
+        model = batch.requests.model
+        end = np.empty(len(model), np.int64)
+        _find_cached_ends(batch.prompts, self._needs_mark[model], self._minimum[model], end)
+        cut = batch.with_prompts(batch.prompts._replace(end=end))
+        _cut_histories(cut)
+        return cut
+
+    def _due(self, known: _Idle, before: float) -> Batch | None:
+        """Returns the pings before then, and keeps the requests that may need more."""
+        requests = known.batch.requests
+        every = self._every[requests.workload]
+        most = np.where(requests.end > requests.first, self._most[requests.workload], 0)
+        next_use = _next_use(requests.time, _pinged_things(known.batch))
+        silent_until = np.minimum(np.minimum(next_use, self._until[requests.workload]), before)
+        # A ping that is due just as the silence ends is not sent.
+        intervals = np.ceil((silent_until - requests.time - INSTANT) / every) - 1
+        total = np.clip(intervals, 0, most).astype(np.int64)
+
+        still_idle = np.flatnonzero(np.isinf(next_use) & (total < most))
+        self._idle = None
+        if len(still_idle):
+            self._idle = _Idle(known.batch.take(still_idle).compacted(), total[still_idle])
+
+        due = total - known.pings_sent
+        rows = owners(due)
+        if not len(rows):
+            return None
+        times = requests.time[rows] + (known.pings_sent[rows] + 1 + positions(due)) * every[rows]
+        order = times.argsort(kind="stable")
+        return Batch(_as_pings(requests.take(rows[order]), times[order]), known.batch.stops)
+
+
+def _cut_histories(batch: Batch) -> None:
+    """Moves the end of each history back to the end of its prompt, where that was cut before it."""
+    requests, stops = batch
+    last = requests.end - requests.first - 1
+    rows = np.flatnonzero((requests.lineage != 0) & (requests.history_stop > last) & (last >= 0))
+    if not len(rows):
+        return
+    history_end = requests.first[rows] + requests.history_stop[rows]
+    lost = Prompts(requests.end[rows], history_end + 1, stops)
+    lost_stops = stops[lost.indices()]
+
+    def less(column: Ints, amounts: Array) -> Ints:
+        column = column.copy()
+        column[rows] -= amounts.astype(np.int64)
+        return column
+
+    requests.history_stop = less(requests.history_stop, lost.end - lost.first)
+    requests.history_blocks = less(
+        requests.history_blocks, np.bincount(lost.owners(), lost_stops["blocks"])
+    )
+    requests.history_calls = less(
+        requests.history_calls, np.bincount(lost.owners(), lost_stops["messages"])
+    )
+    requests.history_tokens = less(
+        requests.history_tokens, requests.history_tokens[rows] - stops["tokens"][lost.first - 1]
+    )
+
+
+def _pinged_things(batch: Batch) -> Keys:
+    """Returns what each request keeps alive: its conversation, or its prefix where it is sent."""
+    requests = batch.requests
+    in_conversation = requests.conversation > 0
+    if in_conversation.all():
+        return conversation_keys(requests)
+    prefix = np.where(requests.end > requests.first, batch.stops["key"][requests.end - 1], 0)
+    for address in (requests.model, requests.sticky_cache, requests.cache_key):
+        prefix = keys.mix(prefix, address.view(np.uint64))
+    return np.where(in_conversation, conversation_keys(requests), prefix)
+
+
+def _next_use(times: Floats, things: Keys) -> Floats:
+    """Returns when each request's thing is sent next, or infinity if that is not known yet."""
+    previous = previous_alike(things)
+    later = np.flatnonzero(previous >= 0)
+    next_use = np.full(len(times), math.inf)
+    next_use[previous[later]] = times[later]
+    return next_use
+
+
+def _as_pings(requests: Outgoing, times: Floats) -> Outgoing:
+    requests.time = times
+    requests.is_ping = np.ones(len(times), np.bool_)
+    requests.is_fated = zeros(len(times), np.bool_)
+    requests.output = requests.ticket = zeros(len(times))
+    return requests
+
+
+@kernel
+def _find_cached_ends(prompts: Prompts, needs_mark: Bools, minimum: Ints, ends: Ints) -> None:
+    """Finds where each request's longest prefix that is cached and can recur ends."""
+    for i in range(len(ends)):
+        ends[i] = prompts.first[i]
+        for index in range(prompts.first[i], prompts.end[i]):
+            stop = prompts.stops[index]
+            is_stored = stop["tokens"] >= minimum[i] and (stop["mark"] or not needs_mark[i])
+            if is_stored and stop["key"]:
+                ends[i] = index + 1

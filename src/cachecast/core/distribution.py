@@ -1,0 +1,114 @@
+"""A quantity that may be random."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cachecast.core.arrays import Array, Floats
+from cachecast.core.quantities import LONGEST_TIME, MOST_TOKENS
+from cachecast.core.streams import Streams, draws_needed, draws_needed_for
+
+_NORMAL_P90 = 1.2815515655446004
+_TAIL = 1e-9
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """`kind` is "fixed" or a key that users write. Whole numbers never fall below `least`."""
+
+    kind: str
+    values: tuple[float, ...]
+    whole: bool = False
+    least: int = 0
+    weights: tuple[float, ...] | None = None
+
+    @cached_property
+    def fixed(self) -> bool:
+        """Returns whether every draw is the same."""
+        if self.kind == "exponential":
+            return self.values[0] == self.least
+        return min(self.values) == max(self.values)
+
+    @cached_property
+    def mean(self) -> float:
+        """Returns the mean of the draws."""
+        if self.kind == "lognormal" and not self.fixed:
+            return self.values[0] * math.exp(self._sigma**2 / 2)
+        return float(np.average(self.values, weights=self.weights))
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        """Returns the two values between which all but one draw in a billion lie."""
+        low, high = self.quantile(np.array([_TAIL, 1 - _TAIL]))
+        return float(low), float(high)
+
+    @cached_property
+    def draws_needed(self) -> float:
+        """Returns how many draws it takes before their spread can be trusted."""
+        if self.fixed or self.kind in ("exponential", "uniform"):
+            return 0
+        if not self.whole:
+            return self._draws_needed_of_pauses()
+        if self.kind == "lognormal":
+            squared_cv = math.expm1(self._sigma**2)
+            return draws_needed((squared_cv + 3) ** 2 * squared_cv, squared_cv)
+        deviations = np.array(self.values) - self.mean
+        variance = np.average(deviations**2, weights=self.weights)
+        third_moment = np.average(deviations**3, weights=self.weights)
+        return draws_needed(third_moment**2 / variance**3, variance / self.mean**2)
+
+    def _draws_needed_of_pauses(self) -> float:
+        """A pause costs a miss at most, however long it is, so only its rarity counts."""
+        if self.kind == "lognormal":
+            return 0
+        _, shares_so_far = self._steps
+        return draws_needed_for(1 - shares_so_far[-2])
+
+    def draw(self, streams: Streams, name: str, size: int) -> Array:
+        """Returns so many draws from the stream of this name."""
+        if not self.fixed:
+            return self.quantile(streams.uniform(name, size, self.draws_needed))
+        if self.whole:
+            return np.full(size, self.values[0], np.int64)
+        return np.full(size, self.values[0], np.float64)
+
+    def quantile(self, share: Floats) -> Array:
+        """Returns the values below which these shares of the draws fall."""
+        values = self._unrounded_quantile(share)
+        if not self.whole:
+            return np.minimum(values, LONGEST_TIME)
+        return np.clip(np.floor(values + 0.5), self.least, MOST_TOKENS).astype(np.int64)
+
+    def _unrounded_quantile(self, share: Floats) -> Array:
+        first, last = self.values[0], self.values[-1]
+        if self.fixed:
+            return np.full(len(share), float(first))
+        if self.kind == "exponential" and self.whole:
+            # Geometric, the exponential's whole twin: rounding would move the mean.
+            return self.least + np.floor(-np.log1p(-share) / math.log1p(1 / (first - self.least)))
+        if self.kind == "exponential":
+            return -first * np.log1p(-share)
+        if self.kind == "uniform" and self.whole:
+            return first - 0.5 + share * (last - first + 1)
+        if self.kind == "uniform":
+            return first + share * (last - first)
+        if self.kind == "lognormal":
+            from scipy.special import ndtri
+
+            return np.asarray(first * np.exp(self._sigma * ndtri(share)))
+        values, shares_so_far = self._steps
+        return values[shares_so_far.searchsorted(share, "right")]
+
+    @property
+    def _sigma(self) -> float:
+        median, p90 = self.values
+        return math.log(p90 / median) / _NORMAL_P90
+
+    @cached_property
+    def _steps(self) -> tuple[Floats, Floats]:
+        """Returns the different values in order, and the share of draws up to each."""
+        values, which = np.unique(np.array(self.values, float), return_inverse=True)
+        weights_so_far = np.bincount(which, self.weights).cumsum()
+        return values, weights_so_far / weights_so_far[-1]

@@ -1,0 +1,71 @@
+"""What the readers of several files share."""
+
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Generic, TypeVar
+
+from cachecast.core.errors import InputError
+from cachecast.io.times import Spelling
+from cachecast.logs.options import LogOptions
+from cachecast.logs.rows import LoggedModel
+from cachecast.logs.skipped import Skipped
+from cachecast.providers.markers import Marker
+from cachecast.wire.pieces import Pieces
+
+_MOST_MARKERS = 100
+
+Key = TypeVar("Key")
+
+
+class Numbering(dict[Key, int], Generic[Key]):
+    """Gives each new key the next number."""
+
+    def __missing__(self, key: Key) -> int:
+        self[key] = len(self)
+        return self[key]
+
+
+@dataclass
+class Reading:
+    """The user's options, and the numbers that must be the same in all files."""
+
+    options: LogOptions = field(default_factory=LogOptions)
+    file_count: int = 1
+    skipped: Skipped = field(default_factory=Skipped)
+    block_ids: Numbering[str | bytes] = field(default_factory=Numbering)
+    models: Numbering[LoggedModel] = field(default_factory=lambda: Numbering({LoggedModel(): 0}))
+    pieces: Pieces = field(default_factory=Pieces)
+    has_read_table: bool = False
+    """Some file was read by the names of its fields, which the options can change."""
+    _unseen: int = 0
+    # True equals 1.0, so a marker's type is part of its key.
+    _markers: Numbering[tuple[type, Marker]] = field(
+        default_factory=lambda: Numbering({(bool, False): 0})
+    )
+
+    def marker_number(self, wanted: Marker) -> int:
+        """Returns the marker's place in `markers`."""
+        number = self._markers[type(wanted), wanted]
+        if number > _MOST_MARKERS:
+            raise InputError(f"the log asks for over {_MOST_MARKERS} different lifetimes")
+        return number
+
+    def model_name(self, number: int) -> str | None:
+        """Returns the name that a logged model stands for, by the user's word if there is any."""
+        name = next(islice(self.models, number, None)).name
+        return self.options.listed_name(name)
+
+    def next_unseen(self) -> int:
+        """Returns a new number, for a prompt that no log shows."""
+        self._unseen += 1
+        return self._unseen
+
+    @property
+    def markers(self) -> list[Marker]:
+        """Returns every marker met so far. The first is False."""
+        return [wanted for _, wanted in self._markers]
+
+    @property
+    def spelling(self) -> Spelling:
+        """Returns what the user has said of how times are written."""
+        return Spelling(self.options.unit, self.options.dates, "log.")

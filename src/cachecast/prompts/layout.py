@@ -1,0 +1,201 @@
+"""A scenario's prompt as stops, in all that is the same for every request."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from cachecast.cache import stops as flag
+from cachecast.cache.stops import NO_SLOT, ROLES, STOP
+from cachecast.core import keys
+from cachecast.core.arrays import Array, Keys
+from cachecast.core.errors import InputError, unknown
+from cachecast.core.quantities import MOST_TOKENS
+from cachecast.traffic.base import Traffic
+from cachecast.traffic.context import Context
+from cachecast.traffic.segment import Segment
+
+ROOT = np.zeros(1, np.uint64)
+"""The key of the empty prefix."""
+# Past this many different prefixes for a segment, some that expired are reported as cold.
+_MOST_SLOTS = 1 << 24
+_ALL_SLOTS = 1 << 28
+
+
+class Slots(NamedTuple):
+    """A range of slots, one for each version of a prefix as far as they go."""
+
+    first: int
+    size: int
+
+
+@dataclass
+class Shared:
+    """What the workloads of a scenario have in common."""
+
+    changing: set[int] = field(default_factory=set)
+    """The keys of the contents that any workload's requests can replace."""
+    segments: list[str | None] = field(default_factory=lambda: [None])
+    slots: int = 0
+    _ranges: dict[tuple[int, int], Slots] = field(default_factory=dict)
+
+    def segment_number(self, name: str) -> int:
+        """Returns the number by which the misses of a segment are counted."""
+        if name not in self.segments:
+            self.segments.append(name)
+        return self.segments.index(name)
+
+    def slots_for(self, prefix: int, versions: int) -> Slots:
+        """Returns the slots of a prefix that has so many versions."""
+        if (prefix, versions) not in self._ranges:
+            size = max(min(versions, _MOST_SLOTS, _ALL_SLOTS - self.slots), 1)
+            self._ranges[prefix, versions] = Slots(self.slots, size)
+            self.slots += size
+        return self._ranges[prefix, versions]
+
+
+@dataclass(frozen=True)
+class PlacedSegment:
+    """A segment, and what follows from its place in the prompt."""
+
+    segment: Segment
+    labels: list[str]
+    """Those by which its own content differs."""
+    content: Keys
+    """The key of its content before any label or time is mixed in, as an array of one."""
+    is_unique: bool
+    """Its own content never repeats."""
+    changes: bool
+    """Requests of this workload or of another can replace its content."""
+    versions: dict[str, int]
+    """The labels that tell the prefixes up to here apart, and their sizes."""
+    slots: Slots | None
+    """None if the prefix up to here never repeats."""
+
+    @property
+    def varies(self) -> bool:
+        """Returns whether two requests can differ in its content."""
+        return bool(self.labels or self.segment.every or self.changes)
+
+
+class Layout(NamedTuple):
+    """A prompt's segments, and a stop for each. A history has no length yet, and no stop a mark."""
+
+    segments: list[PlacedSegment]
+    template: Array
+
+
+def content_key(segment: Segment, context: Context) -> int:
+    """Returns the same key for segments that are the same content.
+
+    Workloads share a segment of one name, unless it varies by something of their own.
+    """
+    labels = _labels(segment)
+    owner: str | bool = False
+    if set(labels) - context.populations.keys():
+        owner = context.name
+    return keys.named(repr((segment.name, segment.tokens, labels, segment.every, owner)))
+
+
+def lay_out(prompt: list[Segment], traffic: Traffic, context: Context, shared: Shared) -> Layout:
+    """Returns the layout of one workload's prompt, or raises InputError if it cannot be sent."""
+    sizes = traffic.labels() | {name: each.count for name, each in context.populations.items()}
+    _check_labels(prompt, sizes)
+    mean_length = sum(segment.tokens.mean for segment in prompt) * context.token_scale
+    if mean_length > MOST_TOKENS or not (mean_length or context.history):
+        raise InputError(f"needs between 1 and {MOST_TOKENS:,} tokens in all", "prompt")
+    segments = _placed(prompt, traffic, context, sizes, shared)
+    return Layout(segments, _template(segments, list(sizes), context, shared))
+
+
+def _labels(segment: Segment) -> list[str]:
+    if segment.adds:
+        return ["conversation"]
+    return sorted(set(segment.per))
+
+
+def _check_labels(prompt: list[Segment], sizes: Mapping[str, int]) -> None:
+    known = ["request", *sizes]
+    for index, segment in enumerate(prompt):
+        for label in _labels(segment):
+            if label not in known:
+                raise InputError(
+                    f"{unknown('label', label, known)}. Others need a population, like "
+                    f"populations: {{{label}: {{count: 9}}}}, or another kind of traffic",
+                    *("prompt", index, "per"),
+                )
+
+
+def _placed(
+    prompt: list[Segment],
+    traffic: Traffic,
+    context: Context,
+    sizes: Mapping[str, int],
+    shared: Shared,
+) -> list[PlacedSegment]:
+    placed = []
+    versions: dict[str, int] = {}
+    prefix = ROOT
+    prefix_repeats = True
+    for segment in prompt:
+        labels = _labels(segment)
+        content = np.array([content_key(segment, context)], np.uint64)
+        prefix = keys.mix(prefix, content)
+        is_unique = "request" in labels or any(map(traffic.never_repeats, labels))
+        prefix_repeats &= not is_unique
+        slots = None
+        if prefix_repeats:
+            versions = _with_versions(versions, labels, sizes)
+            slots = Slots(NO_SLOT, 1)  # a history's flags say what was sent
+            if not segment.adds:
+                slots = shared.slots_for(int(prefix[0]), math.prod(versions.values()))
+        changes = int(content[0]) in shared.changing
+        placed.append(PlacedSegment(segment, labels, content, is_unique, changes, versions, slots))
+        # What follows a history comes at another place in each call.
+        prefix_repeats &= not segment.adds
+    return placed
+
+
+def _with_versions(
+    versions: dict[str, int], labels: list[str], sizes: Mapping[str, int]
+) -> dict[str, int]:
+    versions = versions | {label: sizes[label] for label in labels}
+    if "conversation" in versions:  # it settles all the others
+        return {"conversation": sizes["conversation"]}
+    return versions
+
+
+def _template(
+    segments: list[PlacedSegment], labels: list[str], context: Context, shared: Shared
+) -> Array:
+    bits = {label: 1 << number for number, label in enumerate(["request", *labels])}
+    stops = np.zeros(len(segments), STOP)
+    key = ROOT
+    for stop, placed in zip(stops, segments, strict=True):
+        key = keys.mix(key, placed.content)
+        stop["slot"] = NO_SLOT
+        if placed.slots:
+            stop["key"] = key[0]
+            stop["slot"] = placed.slots.first
+        stop["blocks"] = placed.segment.block_count
+        stop["messages"] = 1
+        stop["segment"] = shared.segment_number(placed.segment.name)
+        stop["varies_by"] = stop["first_use_by"] = sum(bits[label] for label in placed.labels)
+        if "conversation" in placed.labels:
+            stop["first_use_by"] = sum(bits.values()) - bits["request"]
+        stop["flags"] = _flags(placed)
+        stop["role"] = ROLES.index(placed.segment.role)
+    lengths = np.array([round(placed.segment.tokens.mean) for placed in segments])
+    stops["tokens"] = context.scaled(lengths).cumsum()
+    return stops
+
+
+def _flags(placed: PlacedSegment) -> int:
+    flags = flag.NEW if placed.is_unique else flag.REPEATS
+    if placed.segment.every or placed.changes:
+        flags |= flag.CLOCK
+    if placed.segment.warm:
+        flags |= flag.WARM
+    return flags

@@ -1,0 +1,134 @@
+"""Fills in a layout for each request: the keys and the lengths of what varies."""
+
+import math
+
+import numpy as np
+
+from cachecast.cache.stops import STOP, Prompts
+from cachecast.core import keys
+from cachecast.core.arrays import INSTANT, Array, Ints, Keys, zeros
+from cachecast.core.quantities import MOST_TOKENS
+from cachecast.prompts.layout import ROOT, PlacedSegment
+from cachecast.prompts.revisions import Revisions
+from cachecast.traffic.context import Context
+from cachecast.traffic.draws import Draws
+from cachecast.traffic.requests import Requests
+
+# Far past the limit on a prompt, for which the run is then refused, and still a 32-bit number.
+_LONGEST = 10 * MOST_TOKENS
+
+
+class SegmentPrompts:
+    """The prompts of one workload, with a stop for each segment."""
+
+    def __init__(self, segments: list[PlacedSegment], templates: Array) -> None:
+        """`templates` has the stops for each of the workload's models, with their marks."""
+        self._segments = segments
+        self._templates = templates
+        # Before these positions, every request has the keys and the lengths of the templates.
+        width = len(segments)
+        self._first_varying = next((i for i, s in enumerate(segments) if s.varies), width)
+        self._first_random = next(
+            (i for i, s in enumerate(segments) if not s.segment.tokens.fixed), width
+        )
+        self._keyed = [i for i in range(self._first_varying, width) if segments[i].slots]
+
+    def prompts(self, requests: Requests, draws: Draws, revisions: Revisions) -> Prompts:
+        """Returns the requests' prompts. Where nothing varies, they share the templates' stops."""
+        width = len(self._segments)
+        if not self._keyed and self._first_random == width:
+            first = zeros(requests.size)
+            if len(self._templates) > 1:
+                first = requests.model * width
+            return Prompts(first, first + width, self._templates.reshape(-1))
+        stops = self._copies(requests)
+        contents = self._fill_keys(stops, requests, draws.context, revisions)
+        self._fill_lengths(stops, requests, draws, revisions, contents)
+        first = np.arange(0, requests.size * width, width)
+        return Prompts(first, first + width, stops.reshape(-1))
+
+    def _copies(self, requests: Requests) -> Array:
+        # numpy copies plain words many times as fast as records.
+        words = self._templates.view(np.uint64)
+        if len(words) == 1:
+            return words.repeat(requests.size, axis=0).view(STOP)
+        return words.take(requests.model, axis=0).view(STOP)
+
+    def _fill_keys(
+        self, stops: Array, requests: Requests, context: Context, revisions: Revisions
+    ) -> dict[int, Keys]:
+        """Returns the keys of the contents that it worked out, by position."""
+        key = ROOT
+        if self._first_varying:
+            key = self._templates["key"][:1, self._first_varying - 1]
+        contents = {}
+        for position in self._keyed:
+            placed = self._segments[position]
+            contents[position] = _content(placed, requests, context, revisions.get(position))
+            key = keys.mix(key, contents[position])
+            stops["key"][:, position] = key
+            if not placed.segment.adds:
+                stops["slot"][:, position] = _slots(placed, requests, context)
+        return contents
+
+    def _fill_lengths(
+        self,
+        stops: Array,
+        requests: Requests,
+        draws: Draws,
+        revisions: Revisions,
+        contents: dict[int, Keys],
+    ) -> None:
+        total = zeros(1)
+        if self._first_random:
+            total = total + self._templates["tokens"][0, self._first_random - 1]
+        for position in range(self._first_random, len(self._segments)):
+            placed = self._segments[position]
+            name = f"tokens/{placed.segment.name}"
+            if placed.is_unique or placed.segment.tokens.fixed:
+                total = total + draws.tokens(placed.segment.tokens, name, requests.size)
+            else:
+                content = contents.get(position)
+                if content is None:
+                    content = _content(placed, requests, draws.context, revisions.get(position))
+                total = total + _lengths_of_content(placed, content, draws, name)
+            stops["tokens"][:, position] = np.minimum(total, _LONGEST)
+
+
+def _content(
+    placed: PlacedSegment, requests: Requests, context: Context, revision: Ints | None
+) -> Keys:
+    """Returns a key for the segment's own content in each request, or one for them all."""
+    values = [context.label(requests, label) for label in placed.labels]
+    if revision is not None:
+        values.append(revision)
+    if every := placed.segment.every:
+        since_tick = context.since_monday % every + INSTANT
+        values.append(((requests.time + since_tick) / every).astype(np.int64))
+    content = placed.content
+    for value in values[:-1]:
+        content = keys.mix(content, value.view(np.uint64))
+    if values:  # the last needs no mixing, since the content is mixed into its prefix
+        content = content + values[-1].view(np.uint64)
+    return content
+
+
+def _slots(placed: PlacedSegment, requests: Requests, context: Context) -> Ints:
+    assert placed.slots
+    version = zeros(1)
+    for label, count in placed.versions.items():
+        version = version * count + context.label(requests, label)
+    too_many = math.prod(placed.versions.values()) > placed.slots.size
+    if too_many or "conversation" in placed.versions:
+        version = version % placed.slots.size
+    return placed.slots.first + version
+
+
+def _lengths_of_content(placed: PlacedSegment, content: Keys, draws: Draws, name: str) -> Ints:
+    """The same content has the same length, without a record of it, because its key is the draw."""
+    tokens = placed.segment.tokens
+    if tokens.draws_needed:
+        distinct = min(len(content), math.prod(placed.versions.values()))
+        draws.streams.count_draws(draws.stream_name(name), distinct, tokens.draws_needed)
+    bits = keys.mix(draws.streams.salt, content) >> np.uint64(12)
+    return draws.context.scaled(tokens.quantile((bits + 0.5) / 2**52))

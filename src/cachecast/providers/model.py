@@ -1,0 +1,155 @@
+"""A model as it is called: on a platform, in a tier, and under a user's overrides."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+from cachecast.core.errors import InputError, either
+from cachecast.core.quantities import time_text
+from cachecast.providers import price_list
+from cachecast.providers.markers import LONG, NO_MARK, SHORT, Marker
+from cachecast.providers.names import Platform
+from cachecast.providers.prices import Prices, ServiceTier, Unlisted
+from cachecast.providers.rules import Rules
+
+Api = Literal["anthropic", "openai", "gemini"]
+_TWINS: dict[Marker, Marker] = {300.0: True, 1800.0: True, 3600.0: "long", 43200.0: "long"}
+
+
+class Identity(NamedTuple):
+    """What tells models apart. Requests to models of one identity share caches and prices."""
+
+    listed_name: str
+    platform: Platform | None = None
+    regional: bool = False
+    explicit: bool = False
+    """It uses the second of two ways to cache that its provider has."""
+    batch: bool = False
+    priced_settings: tuple[tuple[str, str], ...] = ()
+    """The settings for which the price list has other prices, in that list's terms."""
+    us_only: bool = False
+
+    def without_tier(self) -> "Identity":
+        """Returns the identity of the same model at its standard prices."""
+        return Identity(self.listed_name, self.platform, self.regional, self.explicit)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model's rules and prices, and what they rest on."""
+
+    identity: Identity
+    rules: Rules
+    listed_rules: Rules
+    """The rules before any override."""
+    spelling: str
+    """A name that resolves to it, with nothing of the user's in it."""
+    prices: Prices = field(default_factory=Prices)
+    listing: price_list.Listing | None = None
+    unlisted: Unlisted = field(default_factory=Unlisted)
+    api: Api | None = None
+    """The shape of its requests. That of a user's own model is not known."""
+    auto_cache: bool = False
+    """The provider sets a breakpoint of its own unless it is told not to."""
+    tokenizer: str = "own"
+    sources: tuple[str, ...] = ()
+    source_date: str | None = None
+    assumed: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """Returns the name that reports show. Nothing else may depend on it."""
+        identity = self.identity
+        words = [identity.listed_name]
+        if identity.platform:
+            words.append(f"on {identity.platform}")
+        if identity.regional:
+            words.append("(regional)")
+        if identity.explicit:
+            words.append("(explicit)")
+        if self.tiers:
+            words.append(f"({', '.join(self.tiers)})")
+        return " ".join(words)
+
+    @property
+    def tiers(self) -> list[str]:
+        """Returns the names of what sets its prices apart from the standard ones."""
+        names = [value for _, value in self.identity.priced_settings]
+        if self.identity.batch:
+            names.insert(0, "batch")
+        if self.identity.us_only:
+            names.append("us")
+        return names
+
+    def with_rules(self, rules: Rules) -> "Model":
+        """Returns this model under other rules."""
+        return replace(self, rules=rules)
+
+    def in_tier(self, tier: ServiceTier) -> "Model":
+        """Returns this model at the prices of a tier, as far as the price list has them."""
+        identity = self.identity._replace(us_only=tier.inference_geo == "us")
+        if self.listing:
+            settings = price_list.priced_settings(self.listing, tier._asdict())
+            identity = identity._replace(priced_settings=tuple(settings.items()))
+        if tier.service_tier == "batch" and self.has_batch_price:
+            identity = identity._replace(batch=True)
+        return replace(self, identity=identity)
+
+    @property
+    def has_batch_price(self) -> bool:
+        """Returns whether the price list, or the user, says what a batch costs."""
+        if self.prices.batch_multiplier:
+            return True
+        return bool(self.listing and price_list.priced_settings(self.listing, price_list.BATCH))
+
+    def mark(self, wanted: Marker) -> int:
+        """Returns which lifetime a marker asks for, or raises InputError if none is on offer.
+
+        A lifetime keeps its listed name when a scenario changes it. A cache without breakpoints
+        takes no notice of markers.
+        """
+        mark = self.offered_mark(wanted)
+        if mark is not None:
+            return mark
+        name = time_text(wanted) if isinstance(wanted, float) else "long"
+        if self.rules.offer.is_rented and wanted != "long":
+            raise InputError(
+                f"all objects rented on {self.name} must have one lifetime, but {name} is asked "
+                f"for after {time_text(self.rules.lifetimes[0])}; give them the same"
+            )
+        offered = either(map(time_text, self.rules.lifetimes))
+        raise InputError(f"{self.name} has no {name} lifetime; use {offered}")
+
+    def offered_mark(self, wanted: Marker) -> int | None:
+        """Returns the same as `mark`, or None where that raises an error."""
+        if wanted is False or not self.rules.has_breakpoints:
+            return NO_MARK
+        if wanted is True:
+            return SHORT
+        if wanted == "long":
+            return LONG if self.rules.has_long_lifetime else None
+        if self.rules.offer.is_rented:
+            return SHORT if wanted in self.rules.lifetimes else None
+        for rules in (self.rules, self.listed_rules):
+            lifetimes = rules.lifetimes[: len(self.rules.lifetimes)]
+            if wanted in lifetimes:
+                return SHORT + lifetimes.index(wanted)
+        return None
+
+    def nearest_marker(self, wanted: Marker) -> Marker:
+        """Returns what stands here for a marker that was meant for another provider's model.
+
+        A default lifetime stays the default, and a long one stays long if one is on offer.
+        """
+        if self.offered_mark(wanted) is not None:
+            return wanted
+        if wanted == "long":
+            return True
+        if wanted in _TWINS and not self.rules.offer.is_rented:
+            return self.nearest_marker(_TWINS[wanted])
+        return wanted
+
+    def auto_mark(self, wanted: Marker | None) -> int:
+        """Returns the mark of the provider's own breakpoint. None asks for its default."""
+        if wanted is None:
+            return self.mark(self.auto_cache)
+        return self.mark(wanted)

@@ -1,0 +1,78 @@
+"""Finds the conversations in a log of content, which names none.
+
+A request continues the latest earlier one whose whole prompt is a proper prefix of its own, among
+those that nothing has continued yet.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cachecast.cache.stops import FRAMING, Prompts
+from cachecast.core import keys
+from cachecast.core.arrays import Array, Ints
+from cachecast.core.compiled import kernel
+from cachecast.replaying.threads import NONE
+
+
+class Links(NamedTuple):
+    """For each request, two rows, or NONE."""
+
+    parent: Ints
+    """The request that it continues."""
+    opener: Ints
+    """The request that began its conversation."""
+
+
+def links_of(prompts: Prompts, slots: int) -> Links:
+    """Returns the links among these prompts, whose prefixes have so many slots."""
+    count = len(prompts.first)
+    links = Links(parent=np.full(count, NONE), opener=np.full(count, NONE))
+    newest, older = np.full(slots, NONE), np.full(count, NONE)
+    _link(prompts.stops, prompts.first, prompts.last_blocks(), newest, older, links)
+    return links
+
+
+@kernel
+def _link(stops: Array, first: Ints, last: Ints, newest: Ints, older: Ints, links: Links) -> None:
+    """Requests with the same prompt wait in a stack, of `newest` and `older`, to be continued."""
+    for i in range(len(first)):
+        parent = NONE
+        for index in range(first[i], last[i]):
+            if stops[index]["key"] != 0:
+                parent = max(parent, newest[stops[index]["slot"]])
+        if parent != NONE:
+            newest[stops[last[parent]]["slot"]] = older[parent]
+            if links.opener[parent] == NONE:
+                links.opener[parent] = parent
+            links.parent[i] = parent
+            links.opener[i] = links.opener[parent]
+        whole = stops[last[i]]
+        if whole["key"] != 0:
+            older[i] = newest[whole["slot"]]
+            newest[whole["slot"]] = i
+
+
+def name_pinged_prefixes(prompts: Prompts, links: Links) -> None:
+    """Gives keys to the prefixes that the log never sends again, but that a ping would.
+
+    A client cannot know that a conversation has ended, or that a tenant will not come back. So it
+    pings all of a conversation, and of any other request the blocks up to where most prefixes
+    recur. The stops must lie end to end.
+    """
+    stops = prompts.stops
+    owners = prompts.owners()
+    in_conversation = links.opener[owners] != NONE
+    is_block = stops["role"] != FRAMING
+    positions = stops["segment"]
+    is_alone = is_block & ~in_conversation
+    sent = np.bincount(positions[is_alone], minlength=positions.max() + 1)
+    recurring = np.bincount(positions[is_alone & (stops["key"] != 0)], minlength=len(sent))
+    mostly_recurs = 2 * recurring >= np.maximum(sent, 1)
+    unnamed = is_block & (stops["key"] == 0) & (in_conversation | mostly_recurs[positions])
+    stops["key"][unnamed] = made_up_keys(np.flatnonzero(unnamed))
+
+
+def made_up_keys(indices: Ints) -> Array:
+    """Returns a key for each of these stops that no other stop has."""
+    return np.asarray(keys.mix(np.uint64(0), ~indices.astype(np.uint64)))

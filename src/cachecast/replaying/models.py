@@ -1,0 +1,159 @@
+"""The models that a log names, and those to which a replay sends its requests."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cachecast.cache.usage import LONG_WRITE, UNCACHED, WRITE
+from cachecast.core import wording
+from cachecast.core.errors import InputError
+from cachecast.logs.combined import CombinedLog
+from cachecast.logs.rows import LoggedRequests
+from cachecast.providers import catalogue
+from cachecast.providers.catalogue import Use
+from cachecast.providers.markers import Marker
+from cachecast.providers.model import Identity, Model
+from cachecast.providers.prices import Prices, ServiceTier
+from cachecast.providers.rules import Rules
+from cachecast.scenario.schema import LogSetup
+
+_WITHOUT_WRITES = Rules.parse({"kind": "grid", "step": 128, "retention": "24h"})
+
+
+def logged_models(log: CombinedLog, setup: LogSetup) -> list[Model]:
+    """Returns each of the log's models as it was, at the prices at which its requests are billed.
+
+    The user's rules do not apply to them, unless those describe a model of the user's own.
+    """
+    use = Use(_markers(log))
+    models = []
+    for number, (_, tier) in enumerate(log.models):
+        model = _logged_model(log, number, setup, use)
+        if log.is_billed:
+            model = _as_shown(model, log.requests.take(log.requests.model == number), log)
+        models.append(model.in_tier(tier))
+    return models
+
+
+def serving_models(log: CombinedLog, logged: Sequence[Model], setup: LogSetup) -> list[Model]:
+    """Returns the model that takes the place of each logged one under these settings."""
+    markers = _markers(log)
+    if any(markers) and setup.ttl:
+        markers = [setup.ttl]
+    use = Use(markers, setup.auto_cache)
+    by_identity: dict[Identity, Model] = {}
+    models = []
+    for as_logged, (_, tier) in zip(logged, log.models, strict=True):
+        with setup.locating():
+            model = _serving_model(as_logged, tier, setup, use)
+        # Two spellings of one model share its cache.
+        models.append(by_identity.setdefault(model.identity, _under_ttl(model, setup.ttl)))
+    return models
+
+
+def is_same_cache(one: Model, other: Model) -> bool:
+    """Returns whether two models differ in nothing but their tier."""
+    return one.identity.without_tier() == other.identity.without_tier()
+
+
+def _markers(log: CombinedLog) -> Sequence[Marker]:
+    """Returns the markers that the log shows, which can choose among a provider's caches."""
+    if log.markers_assumed:
+        return ()
+    if log.blocks is None:
+        return [bool(log.requests.usage[:, [WRITE, LONG_WRITE]].any())]
+    return log.markers
+
+
+def _chosen_model(setup: LogSetup, use: Use) -> Model | None:
+    """Returns the model that replaces the logged ones, if the user named one."""
+    if setup.model is None:
+        return None
+    with setup.locating():
+        if not isinstance(setup.model, str):
+            raise InputError("a replay takes one model", "model")
+        return catalogue.resolve(setup.model, setup.rules, setup.prices, use)
+
+
+def _logged_model(log: CombinedLog, number: int, setup: LogSetup, use: Use) -> Model:
+    name = setup.log.listed_name(log.models[number].name)
+    chosen = _chosen_model(setup, use)
+    if name and catalogue.is_listed(name):
+        model = catalogue.resolve(name, prices=setup.prices, use=use)
+        if chosen and not is_same_cache(chosen, model):  # the user's prices are for that one
+            return replace(model, prices=Prices(as_of=setup.prices.as_of))
+        return model
+    if chosen:
+        return chosen
+    place = log.place(int(np.argmax(log.requests.model == number)))
+    if name is None:
+        raise InputError(f"{place}: names no model; give one with {wording.option('model')}")
+    try:
+        return catalogue.resolve(name, setup.rules, setup.prices, use)
+    except InputError as error:
+        hint = wording.setting("log.models", "{NAME: LISTED}")
+        raise InputError(f"{place}: {error}\nTo say which listed model it is: {hint}") from None
+
+
+def _as_shown(model: Model, requests: LoggedRequests, log: CombinedLog) -> Model:
+    """Returns the model under the rules that its requests' usage shows, where those differ."""
+    rules = model.rules
+    if log.blocks or not rules.has_breakpoints:
+        return model
+    never_writes = not requests.usage[:, [WRITE, LONG_WRITE]].any()
+    if model.auto_cache and never_writes and requests.is_from_agent.all():
+        rules = rules.overridden(_WITHOUT_WRITES)
+        note = (
+            f"{model.name} reports reads and no writes in this log, as it does through a "
+            "subscription, so it caches and bills like the models before it"
+        )
+        return replace(model, rules=rules, listed_rules=rules, assumed=(note,))
+    cached = requests.prompt_tokens - requests.usage[:, UNCACHED]
+    minimum = int(cached[cached > 0].min(initial=rules.min_tokens))
+    return model.with_rules(rules.changed(min_tokens=minimum))
+
+
+def _serving_model(logged: Model, tier: ServiceTier, setup: LogSetup, use: Use) -> Model:
+    target = _chosen_model(setup, use)
+    if target is None and logged.listing:
+        target = catalogue.resolve(logged.spelling, setup.rules, setup.prices, use)
+    if target is None or (is_same_cache(target, logged) and not target.rules.offer.is_rented):
+        model = logged.with_rules(logged.rules.overridden(setup.rules))
+        model = replace(model, assumed=_still_assumed(logged, target))
+    else:
+        model = target.in_tier(_tier_on(target, logged, tier))
+    wants_batch = model.identity.batch
+    if "batch" in setup.model_fields_set:
+        wants_batch = setup.batch
+    if wants_batch and not (logged.identity.batch and is_same_cache(model, logged)):
+        return catalogue.in_batch(
+            replace(model, identity=model.identity._replace(priced_settings=()))
+        )
+    return replace(model, identity=model.identity._replace(batch=wants_batch))
+
+
+def _still_assumed(logged: Model, target: Model | None) -> tuple[str, ...]:
+    """What the user's rules settle is no longer assumed, unless the log has shown other rules."""
+    if target is None or target.listed_rules != logged.listed_rules:
+        return logged.assumed
+    return target.assumed
+
+
+def _tier_on(model: Model, logged: Model, tier: ServiceTier) -> ServiceTier:
+    """The surcharge for a region is one provider's own."""
+    if model.listing and logged.listing and model.listing.provider == logged.listing.provider:
+        return tier
+    return tier._replace(inference_geo="")
+
+
+def _under_ttl(model: Model, ttl: Marker | None) -> Model:
+    """A cache without breakpoints has none to give a lifetime to, so `ttl` changes its rules."""
+    if model.rules.has_breakpoints:
+        return model
+    if ttl is False:
+        return model.with_rules(model.rules.switched_off())
+    if isinstance(ttl, float):
+        note = f"{model.name} offers no choice of lifetime; `ttl` is taken as a fixed one"
+        return replace(model, rules=model.rules.changed(lifetime=ttl), assumed=(note,))
+    return model

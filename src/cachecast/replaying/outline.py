@@ -1,0 +1,186 @@
+"""Prompts for a log that has sizes but no content: a head, what came before, and what is new.
+
+The entry of a conversation's last request stands for all that it had sent, so a request has a
+handful of stops whatever its length.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cachecast.cache import stops as flag
+from cachecast.cache.causes import CHANGED
+from cachecast.cache.stops import MOST_BLOCKS, NO_SLOT, STOP, Prompts
+from cachecast.core import keys
+from cachecast.core.arrays import Array, Bools, Ints, Keys, starts, sums_within
+from cachecast.replaying.recording import Outlined, Recording
+from cachecast.replaying.sizes import MARKERS, UNMARKED, Sizes
+from cachecast.replaying.threads import NONE, first_tokens
+from cachecast.traffic.history import BLOCKS_PER_CALL
+
+SEGMENTS = (None, "head", "history")
+UNNAMED, HEAD, HISTORY = range(len(SEGMENTS))
+SENT_BEFORE = flag.REPEATS | flag.SENT | flag.STORED
+"""The flags of a prefix that an earlier request has stored."""
+MOST_FRAMING = 32
+"""So few uncached tokens after a breakpoint are the provider's own, and no part of the prompt."""
+
+# Reads on a grid come in steps of this many tokens, or of more.
+_GRID_STEP = 128
+# What a key is made from.
+_A_LENGTH, _A_REQUEST, _A_WARM_HEAD, _A_SHARED_HEAD = range(1, 5)
+
+
+class Stop(NamedTuple):
+    """A stop for some requests. Each field is one value for all, or a column with one for each."""
+
+    tokens: Array
+    segment: Array | int
+    key: Keys | int = 0
+    mark: Array | int = UNMARKED
+    flags: Array | int = 0
+    cause: Array | int = 0
+    role: Array | int = flag.USER
+    blocks: int = 0
+    messages: int = 1
+    is_shared: Array | bool = False
+    """Other conversations may send it too, so its first use is remembered in a slot."""
+
+
+class Outline:
+    """Gathers the stops of a log's requests. Keys need no model, since each has its own cache."""
+
+    def __init__(self, sizes: Sizes) -> None:
+        self._sizes = sizes
+        self._added: list[tuple[Ints, Stop]] = []
+        own = _key(_A_REQUEST, np.arange(len(sizes.extent)))
+        self.end_key: Keys = np.where(sizes.in_conversation, own, self.length_key(sizes.extent))
+        """The key of each request's extent."""
+        self.before_key: Keys = self.end_key[sizes.threads.before]
+        """The key of the entry that each request could read."""
+
+    def length_key(self, tokens: Ints) -> Keys:
+        """Returns keys by which prefixes of one length are the same, for want of their content."""
+        on_grid = self._sizes.on_grid
+        return _key(_A_LENGTH, np.where(on_grid, tokens // _GRID_STEP * _GRID_STEP, tokens))
+
+    def head_key(self, is_warm: bool) -> Keys:
+        """Returns the key of a head that all main conversations share, or all sub-agents."""
+        kind = _A_WARM_HEAD if is_warm else _A_SHARED_HEAD
+        return _key(kind, self._sizes.requests.is_subagent)
+
+    def add(self, where: Bools, stop: Stop) -> None:
+        """Adds a stop to these requests. Among those of one length, the first added comes first."""
+        self._added.append((np.flatnonzero(where & (stop.tokens > 0)), stop))
+
+    def add_edit(self, where: Bools, cause: Array | int = CHANGED) -> None:
+        """Adds, as not read, all that these requests had sent before and have no other stop for."""
+        flags = flag.REPEATS | flag.WITHHELD
+        self.add(where, Stop(self._sizes.earlier, HISTORY, flags=flags, cause=cause))
+
+    def recording(self, extent: Ints, recurs: Bools, notes: Sequence[str]) -> Recording:
+        """Adds the end of each prompt. `recurs` says which outside a conversation come again."""
+        sizes = self._sizes
+        self._add_other_models_turns(extent)
+        self._add_ends(extent, recurs)
+        prompts, slots = self._prompts()
+        has_tail = sizes.total > extent
+        return Recording(
+            log=sizes.log,
+            prompts=prompts,
+            markers=MARKERS,
+            segments=SEGMENTS,
+            slots=slots,
+            first_token=first_tokens(sizes.requests, sizes.log.time, sizes.threads),
+            outlined=Outlined(
+                threads=sizes.threads,
+                history_stop=prompts.end - prompts.first - 1 - has_tail,
+                is_edited=self._is_edited(extent),
+            ),
+            notes=tuple(notes),
+        )
+
+    def _is_edited(self, extent: Ints) -> Bools:
+        threads = self._sizes.threads
+        is_rewound = (threads.parent != NONE) & (threads.parent != threads.previous)
+        has_shrunk = extent < extent[threads.previous]
+        return np.asarray(self._sizes.requests.was_compacted | is_rewound | has_shrunk)
+
+    def _add_other_models_turns(self, extent: Ints) -> None:
+        """What went to another model cannot be read, unless a change sends all to one."""
+        sizes = self._sizes
+        previous, model = sizes.threads.previous, sizes.requests.model
+        has_switched = (previous != NONE) & (model[previous] != model) & ~self._is_edited(extent)
+        read_here = np.maximum(sizes.earlier, self._longest_so_far())
+        stop = Stop(
+            tokens=extent[previous],
+            segment=HISTORY,
+            key=self.end_key[previous],
+            flags=SENT_BEFORE | flag.ELSEWHERE,
+            blocks=BLOCKS_PER_CALL,
+        )
+        self.add(has_switched & (extent[previous] > read_here), stop)
+
+    def _longest_so_far(self) -> Ints:
+        longest = np.zeros(len(self._sizes.extent), np.int64)
+        for rows, stop in self._added:
+            longest[rows] = np.maximum(longest[rows], stop.tokens[rows])
+        return longest
+
+    def _add_ends(self, extent: Ints, recurs: Bools) -> None:
+        sizes = self._sizes
+        threaded = sizes.in_conversation
+        is_followed = np.zeros(len(extent), np.bool_)
+        is_followed[sizes.threads.previous[sizes.threads.previous != NONE]] = True
+        repeats = np.where(threaded, is_followed, recurs)
+        end = Stop(
+            tokens=extent,
+            segment=np.where(threaded, HISTORY, HEAD),
+            key=self.end_key,
+            mark=sizes.mark,
+            flags=np.where(threaded | ~recurs, flag.NEW, 0) | np.where(repeats, flag.REPEATS, 0),
+            blocks=BLOCKS_PER_CALL,
+            is_shared=~threaded,
+        )
+        self.add(extent > 0, end)
+        is_framing = threaded & (sizes.total - extent <= MOST_FRAMING)
+        role = np.where(is_framing, flag.FRAMING, flag.USER)
+        tail = Stop(sizes.total, UNNAMED, flags=flag.NEW, role=role, blocks=1)
+        self.add(sizes.total > extent, tail)
+        self._added.append((np.flatnonzero(sizes.total == 0), tail))  # a prompt needs one stop
+
+    def _prompts(self) -> tuple[Prompts, int]:
+        """Returns the prompts, each with its stops by length, and the number of their slots."""
+        size = len(self._sizes.extent)
+
+        def column(name: str) -> Array:
+            parts = [np.broadcast_to(getattr(stop, name), size)[rows] for rows, stop in self._added]
+            dtype = np.bool_ if name == "is_shared" else STOP[name]
+            return np.concatenate(parts, dtype=dtype, casting="unsafe")
+
+        rows = np.concatenate([rows for rows, _ in self._added])
+        order = (rows << 32 | column("tokens")).argsort(kind="stable")
+        stops = np.zeros(len(order), STOP)
+        for name in set(Stop._fields) - {"is_shared"}:
+            stops[name] = column(name)[order]
+        is_shared = column("is_shared")[order]
+        distinct, slots = np.unique(stops["key"][is_shared], return_inverse=True)
+        stops["slot"] = NO_SLOT
+        stops["slot"][is_shared] = slots
+        counts = np.bincount(rows, minlength=size)
+        self._add_unlisted_calls(stops, counts, rows[order])
+        return Prompts.end_to_end(counts, stops), len(distinct)
+
+    def _add_unlisted_calls(self, stops: Array, counts: Ints, owners: Ints) -> None:
+        """The calls that have no stop still lie between the head and the rest of the history."""
+        threads = self._sizes.threads
+        calls_before = sums_within(threads.opener, threads.in_conversation.astype(np.int64)) - 1
+        head_stops = np.bincount(owners[stops["segment"] == HEAD], minlength=len(counts))
+        rows = np.flatnonzero((calls_before > 0) & (head_stops < counts))
+        after_head = starts(counts)[rows] + head_stops[rows]
+        stops["blocks"][after_head] = np.minimum(BLOCKS_PER_CALL * calls_before[rows], MOST_BLOCKS)
+
+
+def _key(kind: int, values: Array) -> Keys:
+    return np.asarray(keys.mix(np.full(1, kind, np.uint64), values.astype(np.uint64)))

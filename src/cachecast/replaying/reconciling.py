@@ -1,0 +1,126 @@
+"""Makes a recording agree with the reads that were billed.
+
+The logged policy is simulated. Where it reads more than the log did, the prefix must have changed
+or been dropped; where it reads less, something outside the log kept it warm. Both are noted on the
+stops and hold under every other policy, which so changes only what it would really change.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cachecast.cache.causes import CHANGED, EVICTED, TOO_SHORT
+from cachecast.cache.stops import NO_SLOT, SENT, WARM, WITHHELD, clear_flag, copied, has_flag
+from cachecast.cache.usage import READ
+from cachecast.core import keys
+from cachecast.core.arrays import Bools, Floats, Ints
+from cachecast.providers.model import Model
+from cachecast.replaying.content import made_up_keys
+from cachecast.replaying.reconstruction import ROUNDING
+from cachecast.replaying.recording import Recording
+from cachecast.replaying.source import Replayer, outcomes_by_row
+from cachecast.scenario.schema import LogSetup
+
+# Noting one difference can bring out another, since it changes what is alive.
+_MOST_PASSES = 6
+_GOLDEN_RATIO = 0.6180339887498949
+
+
+def reconciled(recording: Recording, logged: Sequence[Model], alive: Floats | None) -> Recording:
+    """Returns a recording whose requests read, under the logged policy, what the log says.
+
+    `alive` is the chance that each request's last entry outlived its gap, where that is known.
+    """
+    prompts = recording.prompts._replace(stops=copied(recording.prompts.stops))
+    recording = replace(recording, prompts=prompts)
+    evidence = _Evidence(recording, logged)
+    if alive is not None:
+        recording = replace(recording, miss_draws=_fated_draws(alive, evidence.lost_history()))
+    # Without rounding, a simulated read ends at a stop, and so can be compared with the log's.
+    unrounded = [
+        model.with_rules(model.rules.changed(step=1, tail_tokens=0, whole_units=False))
+        for model in logged
+    ]
+    for _ in range(_MOST_PASSES):
+        plan = Replayer(recording, unrounded).plan(LogSetup())
+        simulated = outcomes_by_row(plan).tokens[:, READ]
+        if not evidence.note_differences(simulated):
+            break
+    if recording.outlined is None:
+        return recording
+    evidence.acquit_first_uses()
+    is_edited = recording.outlined.is_edited | evidence.edited_history()
+    return replace(recording, outlined=replace(recording.outlined, is_edited=is_edited))
+
+
+def _fated_draws(alive: Floats, was_lost: Bools) -> Floats:
+    """Returns draws that give each request its logged fate, and are otherwise spread evenly."""
+    spread = np.arange(len(alive)) * _GOLDEN_RATIO % 1
+    return np.where(was_lost & (alive < 1), alive + (1 - alive) * spread, alive * spread)
+
+
+class _Evidence:
+    """What the log's reads say of each stop. It changes the recording's stops in place."""
+
+    def __init__(self, recording: Recording, logged: Sequence[Model]) -> None:
+        requests = recording.log.requests
+        self._stops = stops = recording.prompts.stops
+        self._is_outlined = recording.outlined is not None
+        self._owners = recording.prompts.owners()
+        self._model = requests.model[self._owners]
+        self._read = np.where(requests.is_billed, requests.usage[:, READ], -1)[self._owners]
+        on_grid = np.array([not model.rules.has_breakpoints for model in logged])[self._model]
+        self._unread = (stops["tokens"] > self._read) & (stops["key"] != 0) & (self._read >= 0)
+        self._rounded_off = on_grid & (self._read > 0) & (stops["tokens"] - self._read < ROUNDING)
+        if not self._is_outlined:
+            self._unread &= ~self._rounded_off  # there is no stop at the read to fall back on
+        cause = np.where(self._rounded_off, TOO_SHORT, np.where(on_grid, EVICTED, CHANGED))
+        stops["cause"] = np.where(has_flag(stops, WITHHELD), stops["cause"], cause)
+
+    def lost_history(self) -> Bools:
+        """Returns which requests failed to read something that they had sent before."""
+        return self._in_any_stop(self._unread & ~self._rounded_off & has_flag(self._stops, SENT))
+
+    def edited_history(self) -> Bools:
+        """Returns which requests have turned out to differ from what they had sent before."""
+        stops = self._stops
+        is_changed = has_flag(stops, WITHHELD) & (stops["cause"] == CHANGED)
+        return self._in_any_stop(is_changed & (stops["slot"] == NO_SLOT))
+
+    def note_differences(self, simulated: Ints) -> bool:
+        """Flags where these simulated reads differ from the log's, and returns whether any did."""
+        stops, reached = self._stops, simulated[self._owners]
+        withheld = self._unread & (stops["tokens"] <= reached)
+        if self._is_outlined:
+            withheld |= self._are_mere_lengths(withheld)
+        withheld &= ~has_flag(stops, WITHHELD)
+        warm = (stops["tokens"] == self._read) & (reached < self._read) & ~has_flag(stops, WARM)
+        stops["flags"][withheld] |= WITHHELD
+        stops["flags"][warm] |= WARM
+        unnamed = np.flatnonzero(warm & (stops["key"] == 0))
+        stops["key"][unnamed] = made_up_keys(unnamed)
+        return bool(withheld.any() or warm.any())
+
+    def acquit_first_uses(self) -> None:
+        """Every use of a length that is never read was withheld, but the first was not evicted."""
+        stops = self._stops
+        shared = np.flatnonzero(stops["slot"] != NO_SLOT)
+        _, first_uses = np.unique(self._on_model(shared), return_index=True)
+        firsts = shared[first_uses]
+        clear_flag(stops, firsts[stops["cause"][firsts] == EVICTED], WITHHELD)
+
+    def _are_mere_lengths(self, withheld: Bools) -> Bools:
+        """A length that recurs but is never read, though it could be, is not the same content."""
+        suspects = withheld & (self._stops["slot"] != NO_SLOT)
+        if not suspects.any():
+            return np.zeros_like(withheld)
+        prefixes = self._on_model(slice(None))
+        return np.isin(prefixes, np.setdiff1d(prefixes[suspects], prefixes[~self._unread]))
+
+    def _on_model(self, which: Ints | slice) -> Ints:
+        """Returns keys that tell these stops' prefixes apart, and one prefix on two models."""
+        return np.asarray(keys.mix(self._stops["key"][which], self._model[which].view(np.uint64)))
+
+    def _in_any_stop(self, is_so: Bools) -> Bools:
+        return np.bincount(self._owners, is_so) > 0

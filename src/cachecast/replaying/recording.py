@@ -1,0 +1,73 @@
+"""A log's requests with prompts, ready to be sent again."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cachecast.cache.stops import Prompts
+from cachecast.core.arrays import Bools, Floats, Ints, zeros
+from cachecast.logs.combined import CombinedLog
+from cachecast.prompts import index
+from cachecast.prompts.index import PrefixIndex
+from cachecast.providers.markers import Marker
+from cachecast.replaying.content import Links, links_of
+from cachecast.replaying.threads import Conversations, Threads, numbered
+
+
+@dataclass(frozen=True)
+class Outlined:
+    """What was inferred of a log that has sizes but no content."""
+
+    threads: Threads
+    history_stop: Ints
+    """Which of each prompt's stops ends all of it that could be cached."""
+    is_edited: Bools
+    """The prompt does not begin with all that its conversation sent last."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Each request has stops of its own, and those of the requests lie end to end."""
+
+    log: CombinedLog
+    prompts: Prompts
+    """Their marks are the numbers of `markers`, since lifetimes differ by model."""
+    markers: list[Marker | None]
+    """None is a breakpoint that a request has only if a policy gives all of them a lifetime."""
+    segments: tuple[str | None, ...]
+    slots: int
+    first_token: Floats
+    """NaN where the log does not show it."""
+    outlined: Outlined | None = None
+    miss_draws: Floats | None = None
+    """Draws that give each request its logged fate, in a cache that leaves that to chance."""
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def links(self) -> Links:
+        """Returns which request of a log of content continues which."""
+        return links_of(self.prompts, self.slots)
+
+    @cached_property
+    def conversations(self) -> Conversations:
+        """Returns the conversations that the log names, or else those that its content shows."""
+        if self.outlined:
+            threads = self.outlined.threads
+            return Conversations(numbered(threads.opener), threads.turn)
+        return Conversations(numbered(self.links.opener), zeros(self.log.requests.size))
+
+
+def recording_of_content(log: CombinedLog) -> Recording:
+    """Returns the recording of a log that identifies every block."""
+    assert log.blocks
+    prefixes = PrefixIndex(log.blocks.size)
+    requests = log.requests
+    return Recording(
+        log=log,
+        prompts=prefixes.add_whole_log(log.blocks, requests.block_count),
+        markers=list(log.markers),
+        segments=index.SEGMENTS,
+        slots=prefixes.slots,
+        first_token=np.where(requests.has_first_token, requests.first_token, np.nan),
+    )

@@ -1,0 +1,100 @@
+"""What a log of usage shows of each prompt, apart from what was read."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from cachecast.cache.usage import LONG_WRITE, UNCACHED, WRITE
+from cachecast.core.arrays import Array, Bools, Floats, Ints
+from cachecast.logs.combined import CombinedLog
+from cachecast.providers.markers import Marker
+from cachecast.providers.model import Model
+from cachecast.replaying.threads import NONE, Threads, threads_of
+
+MARKERS: list[Marker | None] = [False, True, "long", None]
+UNMARKED, DEFAULT, LONG, IF_ASKED = range(len(MARKERS))
+"""Their numbers. A request that cached nothing, though it could have, is marked IF_ASKED."""
+
+
+class Sizes:
+    """What both a reconstruction and a forecast know of each request."""
+
+    def __init__(self, log: CombinedLog, models: Sequence[Model], blind: bool) -> None:
+        """`models` has one for each of the log's. `blind` knows only an agent's whole prompts."""
+        requests = self.requests = log.requests
+        self.log = log
+        self.threads: Threads = threads_of(requests, log.time)
+        self.in_conversation: Bools = self.threads.in_conversation
+        self.follows: Bools = self.threads.before != NONE
+        self.on_grid: Bools = np.array([not m.rules.has_breakpoints for m in models])[
+            requests.model
+        ]
+        self.total: Ints = requests.prompt_tokens
+
+        cached = self.total - requests.usage[:, UNCACHED]
+        is_whole = self.on_grid | (requests.is_from_agent & blind)
+        cached_nothing = (cached == 0) & ~is_whole
+        self.extent: Ints = np.where(
+            is_whole | (cached_nothing & self.in_conversation), self.total, cached
+        )
+        """How much of the prompt could be cached."""
+        own_row = np.arange(requests.size)
+        self.opening: Ints = self.extent[
+            np.where(self.in_conversation, self.threads.opener, own_row)
+        ]
+        """The extent of its conversation's first prompt."""
+
+        sent_before = self.extent[self._continued()]
+        self.earlier: Ints = np.where(self.follows, np.minimum(sent_before, self.extent), 0)
+        """How much of it was sent to this model before, if nothing was edited."""
+        self.shrunk: Bools = self.follows & (sent_before > self.extent)
+        self.gap: Floats = np.where(self.follows, log.time - log.time[self.threads.before], np.inf)
+        """Seconds since then."""
+
+        # A prompt under the minimum says nothing of its breakpoints.
+        minimum = np.array([model.rules.min_tokens for model in models])[requests.model]
+        is_unmarked = cached_nothing & ((self.total >= minimum) | ~self._has_cached(cached))
+        self.mark: Ints = np.where(is_unmarked, IF_ASKED, self._lifetimes())
+        """The number of the marker at the end of its extent."""
+
+    def _continued(self) -> Ints:
+        """Returns the request whose prompt each one continues, among those to its own model."""
+        model, threads = self.requests.model, self.threads
+        is_usable = (threads.parent != NONE) & (model[threads.parent] == model)
+        return np.where(is_usable, threads.parent, threads.before)
+
+    def _has_cached(self, cached: Ints) -> Bools:
+        """Returns whether anything was ever cached in each request's conversation."""
+        opener = self.threads.opener
+        has_cached = np.zeros(len(cached), np.bool_)
+        has_cached[opener[self.in_conversation & (cached > 0)]] = True
+        return self.in_conversation & has_cached[opener]
+
+    def _lifetimes(self) -> Ints:
+        """The lifetime shows only on writes, so a request takes that of its nearest neighbours."""
+        requests = self.requests
+        wrote_short = requests.usage[:, WRITE] > 0
+        wrote = wrote_short | (requests.usage[:, LONG_WRITE] > 0)
+        asked = np.where(wrote_short, DEFAULT, LONG)
+        if not (asked[wrote] == LONG).any():
+            return np.full(requests.size, DEFAULT)
+        # Outside a conversation, prefixes of one length are taken to be the same.
+        owner = np.where(self.in_conversation, self.threads.opener, -1 - self.extent)
+        own = filled(asked, wrote, requests.model, owner)
+        borrowed = filled(asked, wrote, requests.model, requests.is_subagent)
+        return np.maximum(np.where(own < 0, borrowed, own), DEFAULT)
+
+
+def filled(values: Array, known: Bools, *groups: Array, prefer_later: bool = False) -> Ints:
+    """Returns each value if it is known, or else the nearest known one of its groups, or -1."""
+    names = [f"group {number}" for number in range(len(groups))]
+    frame = pl.DataFrame(
+        {"value": values.astype(np.int64), "known": known, **dict(zip(names, groups, strict=True))}
+    )
+    value: pl.Expr = pl.when("known").then("value")
+    if prefer_later:
+        value = value.backward_fill().forward_fill()
+    else:
+        value = value.forward_fill().backward_fill()
+    return frame.select(value.over(names).fill_null(-1)).to_series().to_numpy()

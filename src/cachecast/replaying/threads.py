@@ -1,0 +1,108 @@
+"""Which logged request continues which."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cachecast.core import keys
+from cachecast.core.arrays import Bools, Floats, Ints, previous_alike, sums_within
+from cachecast.core.columns import Columns
+from cachecast.logs.rows import LoggedRequests
+
+NONE = -1
+"""In place of a row."""
+# Where a log does not mark human turns, a pause this long is taken for one.
+_HUMAN_PAUSE = 30.0
+# The usual time to the first token. A next request that comes sooner shows that it was less.
+_USUAL_FIRST_TOKEN = 1.0
+
+
+class Threads(Columns):
+    """For each request, its place in its conversation. The first four columns are rows, or NONE."""
+
+    opener: Ints
+    """The first request of its conversation."""
+    previous: Ints
+    """The request before it in its conversation."""
+    parent: Ints
+    """The request whose prompt it continues, which after a rewind is an earlier one."""
+    before: Ints
+    """The request whose entry it could read: its conversation's last on the same model."""
+    is_human: Bools
+    turn: Ints
+
+    @property
+    def in_conversation(self) -> Bools:
+        """Returns which requests are part of any conversation."""
+        return self.opener > NONE
+
+
+class Conversations(NamedTuple):
+    """The labels that generated conversations have too."""
+
+    number: Ints
+    """In the order in which they begin. A request outside any has a negative one of its own."""
+    turn: Ints
+
+
+def threads_of(requests: LoggedRequests, time: Floats) -> Threads:
+    """Links the requests by their threads, and by their parents where the log names those."""
+    in_thread = requests.thread != 0
+    _, first_rows, thread = np.unique(requests.thread, return_index=True, return_inverse=True)
+    previous = np.where(in_thread, previous_alike(thread), NONE)
+    on_same_model = previous
+    if requests.model.any():
+        alike = previous_alike(keys.mix(requests.thread, requests.model.view(np.uint64)))
+        on_same_model = np.where(in_thread, alike, NONE)
+
+    # An agent's log names each parent. In any other, a request continues the one before.
+    named = _named_parents(requests)
+    parent = np.where(requests.is_from_agent, named, previous)
+    shares_model = requests.model[named] == requests.model
+    before = np.where((on_same_model == NONE) & shares_model, named, on_same_model)
+
+    has_paused = (previous == NONE) | (time - time[previous] >= _HUMAN_PAUSE)
+    is_human = np.where(requests.is_from_agent, requests.is_human, in_thread & has_paused)
+    turn = (sums_within(thread, is_human.astype(np.int64)) - 1).clip(0)
+    return Threads(
+        opener=np.where(in_thread, first_rows[thread], NONE),
+        previous=previous,
+        parent=parent,
+        before=before,
+        is_human=is_human,
+        turn=np.where(in_thread, turn, 0),
+    )
+
+
+def _named_parents(requests: LoggedRequests) -> Ints:
+    """Returns the row of the parent that each request names, if that came before it."""
+    rows = np.arange(requests.size)
+    if not requests.parent.any():
+        return np.full(requests.size, NONE)
+    by_id = requests.id.argsort(kind="stable")
+    found = by_id[requests.id.searchsorted(requests.parent, sorter=by_id) % requests.size]
+    is_found = (requests.parent != 0) & (requests.id[found] == requests.parent) & (found < rows)
+    return np.where(is_found, found, NONE)
+
+
+def first_tokens(requests: LoggedRequests, time: Floats, threads: Threads) -> Floats:
+    """Returns the seconds to each request's first token, or NaN where the log does not show them.
+
+    A reply has begun by the time that the next request of its conversation is sent.
+    """
+    until_next = np.full(requests.size, np.inf)
+    later = np.flatnonzero(threads.previous != NONE)
+    until_next[threads.previous[later]] = time[later] - time[threads.previous[later]]
+    unlogged = np.where(until_next < _USUAL_FIRST_TOKEN, until_next, np.nan)
+    return np.where(
+        requests.has_first_token, np.minimum(requests.first_token, until_next), unlogged
+    )
+
+
+def numbered(opener: Ints) -> Ints:
+    """Returns each request's number as in `Conversations`, given the row that opened its own."""
+    rows = np.arange(len(opener))
+    is_alone = opener == NONE
+    begun_so_far = np.cumsum(is_alone | (opener == rows)) - 1
+    numbers: Ints = np.where(is_alone, -1 - begun_so_far, begun_so_far[opener])
+    return numbers

@@ -1,0 +1,109 @@
+"""The caches of all a plan's models, for one replication."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cachecast.cache.inputs import KernelRequests
+from cachecast.cache.kinds import kind_of
+from cachecast.cache.protocol import Lifespan
+from cachecast.cache.usage import Outcomes, Tally
+from cachecast.client.batch import Batch, Outgoing
+from cachecast.core.arrays import Ints
+from cachecast.core.streams import draws_needed_for
+from cachecast.simulation.chance import Chance
+from cachecast.simulation.plan import Plan
+from cachecast.simulation.visits import Visits
+
+_NO_OUTCOMES = Outcomes.blank(0)
+
+
+class Counts(NamedTuple):
+    """What served requests add up to, as in `Tally`. The plan says how the rows go."""
+
+    totals: Ints
+    misses: Ints
+
+
+class Caches:
+    """Takes each routed request to the cache of its model."""
+
+    def __init__(self, plan: Plan, chance: Chance, with_outcomes: bool) -> None:
+        self._plan = plan
+        self._chance = chance
+        self._with_outcomes = with_outcomes
+        rules = [planned.rules for planned in plan.models]
+        routed = plan.routing.caches > 1 or plan.has_cache_keys
+        self._caches = [kind_of(each).new_cache(routed) for each in rules]
+        self._visits = [Visits(each) for each in rules if plan.tracks_visits]
+        self._by_chance = any(each.leaves_to_chance for each in rules)
+        self._draws_needed = max(draws_needed_for(each.miss_rate) for each in rules)
+
+    def serve(self, batch: Batch, counts: Counts) -> Outcomes:
+        """Adds the batch to the counts, and returns its outcomes if those were asked for."""
+        if self._by_chance:
+            self._draw_misses(batch.requests)
+        if len(self._caches) == 1:
+            return self._serve_model(0, batch, counts)
+        outcomes = self._blank_outcomes(batch.requests.size)
+        for model in np.flatnonzero(np.bincount(batch.requests.model)).tolist():
+            rows = np.flatnonzero(batch.requests.model == model)
+            own = self._serve_model(model, batch.take(rows), counts)
+            if self._with_outcomes:
+                outcomes.put(rows, own)
+        return outcomes
+
+    def lifespan(self, model: int, prefix: int, machine: int, now: float) -> Lifespan | None:
+        """Returns that of the prefix's entry, or None if it has none that is alive."""
+        return self._caches[model].lifespan(prefix, machine, now)
+
+    def _draw_misses(self, requests: Outgoing) -> None:
+        if not requests.is_fated.any():
+            requests.miss_draw = self._chance.uniform(requests, "chance", self._draws_needed)
+        elif not requests.is_fated.all():
+            rows = np.flatnonzero(~requests.is_fated)
+            draws = requests.miss_draw.copy()
+            draws[rows] = self._chance.uniform(requests.take(rows), "chance", self._draws_needed)
+            requests.miss_draw = draws
+
+    def _serve_model(self, model: int, batch: Batch, counts: Counts) -> Outcomes:
+        if self._visits:
+            batch = self._visits[model].with_earlier_calls(batch)
+        requests = batch.requests
+        outcomes = self._blank_outcomes(requests.size)
+        long_prompts = self._plan.models[model].tariff.long_prompts
+        cache = self._caches[model]
+        cache.reserve_slots(self._plan.prompts.slots)
+        cache.serve(
+            KernelRequests(
+                time=requests.time,
+                ready_after=requests.ready_after,
+                prefill=requests.prefill,
+                first=requests.first,
+                end=requests.end,
+                output=requests.output,
+                machine=requests.machine,
+                row=self._tally_rows(model, requests),
+                miss_draw=requests.miss_draw,
+                stops=batch.stops,
+            ),
+            Tally(counts.totals, counts.misses, long_prompts, outcomes),
+        )
+        return outcomes
+
+    def _tally_rows(self, model: int, requests: Outgoing) -> Ints:
+        plan = self._plan
+        planned = plan.models[model]
+        rows = planned.tariff.first_bands(requests.time)
+        if planned.first_band:
+            rows = rows + planned.first_band
+        if plan.has_pings:
+            rows = rows + requests.is_ping * plan.prices.bands
+        if plan.grouping:
+            rows = rows + plan.grouping.groups(requests) * 2 * plan.prices.bands
+        return rows
+
+    def _blank_outcomes(self, size: int) -> Outcomes:
+        if self._with_outcomes:
+            return Outcomes.blank(size)
+        return _NO_OUTCOMES

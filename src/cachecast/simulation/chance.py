@@ -1,0 +1,29 @@
+"""Draws for requests of several workloads at once."""
+
+import numpy as np
+
+from cachecast.client.batch import Outgoing
+from cachecast.core.arrays import Floats
+from cachecast.core.streams import Streams
+from cachecast.simulation.plan import Plan
+
+
+class Chance:
+    """Each workload has streams of its own, and so have pings. Neither moves the other's draws."""
+
+    def __init__(self, plan: Plan, streams: Streams) -> None:
+        self._streams = streams
+        # A workload's streams have a slash in their names, so none can be taken for the pings'.
+        self._prefixes = [f"{workload.context.name}/" for workload in plan.workloads] + ["pings: "]
+        self._has_one_sender = len(plan.workloads) == 1 and not plan.workloads[0].client.pings
+
+    def uniform(self, requests: Outgoing, name: str, needed: float = 0) -> Floats:
+        """Returns a uniform draw for each request. `needed` is as in `Streams.uniform`."""
+        if self._has_one_sender:
+            return self._streams.uniform(self._prefixes[0] + name, requests.size, needed)
+        senders = np.where(requests.is_ping, len(self._prefixes) - 1, requests.workload)
+        draws = np.empty(requests.size)
+        for sender in np.flatnonzero(np.bincount(senders)).tolist():
+            rows = np.flatnonzero(senders == sender)
+            draws[rows] = self._streams.uniform(self._prefixes[sender] + name, len(rows), needed)
+        return draws

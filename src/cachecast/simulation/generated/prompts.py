@@ -1,0 +1,149 @@
+"""A scenario's prompts: laid out and marked once, and then filled in for each batch."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from cachecast.cache.kinds import kind_of
+from cachecast.cache.stops import Prompts, copied
+from cachecast.client import breakpoints
+from cachecast.client.breakpoints import UNSAID, Asked, RefusedError
+from cachecast.core.arrays import Array
+from cachecast.core.errors import InputError
+from cachecast.core.streams import Streams
+from cachecast.prompts.composer import Composed, Composer, Due
+from cachecast.prompts.histories import HistoryExpander, HistoryShape
+from cachecast.prompts.layout import Layout, Shared, lay_out
+from cachecast.prompts.revisions import RevisionCounter, Revisions
+from cachecast.prompts.segments import SegmentPrompts
+from cachecast.providers.markers import NO_MARK
+from cachecast.providers.model import Model
+from cachecast.simulation.plan import Workload
+from cachecast.traffic.context import Context
+from cachecast.traffic.draws import Draws
+from cachecast.traffic.history import History
+from cachecast.traffic.requests import Requests
+from cachecast.traffic.segment import Segment, history_at
+
+
+@dataclass(frozen=True)
+class WorkloadPrompts:
+    """The prompts of one workload."""
+
+    context: Context
+    layout: Layout
+    segments: SegmentPrompts
+    models: Sequence[Model]
+    auto_marks: Sequence[int]
+    history: HistoryShape | None
+    """With a history the stops differ in number, so their breakpoints are placed batch by batch."""
+
+
+def workload_prompts(
+    prompt: list[Segment], workload: Workload, models: Sequence[Model], shared: Shared
+) -> tuple[WorkloadPrompts, list[set[int]]]:
+    """Returns a workload's prompts, and the lifetimes that their breakpoints have on each model."""
+    layout = lay_out(prompt, workload.traffic, workload.context, shared)
+    history, position = workload.context.history, history_at(prompt)
+    templates, auto_marks, marks, always_stored = [], [], [], []
+    for model in models:
+        template = copied(layout.template)
+        template["mark"] = np.arange(1, len(prompt) + 1)
+        markers = [False, *(segment.cache for segment in prompt)]
+        asked = Asked(Prompts.one(template), markers, auto=np.array([UNSAID]))
+        with _locating_refusals():
+            auto = breakpoints.choose_lifetimes(asked, model, workload.client)
+            placed = template
+            if history and position is not None:
+                placed = _fullest(template, position, history)
+            breakpoints.place(Prompts.one(placed), model, auto)
+        templates.append(template)
+        auto_marks.append(int(auto[0]))
+        marks.append(breakpoints.marks_in_use(Prompts.one(placed)))
+        if position is not None:
+            newest_call = placed[position + len(placed) - len(template)]
+            always_stored.append(newest_call["mark"] != NO_MARK or not model.rules.has_breakpoints)
+    shape = None
+    if history and position is not None:
+        shape = HistoryShape(
+            width=len(prompt),
+            position=position,
+            last=history.last,
+            stride=history.stride,
+            strides=history.strides,
+            always_stored=np.array(always_stored, np.bool_),
+            stores_reply=np.array([model.rules.whole_units for model in models]),
+        )
+    segments = SegmentPrompts(layout.segments, np.stack(templates))
+    return WorkloadPrompts(workload.context, layout, segments, models, auto_marks, shape), marks
+
+
+@contextmanager
+def _locating_refusals() -> Iterator[None]:
+    try:
+        yield
+    except RefusedError as error:
+        if error.marker is None:
+            raise InputError(str(error), "prompt") from None
+        raise InputError(str(error), "prompt", error.marker - 1, "cache") from None
+
+
+def _fullest(template: Array, position: int, history: History) -> Array:
+    """Returns a prompt with as many breakpoints on its history as any call can have."""
+    earlier_calls = max(history.last - 1, 0) + history.strides
+    copies = np.ones(len(template), np.int64)
+    copies[position] += earlier_calls
+    stops = template.repeat(copies)
+    if not history.last:
+        stops["mark"][position + earlier_calls] = NO_MARK
+    return stops
+
+
+@dataclass(frozen=True)
+class GeneratedPrompts:
+    """The prompts of all a scenario's workloads."""
+
+    workloads: list[WorkloadPrompts]
+    segments: Sequence[str | None]
+    slots: int
+
+    def composer(self, streams: Streams, with_histories: bool) -> Composer:
+        """Returns the composer for a replication."""
+        return _Composer(self.workloads, streams, with_histories)
+
+
+class _Composer:
+    def __init__(
+        self, workloads: list[WorkloadPrompts], streams: Streams, with_histories: bool
+    ) -> None:
+        self._workloads = workloads
+        self._with_histories = with_histories
+        self._draws = [Draws(streams, own.context) for own in workloads]
+        self._revisions = RevisionCounter([own.layout for own in workloads], self._draws)
+        self._expanders = {
+            number: HistoryExpander(own.history)
+            for number, own in enumerate(workloads)
+            if own.history
+        }
+
+    def compose(self, due: Due) -> list[Composed]:
+        revisions = self._revisions.count(due)
+        return [self._composed(number, due[number], revisions[number]) for number in due]
+
+    def _composed(self, number: int, requests: Requests, revisions: Revisions) -> Composed:
+        own = self._workloads[number]
+        prompts = own.segments.prompts(requests, self._draws[number], revisions)
+        if own.history is None:
+            return Composed(prompts)
+        expander = self._expanders[number]
+        prompts, lineage = expander.expand(requests, prompts)
+        for index, (model, auto) in enumerate(zip(own.models, own.auto_marks, strict=True)):
+            on_model = prompts
+            if len(own.models) > 1:
+                on_model = prompts.of(requests.model == index)
+            kind_of(model.rules).place(on_model, auto)  # the fullest prompt was not refused
+        if not self._with_histories:
+            return Composed(prompts)
+        return Composed(prompts, expander.histories(requests, prompts, lineage))

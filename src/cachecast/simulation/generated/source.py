@@ -1,0 +1,150 @@
+"""The workloads of a scenario."""
+
+import math
+from dataclasses import dataclass, replace
+
+from cachecast.billing.tariff import Calendar
+from cachecast.core.arrays import INSTANT
+from cachecast.core.quantities import LONGEST_TIME, MONTH
+from cachecast.prompts.layout import Shared, content_key
+from cachecast.providers import catalogue
+from cachecast.providers.catalogue import Use
+from cachecast.scenario.parts import Part, parts_of
+from cachecast.scenario.schema import Scenario
+from cachecast.simulation.generated.history import history_of
+from cachecast.simulation.generated.prompts import GeneratedPrompts, workload_prompts
+from cachecast.simulation.grouping import MOST_GROUPS, Groups
+from cachecast.simulation.plan import Workload
+from cachecast.simulation.source import Description, ModelList, Sender, client_of
+from cachecast.traffic.base import Traffic
+from cachecast.traffic.client_settings import ModelMix
+from cachecast.traffic.context import A_MONDAY, Context
+
+
+@dataclass(frozen=True)
+class GeneratedSource:
+    """The requests that a scenario describes."""
+
+    setup: Scenario
+
+    def describe(self, models: ModelList, by: str | None) -> Description:
+        """Returns a workload for each part of the scenario, with its prompts."""
+        parts = parts_of(self.setup)
+        used = _labels_in_use(parts) | {by}
+        workloads = [_workload(part, parts, models, used) for part in parts]
+        shared = Shared(changing=_changing_contents(parts, workloads))
+        senders, prompts = [], []
+        for part, workload in zip(parts, workloads, strict=True):
+            own_models = [models.planned[number].model for number in workload.models]
+            with part.locating():
+                own, marks = workload_prompts(part.prompt, workload, own_models, shared)
+            has_markers = any(segment.cache for segment in part.prompt)
+            senders.append(Sender(workload, part.settings, part.locating, marks, has_markers))
+            prompts.append(own)
+        unused = [name for name in self.setup.populations if name not in used]
+        return Description(
+            senders=senders,
+            prompts=GeneratedPrompts(prompts, shared.segments, shared.slots),
+            groups=self._groups(workloads),
+            seconds=_seconds(workloads),
+            notes=[f"Nothing varies by the population {name!r}." for name in unused],
+        )
+
+    def _groups(self, workloads: list[Workload]) -> dict[str, Groups]:
+        sizes = {name: population.count for name, population in self.setup.populations.items()}
+        for workload in workloads:
+            for label, size in workload.traffic.labels().items():
+                sizes[label] = max(size, sizes.get(label, 0))
+        if sizes.pop("conversation", None):
+            sizes["turn"] = MOST_GROUPS
+        return {**sizes}
+
+
+def _labels_in_use(parts: list[Part]) -> set[str | None]:
+    used: set[str | None] = set()
+    for part in parts:
+        used.add(part.settings.routing.by)
+        used.update(label for segment in part.prompt for label in segment.per)
+        if part.settings.cache_key:
+            used.update(part.settings.cache_key.by)
+    return used
+
+
+def _workload(part: Part, parts: list[Part], models: ModelList, used: set[str | None]) -> Workload:
+    settings = part.settings
+    with part.locating("traffic"):
+        traffic = part.traffic.loaded(settings.folder)
+    context = _context(part, traffic, used)
+    with part.locating():
+        shares = _model_shares(part, models, Calendar(context.start))
+        own_models = [models.planned[number].model for number in shares]
+        history = history_of(part, own_models)
+    context = replace(context, history=history, model_shares=tuple(shares.values()))
+    with part.locating("traffic"):
+        requests = _expected_requests(part, traffic, context)
+    client = client_of(settings)
+    if history is None:
+        client = replace(client, long_after=None)  # a sub-agent may only have inherited it
+    return Workload(
+        traffic=traffic,
+        context=context,
+        client=client,
+        models=tuple(shares),
+        requests=requests,
+        labels=(*traffic.labels(), *settings.populations),
+        segments=len(part.prompt),
+        may_miss_last_call=len(shares) > 1 or settings.latency.write_delay.mean > 0,
+        parent=parts.index(part.parent) if part.parent else None,
+        role=part.role,
+    )
+
+
+def _context(part: Part, traffic: Traffic, used: set[str | None]) -> Context:
+    settings = part.settings
+    default_duration = LONGEST_TIME if traffic.ends_by_itself else MONTH
+    context = Context(
+        name=part.name,
+        until=settings.duration or default_duration,
+        start=settings.start or traffic.start or A_MONDAY,
+        latency=settings.latency,
+        output_tokens=settings.output_tokens,
+        token_scale=settings.token_scale,
+        populations={name: each for name, each in settings.populations.items() if name in used},
+    )
+    if isinstance(settings.model, ModelMix):
+        return replace(context, models_drawn_per=settings.model.per)
+    return context
+
+
+def _model_shares(part: Part, models: ModelList, calendar: Calendar) -> dict[int, float]:
+    """Returns the share of each of the part's models, by its number in the plan."""
+    settings = part.settings
+    use = Use([segment.cache for segment in part.prompt], settings.auto_cache, settings.batch)
+    shares: dict[int, float] = {}
+    for name, share in part.models.items():
+        number = models.add(catalogue.resolve(name, settings.rules, settings.prices, use), calendar)
+        shares[number] = shares.get(number, 0) + share
+    return shares
+
+
+def _expected_requests(part: Part, traffic: Traffic, context: Context) -> float:
+    if part.role is None or traffic.thread is None:
+        return traffic.expected_requests(context)
+    child = traffic.thread.children[part.role]
+    started = traffic.expected_conversations(context) * traffic.thread.mean_spawned(child)
+    return started * child.mean_calls
+
+
+def _changing_contents(parts: list[Part], workloads: list[Workload]) -> set[int]:
+    return {
+        content_key(segment, workload.context)
+        for part, workload in zip(parts, workloads, strict=True)
+        for segment in part.prompt
+        if segment.changes
+    }
+
+
+def _seconds(workloads: list[Workload]) -> float:
+    if any(workload.runs_out for workload in workloads):
+        return math.inf
+    return max(workload.context.until for workload in workloads) - 2 * INSTANT

@@ -1,0 +1,88 @@
+"""What a scenario, a log or a live client must say of itself to be planned."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+from cachecast.billing.tariff import Calendar, tariff_of
+from cachecast.client.policy import ClientPolicy
+from cachecast.core.errors import InputError
+from cachecast.prompts.composer import PromptSource
+from cachecast.providers.model import Model
+from cachecast.scenario.schema import LogSetup, Setup
+from cachecast.simulation.grouping import Groups
+from cachecast.simulation.plan import PlannedModel, Workload
+
+
+def client_of(setup: Setup) -> ClientPolicy:
+    """Returns the client policy that these settings state."""
+    policy = ClientPolicy(
+        auto_cache=setup.auto_cache,
+        long_after=setup.long_after,
+        keep_alive=setup.keep_alive,
+        cache_key=setup.cache_key,
+    )
+    if isinstance(setup, LogSetup):
+        return replace(policy, ttl=setup.ttl, head_ttl=setup.head_ttl)
+    return policy
+
+
+class ModelList:
+    """Gathers the models of a plan, each once."""
+
+    def __init__(self) -> None:
+        self.planned: list[PlannedModel] = []
+
+    def add(self, model: Model, calendar: Calendar) -> int:
+        """Returns the model's number, or raises InputError if it was added under other rules."""
+        for number, known in enumerate(self.planned):
+            if known.model.identity != model.identity:
+                continue
+            if (known.model.rules, known.model.prices) != (model.rules, model.prices):
+                raise InputError(
+                    f"{model.name} has other rules, prices or lifetimes elsewhere in the "
+                    "scenario; workloads share its cache, so give them the same",
+                    "model",
+                )
+            return number
+        first_band = sum(known.tariff.prices.bands for known in self.planned)
+        self.planned.append(PlannedModel(model, tariff_of(model, calendar), first_band))
+        return len(self.planned) - 1
+
+
+class Sender(NamedTuple):
+    """A workload, and what is needed to check it."""
+
+    workload: Workload
+    settings: Setup
+    locating: Callable[[], AbstractContextManager[None]]
+    """Gives errors about its settings their file and line."""
+    marks: Sequence[set[int]]
+    """For each of its models, the lifetimes that its breakpoints have."""
+    has_markers: bool
+    """The user wrote markers, and so should hear if a model ignores them."""
+
+
+class Description(NamedTuple):
+    """All that is particular to a source."""
+
+    senders: list[Sender]
+    prompts: PromptSource
+    groups: dict[str, Groups]
+    """Its own labels by which results can be broken down."""
+    seconds: float
+    """The time within which all requests are sent, which may be infinite."""
+    notes: Sequence[str] = ()
+    log_files: Sequence[str] = ()
+
+
+class Source(Protocol):
+    """Where requests come from."""
+
+    @property
+    def setup(self) -> Setup:
+        """Returns the settings that hold for all its workloads."""
+
+    def describe(self, models: ModelList, by: str | None) -> Description:
+        """Adds its models to the list. `by` is what results will be broken down by."""

@@ -1,0 +1,115 @@
+"""What the second of two requests reads, and what it could have read. A session serves both."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cachecast.billing.tariff import Tariff
+from cachecast.cache import usage
+from cachecast.client.breakpoints import RefusedError
+from cachecast.core.arrays import Array
+from cachecast.core.errors import InputError
+from cachecast.prompts.index import Blocks
+from cachecast.providers.markers import LONG
+from cachecast.providers.model import Model
+from cachecast.simulation.live import LiveRequest, LiveSession
+from cachecast.simulation.session import Reply
+from cachecast.studies.diff.first_change import FirstChange
+from cachecast.studies.diff.overlap import shared_weights
+from cachecast.studies.diff.pair import Side
+from cachecast.wire.block import CHARACTERS_PER_TOKEN
+
+
+class Loss(NamedTuple):
+    """In tokens of the second request."""
+
+    stops: Array
+    """Its stops, with the breakpoints that count."""
+    shared: int
+    """The beginning that the two have alike."""
+    read: int
+    lost: int
+    """What it could have read too, had all that the two have in common come first."""
+    cost: float
+
+
+def loss_of(first: Side, second: Side, change: FirstChange, model: Model, tariff: Tariff) -> Loss:
+    """Returns what the change costs the second request, or raises InputError if one is refused."""
+    session = LiveSession(model)
+    stored = _served(session, first.request, "first")
+    if change.kind == "model":
+        session = LiveSession(model)
+    reply = _served(session, second.request, "second")
+    read = int(reply.tokens[usage.READ])
+
+    shared, in_common = _shared_and_common(first, second, change, reply.stops)
+    if model.rules.has_breakpoints:
+        in_common = min(in_common, _marked_end(stored.stops), _marked_end(reply.stops))
+    else:
+        # Texts are matched in stretches, and the rest of the last one is no loss.
+        in_common -= shared - _matched(stored.stops, reply.stops, change)
+    lost = max(_best_read(model, in_common, stored.stops, reply.stops) - read, 0)
+
+    missed = np.zeros((1, usage.CLASSES))
+    long_end = reply.stops["tokens"][reply.stops["mark"] == LONG].max(initial=0)
+    missed[0, usage.LONG_WRITE] = np.clip(long_end - read, 0, lost)
+    missed[0, usage.WRITE] = lost - missed[0, usage.LONG_WRITE]
+    cost = tariff.mean_prices(reply.stops["tokens"][-1]).cost_above_read(missed)
+    return Loss(reply.stops, shared, read, lost, float(cost))
+
+
+def _served(session: LiveSession, request: LiveRequest, which: str) -> Reply:
+    try:
+        return session.serve(request)
+    except RefusedError as error:
+        raise InputError(f"the {which} request would be refused: {error}") from None
+
+
+def _shared_and_common(
+    first: Side, second: Side, change: FirstChange, stops: Array
+) -> tuple[int, int]:
+    """Returns the tokens that the two begin with, and all that they have in common where cached."""
+    blocks = second.body.blocks
+    before_block = np.append(0, second.weights)[change.block]
+    shared = before_block + change.shared_characters / CHARACTERS_PER_TOKEN
+    marked = [index for index, stop in block_ends(second, stops) if stop["mark"]]
+    cached = blocks[change.block : max(marked, default=len(blocks)) + 1]
+    weights = shared_weights(first.body.blocks[change.block :], cached)
+    in_common = max(shared, before_block + sum(weights[:1])) + sum(weights[1:])
+    return round(second.tokens_within(shared)), round(second.tokens_within(in_common))
+
+
+def block_ends(side: Side, stops: Array) -> list[tuple[int, Array]]:
+    """Returns the index of each block of content in the body, and the stop at its end."""
+    content = [index for index, block in enumerate(side.body.blocks) if not block.is_setting]
+    return list(zip(content, stops[stops["blocks"] > 0], strict=False))
+
+
+def _marked_end(stops: Array) -> int:
+    return int(stops["tokens"][stops["mark"] > 0].max(initial=0))
+
+
+def _matched(first: Array, second: Array, change: FirstChange) -> int:
+    """Returns the tokens of the longest prefix that both prompts have a stop for."""
+    if change.kind == "model":
+        return 0
+    is_shared = np.isin(second["key"], first["key"]) & (second["key"] != 0)
+    return int(second["tokens"][is_shared].max(initial=0))
+
+
+def _best_read(model: Model, in_common: int, first: Array, second: Array) -> int:
+    """Returns what is read if both begin with so many tokens alike, and have a breakpoint there."""
+    session = LiveSession(model)
+    for number, stops in enumerate([first, second]):
+        rest = max(int(stops["tokens"][-1]) - in_common, 0)
+        sizes = np.array([in_common, rest] if rest else [in_common])
+        ones = np.ones(len(sizes), np.int64)
+        blocks = Blocks(
+            id=np.array([0, 1 + number])[: len(sizes)],
+            tokens=sizes,
+            marker=np.array([1, 0])[: len(sizes)],
+            blocks=ones,
+            messages=ones,
+        )
+        reply = session.serve(LiveRequest(number, blocks, markers=[False, True], auto=0))
+    return int(reply.tokens[usage.READ])

@@ -1,0 +1,126 @@
+"""Two request bodies, read as a log of them would be."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from cachecast.cache.usage import OUTPUT
+from cachecast.client.breakpoints import UNSAID
+from cachecast.core.arrays import Floats, starts
+from cachecast.core.errors import InputError
+from cachecast.io.lines import json_rows
+from cachecast.io.tables import table_of_rows
+from cachecast.logs.body_prompts import BodyPrompt, measured_blocks
+from cachecast.logs.combined import UNTIMED_GAP
+from cachecast.logs.reading import Reading
+from cachecast.logs.rows import keys_of
+from cachecast.logs.usage.columns import UsageColumns, is_wanted
+from cachecast.logs.usage.fields import is_packed
+from cachecast.logs.usage.table import logged_requests
+from cachecast.simulation.live import LiveRequest
+from cachecast.wire.block import Body, continued
+from cachecast.wire.body import read_body, request_in
+
+Source = Path | dict[str, Any]
+
+
+class _Read(NamedTuple):
+    body: Body
+    model: str | None
+    id: int
+    usage: list[int] | None
+
+
+@dataclass(frozen=True)
+class Side:
+    """One of the two requests."""
+
+    body: Body
+    model: str | None
+    request: LiveRequest
+    is_measured: bool
+    """Its usage was logged."""
+
+    def tokens_within(self, weight: float) -> float:
+        """Returns how many tokens the beginning of the prompt that has this weight is."""
+        blocks = self.request.blocks
+        content = [not block.is_setting for block in self.body.blocks]
+        ends = blocks.tokens.cumsum()[blocks.blocks > 0][:-1]  # the last is the framing
+        return float(np.interp(weight, np.append(0, self.weights[content]), np.append(0, ends)))
+
+    @property
+    def weights(self) -> Floats:
+        """Returns the weight of the prompt up to the end of each of the body's blocks."""
+        return np.cumsum([block.weight(block.text) for block in self.body.blocks])
+
+
+def read_pair(first: Source, second: Source) -> tuple[Side, Side]:
+    """Returns the two requests, the second sent as long after the first as a log would assume."""
+    reading = Reading()
+    earlier, later = _read(first, reading), _read(second, reading)
+    both = earlier, later._replace(body=_with_earlier_turns(later.body, earlier))
+    prompts = [
+        BodyPrompt(list(map(reading.pieces.of, body.blocks)), bool(body.auto), usage)
+        for body, _, _, usage in both
+    ]
+    blocks, counts = measured_blocks(prompts, reading.pieces, reading.marker_number, blind=False)
+    autos = [UNSAID if r.body.auto is None else reading.marker_number(r.body.auto) for r in both]
+    sides = []
+    for number, (read, start, count) in enumerate(zip(both, starts(counts), counts, strict=True)):
+        request = LiveRequest(
+            time=number * UNTIMED_GAP,
+            blocks=blocks.take(slice(start, start + count)),
+            markers=reading.markers,
+            auto=autos[number],
+        )
+        sides.append(Side(read.body, read.model, request, is_measured=read.usage is not None))
+    return sides[0], sides[1]
+
+
+def _read(source: Source, reading: Reading) -> _Read:
+    if isinstance(source, dict):
+        return _read_row(Path("request"), 1, source, reading)
+    rows = list(islice(json_rows(source, lambda *_: None), 2))
+    if len(rows) != 1:
+        raise InputError(f"{source}: must hold one request body; `replay` takes a log of them")
+    return _read_row(source, *rows[0], reading)
+
+
+def _read_row(path: Path, line: int, row: dict[str, Any], reading: Reading) -> _Read:
+    try:
+        body = _body_in(row)
+    except InputError as error:
+        raise InputError(f"{path}:{line}: {error}") from None
+    chosen = reading.options.columns
+    table = table_of_rows(path, [(line, row)], partial(is_wanted, chosen=chosen), is_packed)
+    columns = UsageColumns(table, chosen)
+    logged, _ = logged_requests(columns, columns.reported_usage(), reading)
+    usage = logged.usage[0].tolist() if logged.prompt_tokens[0] else None
+    return _Read(body, reading.model_name(int(logged.model[0])), int(logged.id[0]), usage)
+
+
+def _body_in(row: dict[str, Any]) -> Body:
+    request = request_in(row)
+    if request is None:
+        raise InputError("this is not a request body: it has no `messages` or `input`")
+    body = read_body(request)
+    if body.is_empty:
+        raise InputError("this request has no content")
+    return body
+
+
+def _with_earlier_turns(body: Body, earlier: _Read) -> Body:
+    """A request that names the other's response has that one's turns, and its reply."""
+    if body.continues is None or not earlier.body.can_be_continued:
+        return body
+    if keys_of(pl.Series([body.continues.response_id]))[0] != earlier.id:
+        return body
+    position = body.continues.position
+    reply = body.blocks[position]._replace(attached=earlier.usage[OUTPUT] if earlier.usage else 0)
+    turns = earlier.body.blocks[earlier.body.head :]
+    return replace(body, blocks=continued(body.blocks, body.head, position, turns, reply))

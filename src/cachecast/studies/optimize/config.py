@@ -1,0 +1,80 @@
+"""The choices that a user controls: where each is written, and how."""
+
+from typing import Any, NamedTuple
+
+from cachecast.core.quantities import exact_time_text
+
+# What each kind of change asks of the user, where moving a breakpoint asks 1. The steps to a
+# configuration are told in this order.
+TROUBLE = {
+    "order": 4,
+    "tokens": 4,
+    "cache": 1,
+    "breakpoints": 1,
+    "ttl": 1,
+    "head_ttl": 1,
+    "auto_cache": 1,
+    "refresh": 2,
+    "long_after": 3,
+    "by": 3,
+    "prime": 2,
+    "keep_alive": 6,
+}
+KINDS = list(TROUBLE)
+_CHANGES_CONTENT = ("order", "tokens")
+_TROUBLE_PER_PING = 0.001
+
+
+class Slot(NamedTuple):
+    """A place in the settings at which a choice is made."""
+
+    kind: str
+    path: tuple[str, ...]
+
+    @classmethod
+    def at(cls, *path: str) -> "Slot":
+        """Returns the slot of a key that is named like its kind."""
+        return cls(path[-1], path)
+
+    @property
+    def key(self) -> str:
+        """Returns its dotted key."""
+        return ".".join(self.path)
+
+
+class Pings(NamedTuple):
+    """A value of `keep_alive`."""
+
+    every: float
+    most: int
+
+
+ROUTING = Slot.at("routing", "by")
+REFRESH = Slot.at("rules", "refresh")
+
+Config = frozenset[tuple[Slot, Any]]
+"""All that differs from the settings as they are."""
+Choices = dict[Slot, Any]
+NO_CHANGE = Config()
+
+
+def trouble(config: Config) -> float:
+    """Returns how much a configuration asks of the user. Of equally cheap ones, the least wins."""
+    pings = sum(value.most for _, value in config if isinstance(value, Pings))
+    return sum(TROUBLE[slot.kind] for slot, _ in config) + pings * _TROUBLE_PER_PING
+
+
+def changes_content(config: Config) -> bool:
+    """Returns whether the model would read another prompt."""
+    return any(slot.kind in _CHANGES_CONTENT for slot, _ in config)
+
+
+def written(slot: Slot, value: Any) -> Any:
+    """Returns the value as the settings spell it. None removes the key."""
+    if isinstance(value, Pings):
+        return {"every": exact_time_text(value.every), "max_pings": value.most}
+    if slot.kind == "keep_alive" and len(slot.path) > 1:
+        return {"every": "1m", "max_pings": 0}  # over one that it would inherit
+    if isinstance(value, float):
+        return exact_time_text(value)
+    return value

@@ -1,0 +1,1 @@
+"""What can be changed for a log, and how a change is told."""

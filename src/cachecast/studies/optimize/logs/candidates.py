@@ -1,0 +1,153 @@
+"""The policies for a log that are worth trying."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from cachecast.cache import usage
+from cachecast.client.policy import ping_interval
+from cachecast.core.arrays import INSTANT, previous_alike
+from cachecast.core.quantities import MINUTE
+from cachecast.experiment import budget
+from cachecast.studies.optimize.config import ROUTING, Choices, Config, Pings
+from cachecast.studies.optimize.logs.space import (
+    AUTO_CACHE,
+    HEAD_TTL,
+    KEEP_ALIVE,
+    LONG_AFTER,
+    TTL,
+    LogSpace,
+)
+from cachecast.studies.optimize.space import Moves
+from cachecast.studies.optimize.upkeep import PING_COUNTS, RENTED_LIFETIMES, ping_lifetimes
+from cachecast.traffic.client_settings import MOST_PINGS
+
+# Values for `ttl` and `head_ttl`. The head's is never the shorter, which providers refuse or lift.
+_LIFETIMES = [
+    (None, None),
+    (False, None),
+    (True, None),
+    ("long", None),
+    (False, True),
+    (False, "long"),
+    (True, "long"),
+    (None, "long"),
+]
+_FEW_PING_COUNTS = (2, 8)
+_PAUSES = [minutes * MINUTE for minutes in (1 / 6, 0.5, 1, 2, 3, 4, 5, 10, 20, 30)]
+_ROUNDS = 4
+
+
+def moves_in(space: LogSpace) -> Moves:
+    """Returns what is worth trying for a log."""
+    routing = space.setup.routing
+    ways = [routing.by]
+    if routing.caches > 1 and routing.by != "conversation":
+        ways.append("conversation")
+    caching_off = space.plain
+    if space.marked_models:
+        caching_off[TTL] = False
+    return Moves([_LogArea(space)], [{ROUTING: way} for way in ways], caching_off, rounds=_ROUNDS)
+
+
+class _LogArea:
+    """The lifetimes of a log's breakpoints, and what keeps them up."""
+
+    def __init__(self, space: LogSpace) -> None:
+        self._space = space
+
+    def is_pinged(self, config: Config) -> bool:
+        return self._space.value(config, KEEP_ALIVE) is not None
+
+    def openings(self, may_change_content: bool) -> Iterator[Choices]:
+        """Yields each marking alone, with pings, and with the move to the long lifetime."""
+        markings = [self._space.plain | marking for marking in self._markings()]
+        counts = self._affordable_counts(len(markings))
+        for marking in markings:
+            yield marking
+            for pings in self._pings(marking, counts):
+                yield marking | {KEEP_ALIVE: pings}
+            if marking[TTL] in (None, True) and marking[HEAD_TTL] is None:
+                for pause in self._telling_pauses:
+                    yield marking | {LONG_AFTER: pause}
+
+    def refinements(self, config: Config) -> Iterator[Choices]:
+        """Yields other pings, and other pauses after which to move to the long lifetime."""
+        space = self._space
+        counts = list(self._affordable_counts(_ROUNDS))
+        if pings := space.value(config, KEEP_ALIVE):
+            counts += [max(pings.most - 1, 1), min(pings.most + 1, MOST_PINGS)]
+        marking = {slot: space.value(config, slot) for slot in (TTL, HEAD_TTL)}
+        for other in [None, *self._pings(marking, counts)]:
+            yield {KEEP_ALIVE: other}
+        for pause in [None, *self._telling_pauses]:
+            yield {LONG_AFTER: pause}
+
+    def _markings(self) -> Iterator[Choices]:
+        space = self._space
+        if not space.marked_models:
+            yield {}
+            yield from self._rented_markings()
+            return
+        for auto, (ttl, head_ttl) in product(self._automatic_choices(), _LIFETIMES):
+            needs_long = "long" in (ttl, head_ttl)
+            if (space.offers_long or not needs_long) and (space.has_heads or head_ttl is None):
+                yield {TTL: ttl, HEAD_TTL: head_ttl, AUTO_CACHE: auto}
+
+    def _rented_markings(self) -> Iterator[Choices]:
+        if all(model.unlisted.storage is not None for model in self._space.models):
+            for lifetime in RENTED_LIFETIMES:
+                yield {AUTO_CACHE: False, TTL: lifetime}
+
+    def _automatic_choices(self) -> list[object]:
+        """Returns the present choice, and those of the others that can make a difference."""
+        space = self._space
+        present = space.present[AUTO_CACHE]
+        requests, prompts = space.recording.log.requests, space.recording.prompts
+        is_on = bool(requests.auto.any()) or any(model.auto_cache for model in space.marked_models)
+        is_marked_at_end = prompts.stops["mark"][prompts.last_blocks()].all()
+        choices = [present]
+        if is_on or present:
+            choices.append(False)
+        if not is_marked_at_end:
+            choices.append(True)
+        return list(dict.fromkeys(choices))
+
+    def _pings(self, marking: Choices, counts: Sequence[int]) -> Iterator[Pings]:
+        space = self._space
+        in_use = {marking[TTL], marking[HEAD_TTL] or False} - {False}
+        lifetime = space.pinged_lifetime(all_long=in_use == {"long"})
+        if in_use and lifetime:
+            for age, count in product(ping_lifetimes(lifetime, space.models), counts):
+                yield Pings(ping_interval(age), count)
+
+    def _affordable_counts(self, markings: int) -> Sequence[int]:
+        """Returns as many numbers of pings as the budget allows for each of so many markings."""
+        affordable = budget.EVERY_PING_COUNT / budget.effort(self._space.baseline) / markings
+        if affordable >= self._most_that_can_pay:
+            return range(1, self._most_that_can_pay + 1)
+        if affordable >= len(PING_COUNTS):
+            return PING_COUNTS
+        return _FEW_PING_COUNTS
+
+    @cached_property
+    def _most_that_can_pay(self) -> int:
+        """Returns how many reads cost as much as the dearest write that they could save."""
+        prices = self._space.baseline.prices
+        quoted = np.array([prices.quoted(band) for band in range(prices.bands)])
+        reads = quoted[:, usage.UNREAD].max(axis=1) / quoted[:, usage.READ].clip(1e-9)
+        return min(math.ceil(reads.max()), max(PING_COUNTS))
+
+    @cached_property
+    def _telling_pauses(self) -> list[float]:
+        """Returns values for `long_after`, each reached by another set of the log's gaps."""
+        if not self._space.offers_long:
+            return []
+        recording = self._space.recording
+        previous = previous_alike(recording.conversations.number)
+        gaps = (recording.log.time - recording.log.time[previous])[previous >= 0]
+        by_reach = {np.count_nonzero(gaps >= pause - INSTANT): pause for pause in _PAUSES}
+        return [pause for reach, pause in by_reach.items() if reach]

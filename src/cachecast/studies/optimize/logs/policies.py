@@ -1,0 +1,64 @@
+"""The obvious other policies for a log, which a replay shows beside its baseline."""
+
+from cachecast.client.policy import ping_interval
+from cachecast.core.quantities import time_text
+from cachecast.scenario.schema import NO_CACHE
+from cachecast.simulation.plan import Plan
+from cachecast.studies.optimize.config import NO_CHANGE, Choices, Pings
+from cachecast.studies.optimize.judge import Judge
+from cachecast.studies.optimize.logs.space import HEAD_TTL, KEEP_ALIVE, TTL, LogSpace
+
+_PING_COUNTS = (1, 2, 4, 8, 12)
+
+
+def obvious_policies(judge: Judge, space: LogSpace) -> dict[str, Plan]:
+    """Returns the plan of each by its name, with the best of a few counts where it has pings.
+
+    A policy that the provider would refuse for these requests is left out.
+    """
+    plans = {}
+    for name, options in _options(space).items():
+        configs = [space.with_(NO_CHANGE, space.plain | choices) for choices in options]
+        if len(configs) > 1:
+            configs = judge.ranked(configs)
+            name += f" x{space.value(configs[0], KEEP_ALIVE).most}"
+        if configs and (plan := space.plan(configs[0])):
+            plans[name] = plan
+    return plans
+
+
+def _options(space: LogSpace) -> dict[str, list[Choices]]:
+    options: dict[str, list[Choices]] = {}
+    if space.recording.log.is_billed:
+        options[NO_CACHE] = [{TTL: False}]
+    if not space.marked_models:
+        return options | {"keep-alive": _pinged(space, {})}
+    short, long = lifetime_name(space, long=False), lifetime_name(space, long=True)
+    options[short] = [{TTL: True}]
+    options[f"{short}, keep-alive"] = _pinged(space, {TTL: True})
+    if not space.offers_long:
+        return options
+    options[long] = [{TTL: "long"}]
+    if space.has_heads:
+        options[f"{long} head, {short} tail"] = [{TTL: True, HEAD_TTL: "long"}]
+    if all(model.rules.has_breakpoints for model in space.models):
+        options[f"{long}, keep-alive"] = _pinged(space, {TTL: "long"})
+    return options
+
+
+def lifetime_name(space: LogSpace, long: bool) -> str:
+    """Returns a lifetime's time, or "short" or "long" where the models differ in it."""
+    index = -1 if long else 0
+    times = {model.rules.lifetimes[index] for model in space.marked_models}
+    if len(times) == 1:
+        return time_text(times.pop())
+    return "long" if long else "short"
+
+
+def _pinged(space: LogSpace, lifetimes: Choices) -> list[Choices]:
+    """A log of content gets none, since its conversations would first have to be inferred."""
+    lifetime = space.pinged_lifetime(all_long=lifetimes.get(TTL) == "long")
+    if lifetime is None or space.recording.outlined is None:
+        return []
+    every = ping_interval(lifetime)
+    return [lifetimes | {KEEP_ALIVE: Pings(every, count)} for count in _PING_COUNTS]

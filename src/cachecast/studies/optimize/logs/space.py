@@ -1,0 +1,88 @@
+"""The choices for a log. It shows lifetimes and pauses, but its prompts cannot be rearranged."""
+
+from functools import cached_property
+
+from cachecast.providers.model import Model
+from cachecast.replaying.models import serving_models
+from cachecast.replaying.outline import HEAD
+from cachecast.replaying.source import Replayer
+from cachecast.scenario.schema import LogSetup
+from cachecast.simulation.plan import Plan
+from cachecast.studies.optimize.config import ROUTING, Choices, Slot
+from cachecast.studies.optimize.space import Space, pings_of
+from cachecast.studies.optimize.upkeep import pingable
+
+TTL = Slot.at("ttl")
+HEAD_TTL = Slot.at("head_ttl")
+AUTO_CACHE = Slot.at("auto_cache")
+LONG_AFTER = Slot.at("long_after")
+KEEP_ALIVE = Slot.at("keep_alive")
+
+
+class LogSpace(Space[LogSetup]):
+    """The policies for one recording. `by` is what all their results are broken down by."""
+
+    def __init__(self, replayer: Replayer, setup: LogSetup, by: str | None = None) -> None:
+        present: Choices = {
+            TTL: setup.ttl,
+            HEAD_TTL: setup.head_ttl,
+            AUTO_CACHE: setup.auto_cache,
+            LONG_AFTER: setup.long_after,
+            KEEP_ALIVE: pings_of(setup.keep_alive),
+            ROUTING: setup.routing.by,
+        }
+        super().__init__(setup, present)
+        self.recording = replayer.recording
+        self._replayer = replayer
+        self._by = by
+
+    def plan_of(self, setup: LogSetup) -> Plan:
+        """Returns the plan of the recording under these settings, or raises InputError."""
+        return self._replayer.plan(setup, self._by)
+
+    @cached_property
+    def marked_models(self) -> list[Model]:
+        """Returns the serving models that have breakpoints."""
+        return [each.model for each in self.baseline.models if each.rules.has_breakpoints]
+
+    @cached_property
+    def models(self) -> list[Model]:
+        """Returns the serving models, as they are under any policy that is tried.
+
+        Where there are breakpoints, policies replace `ttl`. Where there are none, it says how long
+        the cache keeps an entry, which no policy changes.
+        """
+        setup = self.configured(self.with_(frozenset(), self.plain))
+        return serving_models(self.recording.log, self._replayer.logged, setup)
+
+    @property
+    def plain(self) -> Choices:
+        """Returns the choice of the lifetimes as they were logged, with nothing to keep them up."""
+        plain: Choices = dict.fromkeys([TTL, HEAD_TTL, LONG_AFTER, KEEP_ALIVE])
+        if not self.marked_models:
+            plain[TTL] = self.setup.ttl or None
+        return plain
+
+    @property
+    def offers_long(self) -> bool:
+        """Returns whether there are breakpoints, and all of them can have a long lifetime."""
+        models = self.marked_models
+        return bool(models) and all(model.rules.has_long_lifetime for model in models)
+
+    @cached_property
+    def has_heads(self) -> bool:
+        """Returns whether requests have a breakpoint before their last."""
+        stops = self.recording.prompts.stops
+        marked = stops["segment"][stops["mark"] > 0]
+        if self.recording.outlined and not (marked == HEAD).any():
+            return False
+        return len(marked) > self.recording.log.requests.size
+
+    def pinged_lifetime(self, all_long: bool) -> float | None:
+        """Returns the lifetime for which pings would be timed, or None if they could not help."""
+        rules = [model.rules for model in self.models]
+        if not all(each.refresh for each in rules):
+            return None
+        if all_long:
+            return pingable([e.lifetimes[-1] if e.has_breakpoints else e.safe_age for e in rules])
+        return pingable([each.safe_age for each in rules])

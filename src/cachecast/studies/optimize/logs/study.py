@@ -1,0 +1,113 @@
+"""The cheapest policy for logs."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from cachecast.core.quantities import exact_time_text
+from cachecast.experiment.runner import Runner
+from cachecast.providers.markers import LONG, Marker
+from cachecast.replaying.logs import Logs
+from cachecast.scenario.schema import LogSetup
+from cachecast.simulation.plan import Plan
+from cachecast.studies.optimize.config import KINDS, Config
+from cachecast.studies.optimize.judge import Judge
+from cachecast.studies.optimize.logs.candidates import moves_in
+from cachecast.studies.optimize.logs.policies import lifetime_name
+from cachecast.studies.optimize.logs.space import AUTO_CACHE, HEAD_TTL, TTL, LogSpace
+from cachecast.studies.optimize.optimum import BEST, Optimum, confirmed
+from cachecast.studies.optimize.search import Search
+from cachecast.studies.optimize.words import (
+    RequestField,
+    Step,
+    caching_off_words,
+    marker_field,
+    mode_fields,
+    ping_field,
+    setting_words,
+)
+
+_SCOPE = (
+    "Only lifetimes, the automatic breakpoint, pings and routing were searched. To move "
+    "breakpoints or reorder a prompt, optimize the scenario that `fit` writes."
+)
+_MARKING = (TTL, HEAD_TTL, AUTO_CACHE)
+
+
+def optimize_logs(paths: list[Path], setup: LogSetup, runner: Runner) -> Optimum:
+    """Returns the cheapest policy for these logs, and the steps to it."""
+    logs = Logs.read(paths, setup)
+    space = LogSpace(logs.reconstruction(), setup)
+    best = Search(Judge(space, runner), moves_in(space), may_change_content=False).best()
+    optimum = confirmed(space, {BEST: best}, lambda config: _steps_to(space, config), runner)
+    optimum.set_request_fields(_request_fields(space, optimum.config, optimum.best_plan))
+    optimum.inputs = logs.log.inputs
+    optimum.notes = list(dict.fromkeys([_SCOPE, *logs.log.notes, *optimum.notes]))
+    return optimum
+
+
+def _steps_to(space: LogSpace, config: Config) -> list[Step]:
+    """All that is about the breakpoints is told as one step, and then each other change."""
+    done = Config(item for item in config if item[0] in _MARKING)
+    steps = []
+    if done:
+        steps.append(Step(" ".join(_marking_sentences(space, config)), done))
+    for slot, value in sorted(config - done, key=lambda item: KINDS.index(item[0].kind)):
+        done |= {(slot, value)}
+        steps.append(Step(setting_words(slot.kind, value), done))
+    return steps
+
+
+def _marking_sentences(space: LogSpace, config: Config) -> Iterator[str]:
+    changed = dict(config)
+    if AUTO_CACHE in changed:
+        yield _mode_sentence(space, changed[AUTO_CACHE])
+    if TTL in changed or HEAD_TTL in changed:
+        yield _lifetimes_sentence(space, space.value(config, TTL), space.value(config, HEAD_TTL))
+
+
+def _mode_sentence(space: LogSpace, auto_cache: Marker) -> str:
+    if auto_cache:
+        return "Turn on the automatic breakpoint."
+    if not space.marked_models:
+        return "Use an explicit cache."
+    return "Turn off the automatic breakpoint."
+
+
+def _lifetimes_sentence(space: LogSpace, ttl: Marker | None, head_ttl: Marker | None) -> str:
+    if head_ttl:
+        first = f"Give the first breakpoint the {_lifetime(space, head_ttl)} lifetime"
+        if ttl is None:
+            return f"{first}."
+        if ttl is False:
+            return f"{first}, and remove the others."
+        return f"{first}, and the others the {_lifetime(space, ttl)} one."
+    if ttl is None:
+        return "Keep the lifetimes that the log has."
+    if ttl is False:
+        return caching_off_words(space.marked_models)
+    return f"Give every breakpoint the {_lifetime(space, ttl)} lifetime."
+
+
+def _lifetime(space: LogSpace, marker: Marker) -> str:
+    if isinstance(marker, float):
+        return exact_time_text(marker)
+    return lifetime_name(space, long=marker == "long")
+
+
+def _request_fields(space: LogSpace, config: Config, plan: Plan) -> Iterator[RequestField]:
+    """Yields the fields for what has changed, as the first model with breakpoints takes them."""
+    changed = dict(config)
+    model = max((planned.model for planned in plan.models), key=lambda m: m.rules.has_breakpoints)
+    ttl, head_ttl = space.value(config, TTL), space.value(config, HEAD_TTL)
+    if AUTO_CACHE in changed or ttl is False:
+        has_auto = changed.get(AUTO_CACHE) and ttl is not False
+        yield from mode_fields(model, (ttl or True) if has_auto else False)
+    if TTL in changed or HEAD_TTL in changed:
+        places = {"every breakpoint": ttl}
+        if head_ttl:
+            places = {"the first breakpoint": head_ttl, "other breakpoints": ttl}
+        for place, marker in places.items():
+            if marker:
+                yield RequestField(place, marker_field(model, long=model.mark(marker) == LONG))
+    if config and plan.has_pings:
+        yield ping_field(model)

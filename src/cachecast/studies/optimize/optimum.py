@@ -1,0 +1,146 @@
+"""Confirms what a search found on seeds that it did not see, and prices the steps to it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+from cachecast.cache import usage
+from cachecast.cache.causes import COLD
+from cachecast.core.quantities import time_text
+from cachecast.experiment.replications import Comparison, replicate, sampled
+from cachecast.experiment.runner import Runner
+from cachecast.experiment.sample import Sample
+from cachecast.scenario.schema import BASELINE
+from cachecast.simulation.plan import Plan
+from cachecast.studies.optimize.config import NO_CHANGE, Config, changes_content
+from cachecast.studies.optimize.space import Space
+from cachecast.studies.optimize.words import RequestField, Step
+from cachecast.studies.results.columns import finished
+from cachecast.studies.results.findings import Row
+from cachecast.studies.results.notes import notes_on
+from cachecast.studies.results.rows import measured_row
+from cachecast.studies.run import Run, comparison_of
+
+BEST, SAME_PROMPT = "optimized", "same prompt"
+# A step that adds less time than this adds only rounding.
+_NO_TIME = 1e-6
+
+
+@dataclass(kw_only=True)
+class Optimum(Run):
+    """Rows from the cheapest on, and how to get to the first."""
+
+    config: Config
+    steps: list[Row]
+    """Each with its saving and the seconds that it adds, after those before it."""
+    lower_bound: float
+    request_fields: list[dict[str, str]] = field(default_factory=list)
+    holds: Row | None = None
+
+    @property
+    def changes_content(self) -> bool:
+        """Returns whether the cheapest configuration reorders or pads a prompt."""
+        return changes_content(self.config)
+
+    @property
+    def best_plan(self) -> Plan:
+        """Returns the plan of the cheapest row."""
+        return self.plans[self.rows[0]["variant"]]
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        """Returns the steps, the request fields, the lower bound and where the advice holds."""
+        return {
+            "steps": self.steps,
+            "request_fields": self.request_fields,
+            "lower_bound": self.lower_bound,
+            "holds": self.holds,
+        }
+
+    def set_request_fields(self, fields: Iterable[RequestField]) -> None:
+        """Keeps each of these fields once."""
+        self.request_fields = [each._asdict() for each in dict.fromkeys(fields)]
+
+
+def confirmed(
+    space: Space[Any],
+    found: dict[str, Config],
+    steps_to: Callable[[Config], list[Step]],
+    runner: Runner,
+) -> Optimum:
+    """Returns the baseline, and those of the configurations whose saving fresh seeds bear out."""
+    configs = {BASELINE: NO_CHANGE} | {name: config for name, config in found.items() if config}
+    plans = {name: space.plan_of(space.configured(config)) for name, config in configs.items()}
+    comparison = comparison_of(space.setup, plans.values())
+    replicate([comparison], runner)
+    samples = dict(zip(configs, comparison.samples, strict=True))
+
+    rows: list[Row] = []
+    steps = {}
+    for index, (name, config) in enumerate(configs.items()):
+        row = measured_row(name, comparison, index, space.setup.assumed_hit_rate)
+        if name == BASELINE or _surely_saves(row):
+            steps[name] = _priced_steps(space, steps_to(config), comparison, samples[name], runner)
+            changes = [step["change"] for step in steps[name]]
+            rows.append({"variant": name, "changes": changes} | row)
+    rows.sort(key=lambda row: (row["cost"], len(row["changes"])))
+    winner = rows[0]["variant"]
+    # Padding adds tokens, which a bound must not count.
+    unpadded = BASELINE if any(slot.kind == "tokens" for slot, _ in configs[winner]) else winner
+    notes = notes_on([comparison])
+    if space.setup.expect:
+        notes.insert(0, "Only `run` and `replay` check `expect`.")
+    return Optimum(
+        rows=rows,
+        notes=notes,
+        name=space.setup.name,
+        period=plans[BASELINE].period,
+        plans=plans,
+        config=configs[winner],
+        steps=steps[winner],
+        lower_bound=_lower_bound(plans[unpadded], samples[unpadded]),
+    )
+
+
+def _surely_saves(row: Row) -> bool:
+    if row["cost_difference_high"] is None:
+        return bool(row["cost_difference"] < 0)
+    return bool(row["cost_difference_high"] < 0)
+
+
+def _priced_steps(
+    space: Space[Any], steps: list[Step], final: Comparison, last: Sample, runner: Runner
+) -> list[Row]:
+    """A step that cannot be taken without the next is told with it."""
+    if not steps:
+        return []
+    sentences: list[list[str]] = [[]]
+    plans = []
+    for step in steps[:-1]:
+        sentences[-1].append(step.words)
+        if plan := space.plan(step.config):
+            plans.append(plan)
+            sentences.append([])
+    sentences[-1].append(steps[-1].words)
+    samples = [final.samples[0], *sampled(plans, final.count, runner), last]
+    return [
+        _step_row(" ".join(words), before, after)
+        for words, (before, after) in zip(sentences, pairwise(samples), strict=True)
+    ]
+
+
+def _step_row(words: str, before: Sample, after: Sample) -> Row:
+    adds = after.elapsed.mean() - before.elapsed.mean()
+    if adds > _NO_TIME:
+        words = f"{words.removesuffix('.')} (adds {time_text(adds)})."
+    saves = before.mean_cost - after.mean_cost
+    return finished({"change": words, "saves": saves, "adds_seconds": adds})
+
+
+def _lower_bound(plan: Plan, sample: Sample) -> float:
+    """Returns the cost if every token that was sent before were read, and none written."""
+    totals = sample.mean_totals
+    sent_before = sample.mean_misses[:, :COLD, :, usage.UNREAD].sum(axis=(1, 2, 3))
+    saving = plan.prices.saving_by_reading(totals[:, usage.READ] + sent_before)
+    return float(plan.prices.cost_without_cache(totals)) - saving

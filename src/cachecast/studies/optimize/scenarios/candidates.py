@@ -1,0 +1,200 @@
+"""The choices in a scenario that are worth trying."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations, product
+
+from cachecast.client.policy import ping_interval
+from cachecast.providers.markers import LONG, SHORT, Marker
+from cachecast.studies.optimize.config import REFRESH, ROUTING, Choices, Config, Pings
+from cachecast.studies.optimize.scenarios import layouts
+from cachecast.studies.optimize.scenarios.layouts import Level, Padding
+from cachecast.studies.optimize.scenarios.space import ScenarioSpace, Site
+from cachecast.studies.optimize.space import Moves
+from cachecast.studies.optimize.upkeep import (
+    FIRST_PINGS,
+    PING_COUNTS,
+    RENTED_LIFETIMES,
+    ping_lifetimes,
+    pingable,
+)
+from cachecast.traffic.segment import Segment
+
+_MOST_LEVELS = 4
+# A turn of so many blocks puts the last call's entry out of the usual lookback.
+_WIDE_TURN = 20
+# No prompt is padded to a minimum this large, which only turns a cache off.
+_LARGEST_MINIMUM = 1e6
+
+_Markers = dict[str, Marker]
+"""The segments that have a breakpoint, by name."""
+
+
+def moves_in(space: ScenarioSpace) -> Moves:
+    """Returns what is worth trying in a scenario."""
+    areas = [_PromptArea(space, site) for site in space.sites]
+    caching_off: Choices = {}
+    for area in areas:
+        caching_off |= area.marked({}, last=None) | area.without_upkeep()
+    return Moves(
+        areas=areas,
+        routings=[{ROUTING: way} for way in _ways_to_route(space)],
+        caching_off=caching_off,
+        primers=[slot for slot in space.present if slot.kind == "prime"],
+    )
+
+
+def _ways_to_route(space: ScenarioSpace) -> list[str]:
+    routing = space.setup.routing
+    if routing.caches == 1:
+        return [routing.by]
+    labels = [set(part.traffic.labels()) for site in space.sites for part in site.parts]
+    shared = set.intersection(*labels) - {"case", "run"}
+    return list(dict.fromkeys([routing.by, *sorted(shared), *space.setup.populations]))
+
+
+@dataclass(frozen=True)
+class _PromptArea:
+    """A prompt's layout, breakpoints and pings, each of which needs the others to pay."""
+
+    space: ScenarioSpace
+    site: Site
+
+    def is_pinged(self, config: Config) -> bool:
+        return any(self.space.value(config, slot) for slot in self.site.part_slots("keep_alive"))
+
+    def openings(self, may_change_content: bool) -> Iterator[Choices]:
+        """Yields every layout and marking, without pings and with some."""
+        traffic = self.site.parts[0].traffic
+        orders = [self.site.prompt]
+        if may_change_content:
+            orders = layouts.orders(self.site.prompt, traffic)
+        for order in orders:
+            levels = layouts.levels(order, traffic)
+            paddings: list[Padding | None] = [None]
+            if may_change_content and self._minimum < _LARGEST_MINIMUM:
+                paddings += layouts.paddings(order, levels, self._minimum)
+            for padding, markers in product(paddings, self._markings(levels)):
+                choices = self._laid_out(order, padding) | self.without_upkeep()
+                choices |= self.marked(markers, order[-1])
+                yield from self._with_upkeep(choices, order, markers, can_ping=bool(levels))
+
+    def refinements(self, config: Config) -> Iterator[Choices]:
+        """Yields other pings, a second breakpoint on a history, and the move to a long lifetime."""
+        site = self.site
+        slots = [site.segment_slot(segment.name, "cache") for segment in site.prompt]
+        if not site.can_rent:
+            slots += site.part_slots("auto_cache")
+        markers = [self.space.value(config, slot) for slot in slots]
+        lifetime = self._shortest_lifetime(markers)
+        for slot in site.part_slots("keep_alive"):
+            yield {slot: None}
+            if lifetime:
+                for age, count in product(ping_lifetimes(lifetime, site.models), PING_COUNTS):
+                    yield {slot: Pings(ping_interval(age), count)}
+        if any(markers):
+            yield from self._history_refinements(lifetime)
+
+    def without_upkeep(self) -> Choices:
+        """Returns the choice of no pings, and of no move to the long lifetime."""
+        return dict.fromkeys(
+            self.site.part_slots("keep_alive") + self.site.part_slots("long_after")
+        )
+
+    def marked(self, markers: _Markers, last: Segment | None) -> Choices:
+        """Returns the choices for just these breakpoints, in a prompt that ends with `last`."""
+        site = self.site
+        auto_slots = site.part_slots("auto_cache")
+        if not (markers or any(model.rules.has_breakpoints for model in site.models)):
+            return {slot: True for slot in auto_slots if site.can_rent}  # the implicit cache
+        choices: Choices = {
+            site.segment_slot(segment.name, "cache"): markers.get(segment.name, False)
+            for segment in site.prompt
+        }
+        # The provider's own breakpoint is kept where it is on, and lands on a wanted one.
+        auto_fits = last is not None and markers.get(last.name) is True and not site.can_rent
+        for slot in auto_slots:
+            choices[slot] = auto_fits and self.space.present[slot] is True
+        if last and all(choices[slot] for slot in auto_slots):
+            own = site.segment_slot(last.name, "cache")
+            choices[own] = self.space.present[own] is True
+        return choices
+
+    @property
+    def _minimum(self) -> float:
+        """Returns the shortest prefix that all the models read, in the scenario's own tokens."""
+        rules = [model.rules for model in self.site.models]
+        tokens = max(max(each.min_tokens, each.step) + each.tail_tokens for each in rules)
+        return tokens / self.site.parts[0].settings.token_scale
+
+    def _laid_out(self, order: list[Segment], padding: Padding | None) -> Choices:
+        site = self.site
+        choices: Choices = {site.order_slot: tuple(segment.name for segment in order)}
+        for segment, key in product(order, ("tokens", "breakpoints")):
+            choices[site.segment_slot(segment.name, key)] = None
+        if padding:
+            choices[site.segment_slot(padding.segment, "tokens")] = padding.tokens
+        return choices
+
+    def _markings(self, levels: list[Level]) -> Iterator[_Markers]:
+        """Yields each choice of levels, with each number of long lifetimes on the first of them."""
+        if len(levels) > _MOST_LEVELS:
+            levels = [*levels[: _MOST_LEVELS - 1], levels[-1]]
+        names = [level.last.name for level in levels]
+        yield {}
+        if self.site.can_rent:
+            for name, lifetime in product(names, RENTED_LIFETIMES):
+                yield {name: lifetime}
+        models = [model for model in self.site.models if model.rules.has_breakpoints]
+        if not models:
+            return
+        short, long = (self.site.marker(models[0], mark) for mark in (SHORT, LONG))
+        offers_long = all(model.rules.has_long_lifetime for model in models)
+        for count in range(1, min(model.rules.max_breakpoints for model in models) + 1):
+            most_long = count if offers_long else 0
+            for chosen, longs in product(combinations(names, count), range(most_long + 1)):
+                yield dict.fromkeys(chosen[:longs], long) | dict.fromkeys(chosen[longs:], short)
+
+    def _with_upkeep(
+        self, choices: Choices, order: list[Segment], markers: _Markers, can_ping: bool
+    ) -> Iterator[Choices]:
+        """Yields the choices as they are, and with whatever can keep their entries alive."""
+        site = self.site
+        if site.can_rent:
+            choices[REFRESH] = None
+        if site.can_rent and markers:
+            if self.space.present[REFRESH]:
+                choices[REFRESH] = False
+            yield choices | {REFRESH: True}
+        for segment in order:
+            is_wide = segment.adds and segment.block_count >= _WIDE_TURN
+            if is_wide and segment.name in markers and not segment.breakpoints:
+                choices[site.segment_slot(segment.name, "breakpoints")] = "last_two"
+        yield choices
+        lifetime = self._shortest_lifetime(list(markers.values()))
+        if can_ping and lifetime:
+            pings = Pings(ping_interval(lifetime), FIRST_PINGS)
+            yield choices | dict.fromkeys(site.part_slots("keep_alive"), pings)
+
+    def _history_refinements(self, lifetime: float | None) -> Iterator[Choices]:
+        site = self.site
+        for segment in site.prompt:
+            if not segment.adds or segment.breakpoints:
+                continue
+            yield {site.segment_slot(segment.name, "breakpoints"): "last_two"}
+            if lifetime and not site.parts[0].parent:
+                for slot in site.part_slots("long_after"):
+                    yield {slot: float(lifetime)} | dict.fromkeys(site.part_slots("keep_alive"))
+
+    def _shortest_lifetime(self, markers: list[Marker]) -> float | None:
+        """Returns the lifetime for which pings would be timed, or None if they could not help."""
+        if self.site.can_rent and any(markers):
+            return None
+        has_short = any(marker is True for marker in markers)
+        lifetimes = []
+        for rules in (model.rules for model in self.site.models):
+            if not rules.has_breakpoints or has_short:
+                lifetimes.append(rules.safe_age)
+            elif any(markers):
+                lifetimes.append(rules.lifetimes[-1])
+        return pingable(lifetimes)

@@ -1,0 +1,141 @@
+"""The orders of a prompt's segments that are worth trying, and where their breakpoints can pay."""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations, permutations
+from typing import NamedTuple
+
+from cachecast.traffic.base import Traffic
+from cachecast.traffic.segment import Segment
+
+_MOST_PERMUTED, _MOST_PERMUTED_GROUPS, _MOST_ORDERS = 6, 5, 12
+# Not labels, so that no population can be taken for them.
+_EACH_REQUEST, _EACH_TURN, _KEPT_WARM = ("request",), ("turn",), ("warm",)
+
+_Variation = frozenset[object]
+"""The labels and the clocks by which some content differs."""
+
+
+class Level(NamedTuple):
+    """The longest prefix that varies by just these things. A breakpoint pays only at its end."""
+
+    varies: _Variation
+    tokens: float
+    last: Segment
+
+
+class Padding(NamedTuple):
+    """A new length for a segment."""
+
+    segment: str
+    tokens: int
+
+
+class _Arranged(NamedTuple):
+    order: list[Segment]
+    levels: list[Level]
+
+
+def levels(order: list[Segment], traffic: Traffic) -> list[Level]:
+    """Returns the levels of a prompt in this order, shortest first."""
+    found: dict[_Variation, Level] = {}
+    varies: _Variation = frozenset()
+    tokens = 0.0
+    for segment in order:
+        varies |= _variation(segment, traffic)
+        tokens += segment.tokens.mean
+        if _EACH_REQUEST in varies:
+            break
+        key = varies | {_KEPT_WARM} if segment.warm else varies
+        found[key] = Level(varies, tokens, segment)
+        if segment.adds:
+            break
+    return sorted(found.values(), key=lambda level: order.index(level.last))
+
+
+def orders(prompt: list[Segment], traffic: Traffic) -> list[list[Segment]]:
+    """Returns the present order, and then those that no other beats: of equals, the nearest."""
+    kept: list[_Arranged] = []
+    for order in sorted(_allowed_orders(prompt, traffic), key=lambda each: _swaps(prompt, each)):
+        own = levels(order, traffic)
+        if not any(_covers(other.levels, own) for other in kept):
+            kept = [other for other in kept if not _covers(own, other.levels)]
+            kept.append(_Arranged(order, own))
+    return [prompt, *(each.order for each in kept[:_MOST_ORDERS] if each.order != prompt)]
+
+
+def paddings(order: list[Segment], own: list[Level], minimum: float) -> list[Padding]:
+    """Returns, for each level under the minimum, the padding that takes it there."""
+    found = []
+    for level in own:
+        within = order[: order.index(level.last) + 1]
+        lacking = minimum - sum(segment.tokens.bounds[0] for segment in within)
+        padded = _segment_to_pad(within)
+        if lacking > 0 and padded and not level.last.adds:
+            found.append(Padding(padded.name, math.ceil(padded.tokens.mean + lacking)))
+    return found
+
+
+def _segment_to_pad(segments: list[Segment]) -> Segment | None:
+    """Returns the earliest that can be padded, where it is shared most widely."""
+    fixed = [segment for segment in segments if segment.tokens.fixed and not segment.adds]
+    if not fixed:
+        return None
+    steady = (segment for segment in fixed if segment.per == fixed[0].per and not segment.every)
+    return next(steady, fixed[0])
+
+
+def _variation(segment: Segment, traffic: Traffic) -> _Variation:
+    found: set[object] = set()
+    for label in segment.per:
+        is_unique = label == "request" or traffic.never_repeats(label)
+        found.add(_EACH_REQUEST if is_unique else label)
+    if segment.every:
+        found.add(("every", segment.every))
+    if segment.changes:
+        found.add(("changes", segment.name))
+    if segment.adds:
+        found |= {"conversation", _EACH_TURN}
+    return frozenset(found)
+
+
+def _covers(one: list[Level], other: list[Level]) -> bool:
+    """Returns whether `one` can cache at least as much as `other`, however often things vary."""
+    return all(any(_is_as_good(own, level) for own in one) for level in other)
+
+
+def _is_as_good(one: Level, other: Level) -> bool:
+    keeps_history = bool(one.last.adds) or not other.last.adds
+    return one.varies <= other.varies and one.tokens >= other.tokens and keeps_history
+
+
+def _allowed_orders(prompt: list[Segment], traffic: Traffic) -> Iterator[list[Segment]]:
+    """Pinned segments keep their places, and so do tools, which a provider puts first."""
+    free = [index for index, segment in enumerate(prompt) if not segment.pinned]
+    tools = [index for index, segment in enumerate(prompt) if segment.role == "tools"]
+    for arrangement in _arrangements([prompt[index] for index in free], traffic):
+        order = list(prompt)
+        for index, segment in zip(free, arrangement, strict=True):
+            order[index] = segment
+        if all(order[index].role == "tools" for index in tools):
+            yield order
+
+
+def _arrangements(movable: list[Segment], traffic: Traffic) -> Iterator[tuple[Segment, ...]]:
+    if len(movable) <= _MOST_PERMUTED:
+        yield from permutations(movable)
+        return
+    # Too many to try all: those that vary alike stay together, steady ones first.
+    groups: dict[_Variation, list[Segment]] = {}
+    for segment in movable:
+        groups.setdefault(_variation(segment, traffic), []).append(segment)
+    ranked = sorted(groups, key=lambda each: (_EACH_REQUEST in each, _EACH_TURN in each, len(each)))
+    for front in permutations(ranked[:_MOST_PERMUTED_GROUPS]):
+        in_order = [*front, *ranked[_MOST_PERMUTED_GROUPS:]]
+        yield tuple(segment for variation in in_order for segment in groups[variation])
+
+
+def _swaps(present: list[Segment], order: list[Segment]) -> int:
+    """Returns how many pairs of segments have changed places."""
+    rank = {segment.name: index for index, segment in enumerate(present)}
+    return sum(rank[a.name] > rank[b.name] for a, b in combinations(order, 2))

@@ -1,0 +1,90 @@
+"""The user's own scenario file with a configuration put in, and its comments kept."""
+
+import os
+from pathlib import Path
+
+from cachecast.core.errors import InputError
+from cachecast.experiment.plans import plan_scenario
+from cachecast.scenario.document import Change, Document
+from cachecast.scenario.editing import EditedYaml
+from cachecast.scenario.parts import parts_of
+from cachecast.scenario.schema import Scenario
+from cachecast.scenario.yaml_text import parse_yaml
+from cachecast.studies.optimize.config import Config
+from cachecast.studies.optimize.scenarios.space import ScenarioSpace
+from cachecast.traffic.conversations.kind import Conversations
+
+_WITHOUT_VARIANTS = [Change("variants", None, "")]
+
+
+def rewritten(
+    space: ScenarioSpace,
+    config: Config,
+    scenario: Scenario,
+    stated: list[Change],
+    target: Path | None,
+) -> tuple[str, list[str]]:
+    """Returns the text, and notes on it. `stated` were made to the file when it was loaded."""
+    moved = _moved_traces(scenario, target)
+    edits = space.changes(config) + moved
+    yaml = _as_loaded(scenario, stated)
+    reordered = {slot.key for slot, _ in config if slot.kind == "order"}
+    for edit in edits:
+        if edit.key in reordered:
+            yaml.reorder(edit.key, [segment["name"] for segment in edit.value])
+        else:
+            yaml.put(edit.key, edit.value)
+
+    file = target or scenario.document.file
+    wanted = space.configured(config, moved).document.data
+    if _read_back(yaml, file).changed(_WITHOUT_VARIANTS).document.data != wanted:
+        # The file was not the whole story, as when a loaded scenario was changed in Python.
+        yaml = EditedYaml.of_data(scenario.changed(edits).document.data)
+    notes = []
+    for name in _unfit_variants(_read_back(yaml, file)):
+        yaml.remove_variant(name)
+        notes.append(f"The variant {name!r} does not fit the new scenario, and is left out of it.")
+    return yaml.text(), notes
+
+
+def _as_loaded(scenario: Scenario, stated: list[Change]) -> EditedYaml:
+    file, data = scenario.document.file, scenario.document.data
+    if file is None or not file.is_file():
+        return EditedYaml.of_data(data)
+    yaml = EditedYaml.of_file(file)
+    for change in stated:
+        yaml.put(change.key, change.value)
+    if any(change.key == "model" for change in stated):  # that has dropped the old one's overrides
+        for key in ("rules", "prices"):
+            yaml.put(key, data.get(key))
+    return yaml
+
+
+def _read_back(yaml: EditedYaml, file: Path | None) -> Scenario:
+    data, _ = parse_yaml(yaml.text())
+    return Scenario.from_document(Document(data, file=file))
+
+
+def _unfit_variants(scenario: Scenario) -> list[str]:
+    unfit = []
+    for name, values in scenario.variants.items():
+        try:
+            plan_scenario(scenario.changed(Change(key, value, "") for key, value in values.items()))
+        except InputError:
+            unfit.append(name)
+    return unfit
+
+
+def _moved_traces(scenario: Scenario, target: Path | None) -> list[Change]:
+    """A trace's path is relative to the scenario, so it changes if that is saved elsewhere."""
+    if target is None or target.resolve().parent == scenario.folder.resolve():
+        return []
+    changes = []
+    for part in parts_of(scenario):
+        key = ".".join(map(str, part.path("traffic")))
+        if isinstance(part.traffic, Conversations):
+            key += ".arrivals"
+        for file in part.traffic.files(scenario.folder):
+            path = os.path.relpath(file, target.resolve().parent)
+            changes.append(Change(f"{key}.path", path, ""))
+    return changes

@@ -1,0 +1,141 @@
+"""The choices in a scenario, and where each is written."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from cachecast.experiment.plans import plan_scenario
+from cachecast.providers import catalogue
+from cachecast.providers.catalogue import Use
+from cachecast.providers.markers import LONG, SHORT, Marker
+from cachecast.providers.model import Model
+from cachecast.scenario.document import Change
+from cachecast.scenario.parts import Part, parts_of
+from cachecast.scenario.schema import Scenario
+from cachecast.simulation.plan import Plan
+from cachecast.studies.optimize.config import REFRESH, ROUTING, Choices, Slot
+from cachecast.studies.optimize.space import Space, pings_of
+from cachecast.studies.results.theory import analytic_cost
+from cachecast.traffic.closed_loops.ci_suite import CiSuite
+from cachecast.traffic.segment import Segment
+
+# Theory is for the long run, so it is used only where the cold start is a small part of the whole.
+_MEMORIES_IN_PERIOD, _FEWEST_REQUESTS, _MOST_PREFIXES = 100, 500, 10_000
+
+
+@dataclass
+class Site:
+    """A prompt where it is written, and the parts of the scenario that send it."""
+
+    path: tuple[str, ...]
+    parts: list[Part] = field(default_factory=list)
+    models: list[Model] = field(default_factory=list)
+
+    @property
+    def prompt(self) -> list[Segment]:
+        """Returns the prompt as it is."""
+        return self.parts[0].prompt
+
+    @property
+    def can_rent(self) -> bool:
+        """Returns whether all its models have an explicit cache to rent."""
+        return all(model.unlisted.storage is not None for model in self.models)
+
+    @property
+    def order_slot(self) -> Slot:
+        """Returns the slot for the order of the segments."""
+        return Slot("order", self.path)
+
+    def part_slots(self, key: str) -> list[Slot]:
+        """Returns the slot of a key for each part that sends the prompt."""
+        return [Slot.at(*_home_of(part), key) for part in self.parts]
+
+    def segment_slot(self, name: str, key: str) -> Slot:
+        """Returns the slot of a key of one segment."""
+        return Slot.at(*self.path, name, key)
+
+    def marker(self, model: Model, mark: int) -> Marker:
+        """Returns how to write a mark: a long lifetime by its time, where the models agree."""
+        if mark != LONG:
+            return mark == SHORT
+        if len({each.rules.lifetimes[-1] for each in self.models}) > 1:
+            return "long"
+        return float(model.rules.lifetimes[-1])
+
+
+class ScenarioSpace(Space[Scenario]):
+    """The configurations of a scenario's baseline."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        baseline = scenario.changed([Change("variants", None, "")])
+        present: Choices = {ROUTING: scenario.routing.by}
+        sites: dict[tuple[str, ...], Site] = {}
+        for part in parts_of(baseline):
+            path = tuple(map(str, part.path("prompt")))
+            site = sites.setdefault(path, Site(path))
+            site.parts.append(part)
+            site.models += _models_of(part)
+            present |= _present_choices(site, part)
+        super().__init__(baseline, present)
+        self.sites = list(sites.values())
+
+    def plan_of(self, setup: Scenario) -> Plan:
+        """Returns the plan of a scenario, or raises InputError."""
+        return plan_scenario(setup)
+
+    def exact_cost(self, setup: Scenario, plan: Plan) -> float | None:
+        """Returns the cost by theory, where that is exact and the run is long."""
+        is_long = plan.period is not None and plan.period >= _MEMORIES_IN_PERIOD * plan.memory
+        if is_long and plan.requests >= _FEWEST_REQUESTS and plan.prompts.slots <= _MOST_PREFIXES:
+            return analytic_cost(setup, plan)
+        return None
+
+    def written(self, slot: Slot, value: Any) -> Any:
+        """Returns the value as a scenario spells it. An order is the whole prompt."""
+        if slot.kind != "order":
+            return super().written(slot, value)
+        segments = {segment["name"]: segment for segment in self.setup.document.value_at(slot.key)}
+        return [segments[name] for name in value]
+
+
+def _home_of(part: Part) -> tuple[str, ...]:
+    """Returns where a key that is this part's alone is written."""
+    if part.role:
+        return (*map(str, part.path("traffic")), "subagents", part.role)
+    if part.name:
+        return ("workloads", part.name)
+    return ()
+
+
+def _models_of(part: Part) -> list[Model]:
+    """Returns the part's models as they would be with a breakpoint, whether or not it has one."""
+    settings = part.settings
+    use = Use(markers=[True], batch=settings.batch)
+    with part.locating():
+        return [catalogue.resolve(n, settings.rules, settings.prices, use) for n in part.models]
+
+
+def _present_choices(site: Site, part: Part) -> Choices:
+    settings, home, model = part.settings, _home_of(part), site.models[-1]
+    auto_cache = settings.auto_cache
+    if auto_cache is None:
+        auto_cache = model.auto_cache or site.can_rent
+    present: Choices = {
+        site.order_slot: tuple(segment.name for segment in part.prompt),
+        Slot.at(*home, "auto_cache"): auto_cache,
+        Slot.at(*home, "keep_alive"): pings_of(settings.keep_alive),
+        Slot.at(*home, "long_after"): settings.long_after,
+        REFRESH: settings.rules.given().get("refresh"),
+    }
+    for segment in part.prompt:
+        present[site.segment_slot(segment.name, "cache")] = _present_marker(site, model, segment)
+    if isinstance(part.traffic, CiSuite) and not part.parent:
+        present[Slot.at(*map(str, part.path("traffic")), "prime")] = part.traffic.prime
+    return present
+
+
+def _present_marker(site: Site, model: Model, segment: Segment) -> Marker:
+    """Returns a segment's marker as candidates spell it, so that the same choice is no change."""
+    mark = model.offered_mark(segment.cache)
+    if mark is None or not model.rules.has_breakpoints:
+        return segment.cache
+    return site.marker(model, mark)

@@ -1,0 +1,143 @@
+"""A configuration of a scenario as steps in plain words."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import groupby
+from typing import Any
+
+from cachecast.core.errors import either
+from cachecast.core.quantities import exact_time_text
+from cachecast.providers.markers import Marker
+from cachecast.studies.optimize.config import KINDS, NO_CHANGE, Choices, Config, Slot
+from cachecast.studies.optimize.scenarios.space import ScenarioSpace, Site
+from cachecast.studies.optimize.words import Step, caching_off_words, setting_words
+
+# All that is about a prompt's breakpoints is told as one step.
+_MARKING = ("cache", "breakpoints", "auto_cache", "refresh")
+_OF_THE_WHOLE = ("by", "prime")
+
+
+def steps_to(space: ScenarioSpace, config: Config) -> list[Step]:
+    """Returns a step for each kind of change to each prompt."""
+
+    def topic(item: tuple[Slot, Any]) -> tuple[int, int]:
+        slot, _ = item
+        kind = "cache" if slot.kind in _MARKING else slot.kind
+        return KINDS.index(kind), _site_number(space, slot)
+
+    steps = []
+    done = NO_CHANGE
+    in_order = sorted(config, key=lambda item: (topic(item), item[0]))
+    for (kind_number, site_number), group in groupby(in_order, topic):
+        kind, site, choices = KINDS[kind_number], space.sites[site_number], dict(group)
+        done |= Config(choices.items())
+        words = " ".join(dict.fromkeys(_sentences(space, site, kind, choices, config)))
+        if len(space.sites) > 1 and kind not in _OF_THE_WHOLE:
+            whose = either([part.name or "the main agent" for part in site.parts], "and")
+            words = f"In {whose}: {words[0].lower()}{words[1:]}"
+        steps.append(Step(words, done))
+    return steps
+
+
+def _site_number(space: ScenarioSpace, slot: Slot) -> int:
+    for number, site in enumerate(space.sites):
+        if slot.path[: len(site.path)] == site.path or slot in site.part_slots(slot.kind):
+            return number
+    return 0
+
+
+def _sentences(
+    space: ScenarioSpace, site: Site, kind: str, choices: Choices, config: Config
+) -> Iterator[str]:
+    if kind == "cache":
+        yield from _marking_sentences(space, site, choices, config)
+        return
+    for slot, value in choices.items():
+        if kind == "order":
+            yield from _moves(space.present[slot], value)
+        elif kind == "tokens":
+            now = next(segment for segment in site.prompt if segment.name == _segment_of(slot))
+            extra = value - now.tokens.mean
+            yield f"Pad `{now.name}` by {extra:,.0f} tokens, to reach the minimum."
+        else:
+            yield setting_words(kind, value)
+
+
+def _segment_of(slot: Slot) -> str:
+    return slot.path[-2]
+
+
+def _moves(before: tuple[str, ...], after: tuple[str, ...]) -> Iterator[str]:
+    # Matching from the end leaves the later ones in place: "move `now` after `shared`".
+    backwards = before[::-1]
+    matches = SequenceMatcher(None, backwards, after[::-1], autojunk=False).get_matching_blocks()
+    staying = {name for match in matches for name in backwards[match.a : match.a + match.size]}
+    for index, name in enumerate(after):
+        if name in staying:
+            continue
+        if index == 0:
+            yield f"Move `{name}` to the front."
+        else:
+            yield f"Move `{name}` after `{after[index - 1]}`."
+
+
+def _marking_sentences(
+    space: ScenarioSpace, site: Site, choices: Choices, config: Config
+) -> Iterator[str]:
+    slots = {segment.name: site.segment_slot(segment.name, "cache") for segment in site.prompt}
+    has_auto = any(space.value(config, slot) for slot in site.part_slots("auto_cache"))
+    if not (has_auto or any(space.value(config, slot) for slot in slots.values())):
+        yield caching_off_words(site.models)
+        return
+    for slot, value in choices.items():
+        if slot.kind == "auto_cache":
+            yield _mode_sentence(site, value)
+    yield from _breakpoint_sentences(space, site, slots, choices)
+    yield from _upkeep_sentences(choices, has_auto)
+
+
+def _mode_sentence(site: Site, auto_cache: Marker) -> str:
+    if auto_cache:
+        return "Use the implicit cache."
+    if site.can_rent:
+        return "Use an explicit cache."
+    return "Turn off the automatic breakpoint."
+
+
+def _breakpoint_sentences(
+    space: ScenarioSpace, site: Site, slots: dict[str, Slot], choices: Choices
+) -> Iterator[str]:
+    changed = {name: choices[slot] for name, slot in slots.items() if slot in choices}
+    removed = sorted(name for name, marker in changed.items() if not marker)
+    for name, marker in changed.items():
+        if not marker:
+            continue
+        lifetime = _lifetime(site, marker)
+        if space.present[slots[name]]:
+            yield f"Give the breakpoint after `{name}` the {lifetime} lifetime."
+            continue
+        sentence = f"Put a breakpoint after `{name}`"
+        if removed:
+            sentence = f"Put the breakpoint after `{name}`, not after `{removed.pop(0)}`"
+        if marker is not True:
+            sentence += f", with the {lifetime} lifetime"
+        yield f"{sentence}."
+    for name in removed:
+        yield f"Remove the breakpoint after `{name}`."
+
+
+def _upkeep_sentences(choices: Choices, has_auto: bool) -> Iterator[str]:
+    for slot, value in choices.items():
+        if slot.kind == "breakpoints":
+            yield f"Keep a breakpoint on the last two turns of `{_segment_of(slot)}`."
+        elif slot.kind == "refresh" and not has_auto:
+            yield "Extend it on each use." if value else "Do not extend it."
+
+
+def _lifetime(site: Site, marker: Marker) -> str:
+    if marker is True:
+        times = (exact_time_text(model.rules.lifetimes[0]) for model in site.models)
+        return either(dict.fromkeys(times))
+    if isinstance(marker, float):
+        return exact_time_text(marker)
+    return "long"

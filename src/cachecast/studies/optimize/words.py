@@ -1,0 +1,90 @@
+"""How choices are told: in plain words, and as the provider's own request fields."""
+
+import json
+from typing import Any, NamedTuple
+
+from cachecast.core.quantities import exact_time_text
+from cachecast.providers.markers import LONG, Marker
+from cachecast.providers.model import Model
+from cachecast.studies.optimize.config import Config, Pings
+
+
+class Step(NamedTuple):
+    """One thing to do on the way to a configuration."""
+
+    words: str
+    config: Config
+    """With this step and all before it."""
+
+
+class RequestField(NamedTuple):
+    """Something to send, and where."""
+
+    on: str
+    field: str
+
+
+def setting_words(kind: str, value: Any) -> str:
+    """Returns the sentence for a choice that is not about a prompt's content or breakpoints."""
+    match kind, value:
+        case "by", _:
+            return f"Route each {value} to the same cache every time."
+        case "prime", True:
+            return "Run one case first."
+        case "prime", _:
+            return "Start all workers together."
+        case "long_after", None:
+            return "Do not move conversations to the long lifetime."
+        case "long_after", _:
+            return f"After a pause of {exact_time_text(value)}, move to the long lifetime."
+        case "keep_alive", Pings(every, 1):
+            return f"While idle, ping every {exact_time_text(every)}, once."
+        case "keep_alive", Pings(every, most):
+            return f"While idle, ping every {exact_time_text(every)}, up to {most} times."
+    return "Stop the pings."
+
+
+def caching_off_words(models: list[Model]) -> str:
+    """Returns the sentence for sending no breakpoints to these models."""
+    if any(model.auto_cache for model in models):
+        return "Turn caching off: use explicit mode with no breakpoints."
+    return "Remove every breakpoint."
+
+
+def _has_modes(model: Model) -> bool:
+    """Returns whether its requests choose between an implicit and an explicit mode."""
+    return model.rules.kind == "messages"
+
+
+def mode_fields(model: Model, auto_cache: Marker | None) -> list[RequestField]:
+    """Returns what a request needs for this choice of the automatic breakpoint, if anything."""
+    auto = model.auto_mark(auto_cache)
+    if _has_modes(model) and not auto:
+        return [RequestField("the request", '"prompt_cache_options": {"mode": "explicit"}')]
+    if auto and not _has_modes(model):
+        return [RequestField("the request", marker_field(model, long=auto == LONG))]
+    return []
+
+
+def marker_field(model: Model, long: bool) -> str:
+    """Returns the JSON by which a request asks this model for a breakpoint."""
+    if model.rules.offer.is_rented:
+        return f'"ttl": "{model.rules.lifetimes[0]:.0f}s" in a cachedContents object'
+    ttl = {}
+    if long:
+        ttl = {"ttl": exact_time_text(model.listed_rules.lifetimes[-1])}
+    if _has_modes(model):
+        return f'"prompt_cache_breakpoint": {json.dumps({"mode": "explicit"} | ttl)}'
+    field = f'"cache_control": {json.dumps({"type": "ephemeral"} | ttl)}'
+    if model.identity.platform == "bedrock":
+        field += f' (Converse: "cachePoint": {json.dumps({"type": "default"} | ttl)})'
+    return field
+
+
+def ping_field(model: Model) -> RequestField:
+    """Returns what makes a request to this model a ping."""
+    if _has_modes(model):
+        return RequestField("each ping", '"prompt_cache_options": {"prewarm": true}')
+    if model.api == "anthropic":
+        return RequestField("each ping", '"max_tokens": 0')
+    return RequestField("each ping", "the smallest output limit")

@@ -1,0 +1,60 @@
+"""Gives a script all its times at once, which can be done where nothing holds a call up."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cachecast.core.arrays import Floats, Ints
+from cachecast.core.compiled import kernel
+from cachecast.traffic.conversations.script import Script
+
+
+class _Schedule(NamedTuple):
+    """A script's times, from each conversation's start."""
+
+    offsets: Floats
+    pauses: Floats
+    """Before each call, with any wait for its sub-agents."""
+    lengths: Floats
+    """Of each conversation."""
+    subagents: list["_Schedule"]
+
+
+def send_on_time(script: Script, begins: Floats) -> float:
+    """Hands over the conversations that begin at these times, and returns when the last ends."""
+    schedule = _schedule(script)
+    _send(script, schedule, begins)
+    return float((begins + schedule.lengths).max(initial=0))
+
+
+def _send(script: Script, schedule: _Schedule, begins: Floats) -> None:
+    requests = script.requests
+    requests.time = np.repeat(begins, np.diff(script.bounds)) + schedule.offsets
+    script.port.hand_over(requests.in_time_order())
+    for (child, parents), own in zip(script.subagents, schedule.subagents, strict=True):
+        _send(child, own, (requests.time - schedule.pauses)[parents])
+
+
+def _schedule(script: Script) -> _Schedule:
+    pauses = script.pauses.copy()
+    subagents = []
+    for child, parents in script.subagents:
+        subagents.append(_schedule(child))
+        np.maximum.at(pauses, parents, subagents[-1].lengths)
+    offsets = np.empty(len(pauses))
+    lengths = np.empty(len(script.bounds) - 1)
+    replies = script.port.context.reply_seconds(script.requests)
+    _add_up(script.bounds, pauses, replies, offsets, lengths)
+    return _Schedule(offsets, pauses, lengths, subagents)
+
+
+@kernel
+def _add_up(
+    bounds: Ints, pauses: Floats, replies: Floats, offsets: Floats, lengths: Floats
+) -> None:
+    for conversation in range(len(lengths)):
+        clock = 0.0
+        for row in range(bounds[conversation], bounds[conversation + 1]):
+            offsets[row] = clock + pauses[row]
+            clock = offsets[row] + replies[row]
+        lengths[conversation] = clock

@@ -1,0 +1,68 @@
+"""One workload's random draws."""
+
+import numpy as np
+
+from cachecast.core.arrays import Array, Bools, Ints
+from cachecast.core.distribution import Distribution
+from cachecast.core.streams import Streams, draws_needed_for
+from cachecast.traffic.context import Context
+from cachecast.traffic.requests import Requests
+
+
+class Draws:
+    """Draws each quantity from a stream that is named after it and after the workload."""
+
+    def __init__(self, streams: Streams, context: Context) -> None:
+        self.streams = streams
+        self.context = context
+
+    def stream_name(self, name: str) -> str:
+        """Returns the full name of this workload's stream of that name."""
+        return f"{self.context.name}/{name}"
+
+    def rng(self, name: str) -> np.random.Generator:
+        """Returns the stream of that name."""
+        return self.streams[self.stream_name(name)]
+
+    def draw(self, quantity: Distribution, name: str, size: int) -> Array:
+        """Returns so many values of a quantity."""
+        return quantity.draw(self.streams, self.stream_name(name), size)
+
+    def tokens(self, quantity: Distribution, name: str, size: int) -> Ints:
+        """Returns so many counts of tokens, as the model's tokenizer has them."""
+        return self.context.scaled(self.draw(quantity, name, size))
+
+    def happens(self, chance: float, name: str, size: int) -> Bools:
+        """Returns whether an event with this chance happens, so many times."""
+        return self.streams.uniform(self.stream_name(name), size, draws_needed_for(chance)) < chance
+
+    def members(self, size: int) -> Ints:
+        """Returns so many rows, each with a member of every population."""
+        members = np.empty((size, len(self.context.populations)), np.int64)
+        for index, (name, population) in enumerate(self.context.populations.items()):
+            members[:, index] = population.draw(self.rng(f"population/{name}"), size)
+        return members
+
+    def models(self, size: int) -> Ints:
+        """Returns so many choices among the workload's models."""
+        shares = self.context.model_shares
+        needed = max(map(draws_needed_for, shares))
+        uniform = self.streams.uniform(self.stream_name("model"), size, needed)
+        edges = np.cumsum(shares)
+        return np.asarray(edges.searchsorted(uniform * edges[-1], "right"))
+
+    def replies(self, size: int) -> Requests:
+        """Returns so many requests, of which only the replies are drawn."""
+        return Requests(
+            first_token=self.draw(self.context.latency.first_token, "first_token", size),
+            output=self.tokens(self.context.output_tokens, "output", size),
+        )
+
+    def requests(self, size: int) -> Requests:
+        """Returns so many independent requests, which lack only their times."""
+        requests = self.replies(size)
+        if self.context.populations:
+            requests.members = self.members(size)
+        if len(self.context.model_shares) > 1:
+            requests.model = self.models(size)
+        return requests

@@ -1,0 +1,51 @@
+"""Requests as their source sends them, before they have prompts."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cachecast.core.arrays import Array, Bools, Floats, Ints
+from cachecast.core.columns import TimedColumns, zero
+
+
+class Requests(TimedColumns):
+    """Some requests of one workload. Numbers count from 0."""
+
+    time: Floats = zero(np.float64)
+    first_token: Floats
+    """Seconds until the reply begins, besides any prefill."""
+    output: Ints
+    model: Ints = zero()
+    """Which of the workload's models."""
+    members: Ints = zero()
+    """By request and population, in the order of the context's populations."""
+    conversation: Ints = zero()
+    """Negative for a logged request that is part of none."""
+    turn: Ints = zero()
+    worker: Ints = zero()
+    case: Ints = zero()
+    run: Ints = zero()
+    ticket: Ints = zero()
+    """Above 0 if the sender waits to hear how long the prefill took."""
+    log_row: Ints = zero()
+    """Where the request is in its recording."""
+    log_file: Ints = zero()
+
+    calls: Array = zero()
+    """In a history: the call itself and the earlier ones that can matter. See growth.py."""
+    epoch: Array = zero()
+    """How often the history has been cut back."""
+    kept: Array = zero()
+    """Tokens that a cut just now has kept of the old history."""
+    final: Bools = zero(np.bool_)
+    """No call of this conversation follows, so what is remembered of it can go."""
+
+
+LABELS: dict[str, Callable[[Requests], Ints]] = {
+    "conversation": lambda requests: requests.conversation,
+    "turn": lambda requests: requests.turn,
+    "worker": lambda requests: requests.worker,
+    "case": lambda requests: requests.case,
+    "run": lambda requests: requests.run,
+}
+"""The columns that users can name, besides their own populations."""

@@ -1,0 +1,89 @@
+"""A request as the blocks that are cached, in their order."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from cachecast.cache.stops import USER
+from cachecast.providers.markers import Marker
+
+CHARACTERS_PER_TOKEN = 4
+_TOKENS_PER_MESSAGE = 2
+
+
+class Block(NamedTuple):
+    """A tool, a piece of a message, or a setting that is part of the prefix."""
+
+    path: str
+    speaker: str
+    content: Any
+    """Text, or the block without its marker."""
+    role: int = USER
+    marker: Marker = False
+    ends_message: bool = True
+    is_setting: bool = False
+    attached: float = 0
+    """The tokens of its images and files."""
+
+    @property
+    def text(self) -> str:
+        """Returns its content as text, which takes time for a block that is not plain text."""
+        if isinstance(self.content, str):
+            return self.content
+        return json.dumps(self.content, ensure_ascii=False, separators=(",", ":"))
+
+    def weight(self, text: str) -> float:
+        """Returns roughly how many tokens it is, given its text."""
+        if self.is_setting:
+            return 0
+        tokens = len(text) / CHARACTERS_PER_TOKEN + self.attached
+        if self.ends_message:
+            tokens += _TOKENS_PER_MESSAGE
+        return tokens
+
+
+class Continuation(NamedTuple):
+    """A request's reference to an earlier response, whose turns the provider has kept."""
+
+    response_id: str
+    position: int
+    """Which block stands for those turns."""
+
+
+@dataclass(frozen=True)
+class Body:
+    """One request."""
+
+    blocks: list[Block]
+    head: int
+    """How many blocks come before the conversation."""
+    auto: Marker | None
+    """The provider's own breakpoint. None leaves it to the model's default."""
+    continues: Continuation | None
+    can_be_continued: bool
+
+    @property
+    def is_empty(self) -> bool:
+        """Returns whether it has nothing but settings."""
+        return all(block.is_setting for block in self.blocks)
+
+
+class _Part(Protocol):
+    @property
+    def is_setting(self) -> bool: ...
+
+
+Part = TypeVar("Part", bound=_Part)
+
+
+def continued(
+    own: Sequence[Part], head: int, position: int, earlier: Sequence[Part], reply: Part
+) -> list[Part]:
+    """Returns a request's parts with the earlier turns and their reply in place of the reference.
+
+    The request keeps its own head and settings: the provider does not carry those over.
+    """
+    settings = iter(own[head:position])
+    turns = [next(settings) if part.is_setting else part for part in earlier]
+    return [*own[:head], *turns, reply, *own[position + 1 :]]
