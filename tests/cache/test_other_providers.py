@@ -1,7 +1,10 @@
 """The rules that only Gemini, DeepSeek or Qwen has."""
 
 import pytest
-from support import baseline, block, misses, replayed, request, scenario, usage
+from support import baseline, block, misses, replayed, request, saved, scenario, usage
+from support.scenarios import chat
+
+import cachecast
 
 
 @pytest.mark.parametrize(
@@ -45,3 +48,11 @@ def test_a_rented_cache_does_not_share_the_implicit_ones_chance_misses():
     source = scenario(model="gemini-2.5-pro", traffic={"kind": "steady", "rate": "1/min"})
     changes = {"auto_cache": False, "duration": "30m", "rules.miss_rate": 0.4}
     assert "evicted" not in {cause for cause, _ in misses(baseline(source, changes))}
+
+
+def test_deepseek_reads_a_history_two_calls_back_when_other_text_follows_it():
+    """No prompt begins the next, so a history is stored when it is sent again, without a reply."""
+    source = chat(turns=5) | {"model": "deepseek-flash", "replications": 1}
+    source["prompt"].append({"name": "reminder", "tokens": 100, "per": "request"})
+    reads = [read for read, *_ in usage(saved(cachecast.run, source))]
+    assert reads == [0, 0, 5500, 6300, 7100]

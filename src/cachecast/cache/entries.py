@@ -6,7 +6,7 @@ import numpy as np
 
 from cachecast.cache.causes import COLD, RACE, READABLE
 from cachecast.cache.inputs import KernelRequests, KernelRules
-from cachecast.core.arrays import INSTANT, Array, Floats
+from cachecast.core.arrays import INSTANT, Array, Bools, Floats
 from cachecast.core.compiled import inline, prefetch
 from cachecast.core.table import Table, claim, find
 
@@ -26,6 +26,8 @@ class Memory(NamedTuple):
     entries: Table
     sent: Array
     """By slot, a fingerprint of the prefix that was last sent there. It only explains misses."""
+    has_gambled: Bools
+    """One value: whether any hit has depended on a draw."""
 
 
 def entry_key(prefix: Any, machine: int) -> Any:
@@ -98,6 +100,13 @@ def share_alive(curve: Floats, age: float) -> float:
             along = (age - curve[point - 1, 0]) / (curve[point, 0] - curve[point - 1, 0])
             return float(curve[point - 1, 1] + along * (curve[point, 1] - curve[point - 1, 1]))
     return 0.0
+
+
+@inline
+def note_chance(memory: Memory, chance: float) -> None:
+    """Notes that a draw is compared with this chance, which settles nothing if it is 0 or 1."""
+    if 0 < chance < 1:
+        memory.has_gambled[0] = True
 
 
 @inline

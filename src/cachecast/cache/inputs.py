@@ -65,7 +65,7 @@ class KernelRules(NamedTuple):
             stores_every_prefix=not rules.has_breakpoints,
             pays_to_lengthen=pays_to_lengthen,
             pays_rent=rules.offer.is_rented,
-            whole_units=rules.whole_units and not rules.has_breakpoints,
+            whole_units=rules.stores_whole_units,
             step=rules.step,
             tail_tokens=rules.tail_tokens,
             hidden_tokens=rules.hidden_tokens,

@@ -27,6 +27,10 @@ class Cache(Protocol):
     def serve(self, requests: KernelRequests, tally: Tally) -> None:
         """Serves the requests and adds them to the tally. Times must rise, across calls too."""
 
+    @property
+    def has_gambled(self) -> bool:
+        """Returns whether any hit so far has depended on a request's `miss_draw`."""
+
     def reserve_slots(self, count: int) -> None:
         """Makes room to remember whether the prefixes in so many slots were sent before."""
 

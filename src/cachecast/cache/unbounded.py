@@ -25,16 +25,22 @@ class UnboundedCache:
         self._rules = rules
         self._entries = GrowingTable(ENTRY)
         self._sent = np.zeros(0, np.uint32)
+        self._has_gambled = np.zeros(1, np.bool_)
 
     def serve(self, requests: KernelRequests, tally: Tally) -> None:
         """Serves the requests and adds them to the tally."""
         self._entries.run(
             lambda table, at: self._kernel(
-                Memory(table, self._sent), self._rules, requests, tally, at
+                Memory(table, self._sent, self._has_gambled), self._rules, requests, tally, at
             ),
             requests.time,
             claims=lambda at: CLAIMS_PER_STOP * (requests.end[at] - requests.first[at]),
         )
+
+    @property
+    def has_gambled(self) -> bool:
+        """Returns whether any hit so far has depended on a request's `miss_draw`."""
+        return bool(self._has_gambled[0])
 
     def reserve_slots(self, count: int) -> None:
         """Makes room for so many slots, and for more if it has had to before."""

@@ -46,6 +46,12 @@ class Streams:
             self._open[name] = np.random.Generator(np.random.SFC64(sequence))
         return self._open[name]
 
+    def apart(self) -> "Streams":
+        """Returns the same streams and coverage, whose use does not count as a use of these."""
+        other = Streams(self._seed, self._replication)
+        other.coverage = self.coverage
+        return other
+
     def uniform(self, name: str, size: int, needed: float = 0) -> Floats:
         """Returns uniform draws for a quantity whose rare values show within `needed` draws."""
         self.count_draws(name, size, needed)

@@ -113,17 +113,16 @@ def simulate(
     misses = empty_counts(plan).misses
     endings = []
     coverage: Counter[str] = Counter()
-    random = False
     for own_totals, replication in zip(totals, replications, strict=True):
         streams = Streams(plan.seed, replication)
         counts = [Counts(each, misses) for each in own_totals]
         endings.append(Engine(plan, streams, counts, watchers or Watchers()).run())
         coverage.update(streams.coverage)
-        random |= streams.used
 
     by_slice = totals.reshape(-1, *plan.tally_shape, usage.TOTALS_WIDTH)
     summed = _summed(by_slice)
     _check_lengths(summed)
+    random = any(ending.is_random for ending in endings)
     if random:
         figures = _figures(plan, by_slice) * slices
     else:

@@ -70,6 +70,11 @@ class Rules(Settings):
         return self.offer.has_breakpoints
 
     @property
+    def stores_whole_units(self) -> bool:
+        """Returns whether `whole_units` is set and can act, as it does only on a grid."""
+        return self.whole_units and not self.has_breakpoints
+
+    @property
     def states_lifetime(self) -> bool:
         """Returns whether any key says how long an entry lasts."""
         return any(getattr(self, key) for key in _LIFETIME_KEYS)

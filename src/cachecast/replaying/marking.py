@@ -40,6 +40,8 @@ def marked(
     stops = copied(recording.prompts.stops)
     if setup.token_scale != 1:
         stops["tokens"] = Context(token_scale=setup.token_scale).scaled(stops["tokens"])
+    if len(logged) > 1 and len({model.identity for model in serving}) == 1:
+        stops["flags"] &= ~np.uint16(flag.ELSEWHERE)  # there is no other model now
     prompts = recording.prompts._replace(stops=stops)
     marks = []
     for number, (was, now) in enumerate(zip(logged, serving, strict=True)):

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from cachecast.cache.stops import Prompts
-from cachecast.core.arrays import Bools, Floats, Ints, zeros
+from cachecast.core.arrays import INSTANT, Bools, Floats, Ints, zeros
 from cachecast.logs.combined import CombinedLog
 from cachecast.prompts import index
 from cachecast.prompts.index import PrefixIndex
 from cachecast.providers.markers import Marker
 from cachecast.replaying.content import Links, links_of
-from cachecast.replaying.threads import Conversations, Threads, numbered
+from cachecast.replaying.threads import Conversations, Threads, numbered, seconds_until_next
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,20 @@ class Recording:
     def links(self) -> Links:
         """Returns which request of a log of content continues which."""
         return links_of(self.prompts, self.slots)
+
+    @cached_property
+    def longest_replies(self) -> Floats:
+        """Returns the seconds within which each reply ended, since its conversation went on."""
+        previous = self.outlined.threads.previous if self.outlined else self.links.parent
+        return np.maximum(seconds_until_next(self.log.time, previous), INSTANT / 2)
+
+    @cached_property
+    def has_tails(self) -> bool:
+        """Returns whether an outlined conversation has text after its history."""
+        assert self.outlined
+        history_ends = self.prompts.first + self.outlined.history_stop
+        has_tail = history_ends < self.prompts.last_blocks()
+        return bool((has_tail & self.outlined.threads.in_conversation).any())
 
     @cached_property
     def conversations(self) -> Conversations:

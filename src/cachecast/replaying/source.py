@@ -124,8 +124,14 @@ class _LoggedSource:
         return bool(setup.keep_alive or setup.long_after or "conversation" in labels)
 
     @property
-    def _changes_latency(self) -> bool:
-        is_late = any(model.rules.ready_after_reply for model in self.serving)
+    def _may_miss_last_call(self) -> bool:
+        """A log of content has a stop for every earlier call, so it need not be asked."""
+        if self.recording.outlined is None:
+            return False
+        rules = [model.rules for model in self.serving]
+        if any(each.stores_whole_units for each in rules) and self.recording.has_tails:
+            return True
+        is_late = any(each.ready_after_reply for each in rules)
         return is_late or bool(self.setup.latency.model_fields_set)
 
     def _requests(self) -> Requests:
@@ -143,6 +149,9 @@ class _LoggedSource:
             log_row=np.arange(logged.size),
             log_file=logged.file,
         )
+        is_late = any(model.rules.ready_after_reply for model in self.serving)
+        if is_late and recording.log.is_billed and not setup.latency.model_fields_set:
+            requests.longest_reply = recording.longest_replies
         if self._has_conversations:
             requests.conversation, requests.turn = recording.conversations
         return requests
@@ -168,7 +177,7 @@ class _LoggedSource:
             models=models,
             requests=requests.size,
             labels=("conversation",) if self._has_conversations else (),
-            may_miss_last_call=recording.outlined is not None and self._changes_latency,
+            may_miss_last_call=self._may_miss_last_call,
         )
         is_inferred = recording.outlined is not None or recording.log.markers_assumed
         has_markers = any(recording.markers) and not is_inferred
@@ -177,7 +186,7 @@ class _LoggedSource:
     def _histories(self) -> Histories | None:
         """A log of content needs none, since it has a stop for every earlier call."""
         outlined, setup = self.recording.outlined, self.setup
-        is_needed = setup.routing.wanders or setup.cache_key or self._changes_latency
+        is_needed = setup.routing.wanders or setup.cache_key or self._may_miss_last_call
         if outlined is None or not is_needed:
             return None
         threads, prompts = outlined.threads, self.marked.prompts

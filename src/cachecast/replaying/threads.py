@@ -90,13 +90,19 @@ def first_tokens(requests: LoggedRequests, time: Floats, threads: Threads) -> Fl
 
     A reply has begun by the time that the next request of its conversation is sent.
     """
-    until_next = np.full(requests.size, np.inf)
-    later = np.flatnonzero(threads.previous != NONE)
-    until_next[threads.previous[later]] = time[later] - time[threads.previous[later]]
+    until_next = seconds_until_next(time, threads.previous)
     unlogged = np.where(until_next < _USUAL_FIRST_TOKEN, until_next, np.nan)
     return np.where(
         requests.has_first_token, np.minimum(requests.first_token, until_next), unlogged
     )
+
+
+def seconds_until_next(time: Floats, previous: Ints) -> Floats:
+    """Returns how long after each request the next of its conversation came, or infinity."""
+    seconds = np.full(len(time), np.inf)
+    later = np.flatnonzero(previous != NONE)
+    seconds[previous[later]] = time[later] - time[previous[later]]
+    return seconds
 
 
 def numbered(opener: Ints) -> Ints:

@@ -10,7 +10,7 @@ from cachecast.cache.protocol import Lifespan
 from cachecast.cache.usage import Outcomes, Tally
 from cachecast.client.batch import Batch, Outgoing
 from cachecast.core.arrays import Ints
-from cachecast.core.streams import draws_needed_for
+from cachecast.core.streams import Streams, draws_needed_for
 from cachecast.simulation.chance import Chance
 from cachecast.simulation.plan import Plan
 from cachecast.simulation.visits import Visits
@@ -28,9 +28,10 @@ class Counts(NamedTuple):
 class Caches:
     """Takes each routed request to the cache of its model."""
 
-    def __init__(self, plan: Plan, chance: Chance, with_outcomes: bool) -> None:
+    def __init__(self, plan: Plan, streams: Streams, with_outcomes: bool) -> None:
         self._plan = plan
-        self._chance = chance
+        self._streams = streams
+        self._chance = Chance(plan, streams)
         self._with_outcomes = with_outcomes
         rules = [planned.rules for planned in plan.models]
         routed = plan.routing.caches > 1 or plan.has_cache_keys
@@ -52,6 +53,11 @@ class Caches:
             if self._with_outcomes:
                 outcomes.put(rows, own)
         return outcomes
+
+    @property
+    def is_random(self) -> bool:
+        """Returns whether other draws could have given other hits. Most draws settle nothing."""
+        return self._streams.used and any(cache.has_gambled for cache in self._caches)
 
     def lifespan(self, model: int, prefix: int, machine: int, now: float) -> Lifespan | None:
         """Returns that of the prefix's entry, or None if it has none that is alive."""

@@ -35,6 +35,8 @@ class Ending(NamedTuple):
     """Seconds that requests waited for a free connection, in all."""
     was_cut: bool
     """The duration ended before the traffic did."""
+    is_random: bool
+    """Another replication could go otherwise."""
 
 
 class Engine:
@@ -44,6 +46,7 @@ class Engine:
         self, plan: Plan, streams: Streams, slices: Sequence[Counts], watchers: Watchers
     ) -> None:
         self._plan = plan
+        self._streams = streams
         self._slices = slices
         self._counts = slices[0]
         self._watchers = watchers
@@ -70,6 +73,7 @@ class Engine:
             elapsed=float(self._plan.period or self._env.now),
             queued=sum(port.queued for port in self._ports),
             was_cut=any(port.was_cut for port in self._ports),
+            is_random=self._streams.used or self._pipeline.caches.is_random,
         )
 
     def _move_through_slices(self) -> Process:

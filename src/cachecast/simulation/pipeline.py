@@ -10,7 +10,7 @@ from cachecast.cache.usage import MISSES_WIDTH, TOTALS_WIDTH, Outcomes
 from cachecast.client.batch import Batch, Outgoing, merged
 from cachecast.client.long_after import Lengthener
 from cachecast.client.pings import Pinger, Pinging
-from cachecast.core.arrays import Floats, Ints
+from cachecast.core.arrays import Floats
 from cachecast.core.streams import Streams
 from cachecast.prompts.composer import Composed, Due
 from cachecast.simulation.caches import Caches, Counts
@@ -46,9 +46,8 @@ class Pipeline:
         self._composer = plan.prompts.composer(streams, plan.tracks_visits)
         self._lengthener = _lengthener(plan)
         self._pinger = _pinger(plan)
-        chance = Chance(plan, streams)
-        self._router = Router(plan, chance)
-        self.caches = Caches(plan, chance, with_outcomes)
+        self._router = Router(plan, Chance(plan, streams))
+        self.caches = Caches(plan, streams.apart(), with_outcomes)
 
     def send(self, due: Due, before: float, counts: Counts) -> Served | None:
         """Serves these requests and the pings before that time, if there are any, and counts them.
@@ -111,13 +110,15 @@ class Pipeline:
         workload = self._plan.workloads[number]
         latency = workload.context.latency
         seconds = requests.first_token
+        is_late = [self._plan.models[model].rules.ready_after_reply for model in workload.models]
+        if any(is_late):
+            whole_reply = seconds + requests.output / latency.tokens_per_second
+            is_bounded = (requests.longest_reply > 0) & (requests.longest_reply < whole_reply)
+            whole_reply = np.where(is_bounded, requests.longest_reply, whole_reply)
+            seconds = np.where(np.array(is_late)[requests.model], whole_reply, seconds)
         if latency.write_delay.mean:
             delays = self._draws[number].draw(latency.write_delay, "write_delay", requests.size)
             seconds = seconds + delays
-        is_late = [self._plan.models[model].rules.ready_after_reply for model in workload.models]
-        if any(is_late):
-            replies: Ints = np.where(np.array(is_late)[requests.model], requests.output, 0)
-            seconds = seconds + replies / latency.tokens_per_second
         return seconds
 
 

@@ -3,6 +3,9 @@
 A source gives a history only the stops that it can know to matter: its breakpoints and the call
 just before. Where that call went to another machine, or its write is not readable yet, the entry to
 read is an older one. Which one depends on the routing, so its stop is added here, after it.
+
+A cache of whole units stores a history that more text follows only when the next call sends it
+again, so there the entry to read is older by one more call.
 """
 
 from typing import Any, NamedTuple
@@ -31,7 +34,9 @@ _VISIT = np.dtype(
         ("blocks", "i4"),
         ("calls", "i4"),
         ("visits", "i4"),
-    ]
+        ("needs_second", "?"),  # its entry is stored only by the next visit
+    ],
+    align=True,
 )
 # Only prefill, whose length is not known beforehand, can call for more than two.
 _MOST_ADDED = 8
@@ -50,6 +55,7 @@ class _Calls(NamedTuple):
     blocks: Ints
     calls: Ints
     needs_mark: bool
+    whole_units: bool
     remembered: float
 
 
@@ -91,6 +97,7 @@ class Visits:
             blocks=requests.history_blocks,
             calls=requests.history_calls,
             needs_mark=self._rules.has_breakpoints,
+            whole_units=self._rules.stores_whole_units,
             # An entry is read, and so refreshed, until a later one is readable.
             remembered=2.0 * (max(self._rules.lifetimes) + self._rules.grace),
         )
@@ -132,6 +139,7 @@ def _add_visits(table: Table, counter: Any, now: float, prompt: _Prompt, history
     """Adds the newest visit, and those that may be readable down to one that surely is."""
     now += INSTANT
     added = 0
+    was_sent_again = False
     for number in range(counter["visits"] - 1, -1, -1):
         visit = find(table, _mix(counter["key"], np.uint64(number)))
         if visit["expiry"] <= now:
@@ -141,8 +149,9 @@ def _add_visits(table: Table, counter: Any, now: float, prompt: _Prompt, history
         is_newest = number == counter["visits"] - 1
         if is_readable or may_be_readable or is_newest:
             added += _insert(visit, prompt, history, added)
-        if is_readable:
+        if is_readable and (was_sent_again or not visit["needs_second"]):
             break
+        was_sent_again = is_readable
     return added
 
 
@@ -219,7 +228,11 @@ def _note_visit(
     counter["expiry"] = visit["expiry"] = calls.time[i] + calls.remembered
     visit["prefix"] = stops[at]["key"]
     visit["soonest"] = calls.time[i] + calls.ready_after[i]
-    visit["latest"] = visit["soonest"] + stops[prompt.end + added - 1]["tokens"] * calls.prefill[i]
+    last = prompt.end + added - 1
+    visit["latest"] = visit["soonest"] + stops[last]["tokens"] * calls.prefill[i]
+    visit["needs_second"] = (
+        calls.whole_units and at < last and stops[at + 1]["role"] != flag.FRAMING
+    )
     visit["tokens"] = tokens
     visit["blocks"] = blocks
     visit["calls"] = count

@@ -30,6 +30,8 @@ class Requests(TimedColumns):
     log_row: Ints = zero()
     """Where the request is in its recording."""
     log_file: Ints = zero()
+    longest_reply: Floats = zero(np.float64)
+    """If above 0, a log shows that the whole reply took no more seconds than this."""
 
     calls: Array = zero()
     """In a history: the call itself and the earlier ones that can matter. See growth.py."""

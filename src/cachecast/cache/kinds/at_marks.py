@@ -4,7 +4,7 @@ from typing import Any
 
 from cachecast.cache.causes import EVICTED, EXPIRED, LOOKBACK, MUST_STORE, READABLE
 from cachecast.cache.count import Charges, count
-from cachecast.cache.entries import Memory, fetch_ahead, refresh, share_alive
+from cachecast.cache.entries import Memory, fetch_ahead, note_chance, refresh, share_alive
 from cachecast.cache.explain import Extents
 from cachecast.cache.inputs import KernelRequests, KernelRules
 from cachecast.cache.lookup import look_up
@@ -56,7 +56,8 @@ def _serve_one(
         state = stop["state"]
         has_hit = first_unread > first
         if state == READABLE:
-            state = _obstacle(rules, stop, entry, now, asks_long, has_hit, requests.miss_draw[i])
+            miss_draw = requests.miss_draw[i]
+            state = _obstacle(memory, rules, stop, entry, now, asks_long, has_hit, miss_draw)
         if state == READABLE:
             if not has_hit:
                 first_unread, read_end = index + 1, tokens
@@ -88,6 +89,7 @@ def _is_long(entry: Any, now: float) -> bool:
 
 @inline
 def _obstacle(
+    memory: Memory,
     rules: KernelRules,
     stop: Any,
     entry: Any,
@@ -103,7 +105,9 @@ def _obstacle(
         return READABLE  # it lies within what is read already
     if not stop["flags"] & LOOKUP:
         return LOOKBACK
-    if miss_draw < _risk(rules, entry, now):
+    risk = _risk(rules, entry, now)
+    note_chance(memory, risk)
+    if miss_draw < risk:
         return EVICTED
     return READABLE
 

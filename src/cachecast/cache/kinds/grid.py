@@ -5,7 +5,7 @@ from typing import Any
 
 from cachecast.cache.causes import EVICTED, MUST_STORE, READABLE
 from cachecast.cache.count import Charges, count
-from cachecast.cache.entries import Memory, fetch_ahead, refresh, share_alive
+from cachecast.cache.entries import Memory, fetch_ahead, note_chance, refresh, share_alive
 from cachecast.cache.explain import Extents
 from cachecast.cache.inputs import KernelRequests, KernelRules
 from cachecast.cache.lookup import can_have_entry, is_measured, look_up
@@ -73,7 +73,7 @@ def _serve_one(
         entry = look_up(memory, rules, stop, requests.machine[i], now, long_enough, False)
         state = stop["state"]
         if state == READABLE:
-            state = _fate(rules, entry, now, misses_by_chance, survival_draw)
+            state = _fate(memory, rules, entry, now, misses_by_chance, survival_draw)
         if state == READABLE:
             if first_unread == first:
                 first_unread, shared = index + 1, stop["tokens"]
@@ -118,11 +118,19 @@ def _repeated_tokens(stops: Array, first: int, index: int) -> int:
 
 @inline
 def _fate(
-    rules: KernelRules, entry: Any, now: float, misses_by_chance: bool, survival_draw: float
+    memory: Memory,
+    rules: KernelRules,
+    entry: Any,
+    now: float,
+    misses_by_chance: bool,
+    survival_draw: float,
 ) -> int:
     """Returns READABLE or EVICTED. An entry that has not survived its idle time is removed."""
     idle = now + rules.lifetime - entry["expiry"]
-    if share_alive(rules.curve, idle) <= survival_draw:
+    alive = share_alive(rules.curve, idle)
+    note_chance(memory, alive)
+    note_chance(memory, rules.miss_rate)
+    if alive <= survival_draw:
         entry["expiry"] = 0.0
         return EVICTED
     if misses_by_chance:

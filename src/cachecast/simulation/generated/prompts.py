@@ -67,6 +67,7 @@ def workload_prompts(
             always_stored.append(newest_call["mark"] != NO_MARK or not model.rules.has_breakpoints)
     shape = None
     if history and position is not None:
+        ends_prompt = position == len(prompt) - 1  # else other text comes before the reply
         shape = HistoryShape(
             width=len(prompt),
             position=position,
@@ -74,7 +75,7 @@ def workload_prompts(
             stride=history.stride,
             strides=history.strides,
             always_stored=np.array(always_stored, np.bool_),
-            stores_reply=np.array([model.rules.whole_units for model in models]),
+            stores_reply=np.array([m.rules.stores_whole_units and ends_prompt for m in models]),
         )
     segments = SegmentPrompts(layout.segments, np.stack(templates))
     return WorkloadPrompts(workload.context, layout, segments, models, auto_marks, shape), marks

@@ -9,6 +9,7 @@ from cachecast.core.quantities import LONGEST_TIME, MONTH
 from cachecast.prompts.layout import Shared, content_key
 from cachecast.providers import catalogue
 from cachecast.providers.catalogue import Use
+from cachecast.providers.model import Model
 from cachecast.scenario.parts import Part, parts_of
 from cachecast.scenario.schema import Scenario
 from cachecast.simulation.generated.history import history_of
@@ -19,6 +20,7 @@ from cachecast.simulation.source import Description, ModelList, Sender, client_o
 from cachecast.traffic.base import Traffic
 from cachecast.traffic.client_settings import ModelMix
 from cachecast.traffic.context import A_MONDAY, Context
+from cachecast.traffic.segment import history_at
 
 
 @dataclass(frozen=True)
@@ -93,10 +95,17 @@ def _workload(part: Part, parts: list[Part], models: ModelList, used: set[str | 
         requests=requests,
         labels=(*traffic.labels(), *settings.populations),
         segments=len(part.prompt),
-        may_miss_last_call=len(shares) > 1 or settings.latency.write_delay.mean > 0,
+        may_miss_last_call=_may_miss_last_call(part, own_models),
         parent=parts.index(part.parent) if part.parent else None,
         role=part.role,
     )
+
+
+def _may_miss_last_call(part: Part, models: list[Model]) -> bool:
+    if len(models) > 1 or part.settings.latency.write_delay.mean > 0:
+        return True
+    has_tail = history_at(part.prompt) != len(part.prompt) - 1
+    return has_tail and models[0].rules.stores_whole_units
 
 
 def _context(part: Part, traffic: Traffic, used: set[str | None]) -> Context:
