@@ -10,11 +10,14 @@ from pathlib import Path
 import numpy as np
 
 import cachecast
-from cachecast.logs import forecast, outline
-from cachecast.scenario.schema import Replay
-from cachecast.studies import logged
+from cachecast.cache.usage import INPUT
+from cachecast.replaying.habits import NO_HABIT, Habits
+from cachecast.replaying.logs import Logs
+from cachecast.replaying.sizes import LONG
+from cachecast.scenario.schema import LogSetup
 
 DATA = Path(os.environ["CACHECAST_DATA"])
+MULTIPLIERS = [0.1, 1.25, 2, 1]  # of a read, a write, a long write and uncached input
 
 
 def logs(*folders):
@@ -28,17 +31,20 @@ def error(files, **options):
 
 def simple_rule(files):
     """The previous prefix within the lifetime, else nothing; nothing after compaction."""
-    drawn = logged.read(files, Replay()).outline(blind=False)
-    calls, long = drawn.calls, drawn.mark == outline.LONG
-    alive = drawn.gap < np.where(long, 3600, 300)[calls["before"]]
-    same_model = calls["model"][calls["parent"]] == calls["model"]
-    read = drawn.earlier * (alive & same_model & ~calls["reset"])
-    write = np.where(drawn.on_grid, 1, np.where(long, 2, 1.25))
-    predicted = 0.1 * read + write * (drawn.extent - read) + calls["total"] - drawn.extent
-    billed = (
-        0.1 * calls["read"] + 1.25 * calls["write"] + 2 * calls["long_write"] + calls["uncached"]
-    )
+    sizes = Logs.read(files, LogSetup()).sizes()
+    requests, long = sizes.requests, sizes.mark == LONG
+    alive = sizes.gap < np.where(long, 3600, 300)[sizes.threads.before]
+    same_model = requests.model[sizes.threads.parent] == requests.model
+    read = sizes.earlier * (alive & same_model & ~requests.was_compacted)
+    write = np.where(sizes.on_grid, 1, np.where(long, 2, 1.25))
+    predicted = 0.1 * read + write * (sizes.extent - read) + sizes.total - sizes.extent
+    billed = requests.usage[:, INPUT] @ MULTIPLIERS
     return predicted.sum() / billed.sum() - 1
+
+
+def habits(files):
+    """What these logs teach, with nothing assumed beforehand."""
+    return Logs.read(files, LogSetup()).habits(Habits(NO_HABIT, NO_HABIT))
 
 
 def each_log(files):
@@ -68,9 +74,8 @@ def main():
     held_out = logs("claude-code/skills", "claude-code/auth-go", "claude-code/entire-graph")
     codex = logs("codex")
     halves = codex[: len(codex) // 2], codex[len(codex) // 2 :]
-    neutral = [forecast.Habits((0, 0, 1), 1e9, (0, 1, 0, 1))] * 2
-    print("Claude Code:", logged.read(learning, Replay()).habits(neutral)[0])
-    print("Best effort:", logged.read(halves[0], Replay()).habits(neutral)[1], end="\n\n")
+    print("Claude Code:", habits(learning).with_breakpoints)
+    print("Best effort:", habits(halves[0]).best_effort, end="\n\n")
     print("| Logs | Of 20+ requests | Total | Median | p90 | Simple rule: total | Median | p90 |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     line("Claude Code, learned from", learning)

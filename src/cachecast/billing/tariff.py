@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,10 @@ from cachecast.cache.usage import CLASSES, LONG_WRITE, OUTPUT, READ, STORAGE, UN
 from cachecast.core.arrays import Array, Floats, Ints, zeros
 from cachecast.core.quantities import HOUR
 from cachecast.providers import catalogue, price_list
-from cachecast.providers.model import Model
+from cachecast.providers.kinds import Offer
+from cachecast.providers.model import Identity, Model
 from cachecast.providers.price_list import Step
+from cachecast.providers.prices import Prices, Unlisted
 
 _HOURS_IN_WEEK = 168
 _SATURDAY = 5
@@ -66,8 +69,27 @@ class _Card(NamedTuple):
     paid: tuple[Step, ...]
 
 
+class _Pricing(NamedTuple):
+    """All of a model that its prices depend on."""
+
+    identity: Identity
+    listing: price_list.Listing | None
+    prices: Prices
+    unlisted: Unlisted
+    offer: Offer
+
+
 def tariff_of(model: Model, calendar: Calendar | None = None) -> Tariff:
     """Returns the model's prices at their stated date, or at each hour of a dated log."""
+    pricing = _Pricing(
+        model.identity, model.listing, model.prices, model.unlisted, model.rules.offer
+    )
+    return _tariff(pricing, calendar)
+
+
+# A search makes hundreds of plans for one log, whose every day is looked up in the list.
+@lru_cache(maxsize=256)
+def _tariff(model: _Pricing, calendar: Calendar | None) -> Tariff:
     as_of = model.prices.as_of or catalogue.default_date()
     calendar = calendar or Calendar(as_of)
     start = calendar.start.astimezone(UTC)
@@ -97,7 +119,7 @@ def tariff_of(model: Model, calendar: Calendar | None = None) -> Tariff:
     )
 
 
-def _hours_as_of(model: Model, first_hour: datetime, as_of: datetime) -> list[datetime]:
+def _hours_as_of(model: _Pricing, first_hour: datetime, as_of: datetime) -> list[datetime]:
     if not (model.listing and price_list.varies_by_hour(model.listing)):
         return [as_of]
     # The week from that date, entered on the day and at the hour of time 0.
@@ -105,7 +127,7 @@ def _hours_as_of(model: Model, first_hour: datetime, as_of: datetime) -> list[da
     return [first_hour + timedelta(hours=n) for n in range(_HOURS_IN_WEEK)]
 
 
-def _hours_of_log(model: Model, first_hour: datetime, seconds: float) -> list[datetime]:
+def _hours_of_log(model: _Pricing, first_hour: datetime, seconds: float) -> list[datetime]:
     if not (model.listing and price_list.ever_changes(model.listing)):
         return [first_hour]
     hours = [first_hour + timedelta(hours=n) for n in range(int(seconds // HOUR) + 1)]
@@ -114,7 +136,7 @@ def _hours_of_log(model: Model, first_hour: datetime, seconds: float) -> list[da
     return [hour.replace(hour=0) for hour in hours]  # one look at the list serves a whole day
 
 
-def _card(model: Model, when: datetime) -> _Card:
+def _card(model: _Pricing, when: datetime) -> _Card:
     identity, own = model.identity, model.prices
     settings = dict(identity.priced_settings)
     factor = 1.0
@@ -139,7 +161,7 @@ def _scaled(step: Step, factor: float) -> Step:
     return Step._make([above, *(None if price is None else price * factor for price in prices)])
 
 
-def _per_million(model: Model, card: _Card, above: int) -> Floats:
+def _per_million(model: _Pricing, card: _Card, above: int) -> Floats:
     """An overridden price keeps the list's multipliers and its steps for long prompts."""
     own, unlisted = model.prices, model.unlisted
     step = [step for step in card.paid if step.above <= above][-1]
@@ -157,12 +179,12 @@ def _per_million(model: Model, card: _Card, above: int) -> Floats:
     prices[UNCACHED] = prices[WRITE] = prices[LONG_WRITE] = plain
     prices[OUTPUT] = _overridden(step.output, card.standard.output, own.output)
     prices[READ] = price(step.read, own.read_multiplier, unlisted.read_multiplier)
-    if model.rules.has_breakpoints:
+    if model.offer.has_breakpoints:
         prices[WRITE] = price(step.write, own.write_multiplier, unlisted.write_multiplier)
         prices[LONG_WRITE] = price(
             step.long_write, own.long_write_multiplier, unlisted.long_write_multiplier
         )
-    if model.rules.offer.is_rented:
+    if model.offer.is_rented:
         prices[STORAGE] = _hourly_rent(model) / 60
         if own.write_multiplier is None:
             # The request that creates the object pays for its tokens, and then reads them.
@@ -179,7 +201,7 @@ def _overridden(paid: float, standard: float, own: float | None) -> float:
     return own * paid / standard
 
 
-def _hourly_rent(model: Model) -> float:
+def _hourly_rent(model: _Pricing) -> float:
     if model.prices.storage is not None:
         return model.prices.storage
     return model.unlisted.storage or 0

@@ -1,6 +1,7 @@
 """The one normaliser of usage: it counts each token once, whichever way a provider reports it."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -15,6 +16,12 @@ from cachecast.providers.prices import ServiceTier
 ABSENT = -1
 _STANDARD = ("standard", "default", "auto", "global", "not_available")
 _LONGEST_TIER = 40
+
+
+class _Counts(msgspec.Struct, array_like=True, gc=False):
+    """msgspec compiles a struct's type once, but that of a bare list at every call."""
+
+    values: list[Tokens]
 
 
 class ReportedUsage(NamedTuple):
@@ -159,18 +166,23 @@ def add_compaction(usage: Ints, iterations: Mapping[int, list[Any]], fault: Faul
 def counts(values: list[Any]) -> list[int] | None:
     """Returns the values as counts of tokens, however they are written, or None if any is not."""
     try:
-        return msgspec.convert(values, list[Tokens], strict=False)
+        return msgspec.convert([values], _Counts, strict=False).values
     except msgspec.ValidationError:
         return None
 
 
 def tier_of(service_tier: object, speed: object, inference_geo: object) -> ServiceTier:
     """Returns the tier that these fields name. All the ways to say standard are the same."""
-    return ServiceTier(_tier_word(service_tier), _tier_word(speed), _tier_word(inference_geo))
+    return _tier(str(service_tier or ""), str(speed or ""), str(inference_geo or ""))
 
 
-def _tier_word(value: object) -> str:
-    word = str(value or "").lower()[:_LONGEST_TIER]
+@lru_cache
+def _tier(*texts: str) -> ServiceTier:
+    return ServiceTier._make(map(_tier_word, texts))
+
+
+def _tier_word(text: str) -> str:
+    word = text.lower()[:_LONGEST_TIER]
     if word in _STANDARD:
         return ""
     return word
