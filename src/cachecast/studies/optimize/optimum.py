@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Any
 
 from cachecast.cache import usage
@@ -112,22 +111,20 @@ def _surely_saves(row: Row) -> bool:
 def _priced_steps(
     space: Space[Any], steps: list[Step], final: Comparison, last: Sample, runner: Runner
 ) -> list[Row]:
-    """A step that cannot be taken without the next is told with it."""
+    """A step that cannot be taken without the next, or that loses without it, is told with it."""
     if not steps:
         return []
-    sentences: list[list[str]] = [[]]
-    plans = []
+    plans = {step: plan for step in steps[:-1] if (plan := space.plan(step.config))}
+    samples = dict(zip(plans, sampled(list(plans.values()), final.count, runner), strict=True))
+    rows = []
+    before = final.samples[0]
+    sentences = []
     for step in steps[:-1]:
-        sentences[-1].append(step.words)
-        if plan := space.plan(step.config):
-            plans.append(plan)
-            sentences.append([])
-    sentences[-1].append(steps[-1].words)
-    samples = [final.samples[0], *sampled(plans, final.count, runner), last]
-    return [
-        _step_row(" ".join(words), before, after)
-        for words, (before, after) in zip(sentences, pairwise(samples), strict=True)
-    ]
+        sentences.append(step.words)
+        if step in samples and samples[step].mean_cost <= before.mean_cost:
+            rows.append(_step_row(" ".join(sentences), before, samples[step]))
+            before, sentences = samples[step], []
+    return [*rows, _step_row(" ".join([*sentences, steps[-1].words]), before, last)]
 
 
 def _step_row(words: str, before: Sample, after: Sample) -> Row:
