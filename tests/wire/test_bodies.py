@@ -50,3 +50,13 @@ def test_diff_sees_converse_settings(outer, key):
     found = difference(*(request | {outer: {key: {value: {}}}} for value in "ab"))
     assert (found["kind"], found["path"]) == ("setting", f"{outer}.{key}")
     assert found["lost_tokens"] == 2002
+
+
+@pytest.mark.parametrize("null", ["messages", "cache_control"])
+def test_a_field_that_is_null_is_not_there(null):
+    """Gateways log every field of every API."""
+    first = {"model": "gpt-5.6-sol", "input": [{"role": "user", "content": "word " * 2000}]}
+    second = first | {"input": [*first["input"], {"role": "user", "content": "more"}]}
+    plain = cachecast.diff(first, second).results
+    assert plain["read_tokens"][0] > 0
+    assert cachecast.diff(first | {null: None}, second | {null: None}).results.equals(plain)

@@ -13,6 +13,8 @@ from cachecast.cache.usage import INPUT, OUTPUT, PRICED, READ, STORAGE, UNCACHED
 from cachecast.core.arrays import Array, Floats, Ints
 
 _MILLION = 1e6
+# Stands in for 0, where that would leave nothing to divide by.
+_TINY = 1e-15
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,16 @@ class PriceTable:
     def quoted(self, band: int = 0) -> Floats:
         """Returns a band's dollars per million tokens, by class, to show to users."""
         return np.asarray(self._per_token[band] * _MILLION)
+
+    def mean_quoted(self, token_class: int, amounts: Array) -> float:
+        """Returns a class's mean dollars per million tokens, given its tokens in each band."""
+        prices = self._per_token[:, token_class] * _MILLION
+        return float(np.average(prices, weights=amounts.clip(_TINY)))
+
+    def most_reads_per_miss(self) -> float:
+        """Returns how many reads of a prefix cost as much as missing it, where that is most."""
+        dearest_miss = self._per_token[:, UNREAD].max(axis=1)
+        return float((dearest_miss / self._per_token[:, READ].clip(_TINY)).max())
 
     def by_class(self, tokens: Array) -> Floats:
         """Returns what each class of tokens costs."""

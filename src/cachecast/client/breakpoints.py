@@ -75,25 +75,27 @@ def marks_in_use(prompts: Prompts) -> set[int]:
 
 
 def _marks(
-    numbers: Ints, requests: Ints, markers: Sequence[Marker], model: Model, policy: ClientPolicy
+    numbers: Ints, owners: Ints, markers: Sequence[Marker], model: Model, policy: ClientPolicy
 ) -> Ints:
-    """Returns the marks for the numbers of some markers, which these requests ask for."""
-    marks = np.zeros(len(markers), np.int64)
+    """Returns the mark for each of these numbers of markers.
+
+    `owners` has the request that asks for each, so that a refusal can name it.
+    """
+    mark_by_number = np.zeros(len(markers), np.int64)
     for number in np.flatnonzero(np.bincount(numbers)).tolist():
         if policy.ttl is not None and markers[number]:
-            marks[number] = _mark_of_key(model, policy.ttl, "ttl")
+            mark_by_number[number] = _mark_of_key(model, policy.ttl, "ttl")
             continue
         try:
-            marks[number] = model.mark(markers[number])
+            mark_by_number[number] = model.mark(markers[number])
         except InputError as error:
-            request = int(requests[np.argmax(numbers == number)])
+            request = int(owners[np.argmax(numbers == number)])
             raise RefusedError(str(error), request, number) from None
-    return marks[numbers]
+    return mark_by_number[numbers]
 
 
 def _automatic_marks(asked: Asked, model: Model, policy: ClientPolicy) -> Ints:
-    wanted = model.auto_cache if policy.auto_cache is None else policy.auto_cache
-    default = _mark_of_key(model, wanted, "auto_cache")
+    default = _mark_of_key(model, model.auto_marker(policy.auto_cache), "auto_cache")
     if default and policy.ttl is not None:
         default = _mark_of_key(model, policy.ttl, "ttl")
     auto = np.full(len(asked.auto), default)

@@ -34,13 +34,21 @@ ONE_SWEEP = 20_000_000_000
 # `replications: auto`.
 AUTO_MOST = 400_000_000
 """For all variants together."""
+AUTO_MOST_REPLICATIONS = 20_000
 AUTO_SPARE = 10_000_000
 """Spent on each variant even if its interval needs less, for the range of one period's bill."""
 AUTO_SPARE_IN_SWEEP = 1_000_000
 
 # `optimize`, for each candidate.
 GLANCE = 150_000
+"""A first, short run, which drops the clear losers."""
+WORTH_SHORTENING = 2 * GLANCE
+"""A replication of more than this is cut short for a glance."""
 CLOSE_LOOK = 4_000_000
+"""For each finalist, within the numbers of replications below."""
+FEWEST_CLOSE_REPLICATIONS, MOST_CLOSE_REPLICATIONS = 3, 200
+PING_ALLOWANCE = 5
+"""Finalists with pings can be this many times the baseline's work before they get fewer runs."""
 LONG_GLANCE = 3_000_000
 """The most that a glance may take, where a shorter run would be all cold start."""
 ONE_LOOK_IS_ENOUGH = 20_000_000
@@ -52,8 +60,19 @@ EVERY_PING_COUNT = 20_000_000
 
 # `fit`, in requests.
 FIT_TRIAL = 250_000
+"""For each draft that is tried while tuning."""
+FIT_CHECK = 500_000
+"""For the draft that is written."""
+MOST_TRIAL_REPLICATIONS, MOST_CHECK_REPLICATIONS = 600, 1000
+
+# In replications.
+RANGE_OF_PREDICTION = 20
+"""The most for each end of the range of a blind prediction."""
+LOOK_AT_CROSSING = 20
+"""For a sweep to look for a third choice where two meet."""
 
 # Sharing work among processes.
+WORTH_SHARING = 1_000_000
 WORTH_FORKING = 8_000_000
 WORTH_SPAWNING = 150_000_000
 SMALLEST_PIECE = 500_000

@@ -12,7 +12,6 @@ from cachecast.experiment.sample import Sample
 from cachecast.simulation.plan import Plan
 
 PRECISION = 0.005
-MOST_REPLICATIONS = 20_000
 OTHER_SEEDS = 1 << 20
 """Choices are made on the replications from here on, and then measured on those from 0."""
 
@@ -85,7 +84,7 @@ class Comparison:
         if self.wanted:
             return self.wanted
         affordable = int(budget.AUTO_MOST / budget.total_effort(self.plans))
-        return max(min(affordable, MOST_REPLICATIONS), 1)
+        return max(min(affordable, budget.AUTO_MOST_REPLICATIONS), 1)
 
     def _target(self) -> int:
         """Returns how many replications there should be, on what is known so far."""
@@ -103,11 +102,12 @@ class Comparison:
         return min(math.ceil(self.count * min(shortfall * _BEYOND, _LARGEST_STEP)) + 1, self._most)
 
     def _first_target(self) -> int:
+        """Returns as many as the spare effort buys, but enough for an interval, up to `_PLENTY`."""
         fewest = _FEWEST
         if min(plan.requests for plan in self.plans) > _BUSY:
             fewest = _FEWEST_IF_BUSY
-        spare = int(self.spare_effort / max(map(budget.effort, self.plans)))
-        return min(max(spare, fewest), _PLENTY)
+        affordable = int(self.spare_effort / max(map(budget.effort, self.plans)))
+        return min(max(affordable, fewest), _PLENTY)
 
 
 def _relative_margin(sample: Sample) -> float:

@@ -69,7 +69,7 @@ class Runner(ExitStack):
     def _pool_for(self, pieces: int, effort: float) -> Executor | None:
         if self._cluster:
             return self._cluster
-        if self._jobs == 1 or pieces == 1 or effort <= 2 * budget.SMALLEST_PIECE:
+        if self._jobs == 1 or pieces == 1 or effort <= budget.WORTH_SHARING:
             return None
         worth_starting = budget.WORTH_FORKING if pools.FORKS else budget.WORTH_SPAWNING
         if self._local_pool is None and self._known > worth_starting:

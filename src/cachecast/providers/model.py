@@ -148,8 +148,8 @@ class Model:
             return self.nearest_marker(_TWINS[wanted])
         return wanted
 
-    def auto_mark(self, wanted: Marker | None) -> int:
-        """Returns the mark of the provider's own breakpoint. None asks for its default."""
-        if wanted is None:
-            return self.mark(self.auto_cache)
-        return self.mark(wanted)
+    def auto_marker(self, stated: Marker | None) -> Marker:
+        """Returns what `auto_cache` asks for, which is this model's default if it is not stated."""
+        if stated is None:
+            return self.auto_cache
+        return stated

@@ -18,7 +18,8 @@ from cachecast.providers.prices import Prices, ServiceTier
 from cachecast.providers.rules import Rules
 from cachecast.scenario.schema import LogSetup
 
-_WITHOUT_WRITES = Rules.parse({"kind": "grid", "step": 128, "retention": "24h"})
+RULES_WITHOUT_WRITES = {"kind": "grid", "step": 128, "retention": "24h"}
+"""How an OpenAI model that could bill writes caches where it does not."""
 
 
 def logged_models(log: CombinedLog, setup: LogSetup) -> list[Model]:
@@ -103,7 +104,7 @@ def _as_shown(model: Model, requests: LoggedRequests, log: CombinedLog) -> Model
         return model
     never_writes = not requests.usage[:, [WRITE, LONG_WRITE]].any()
     if model.auto_cache and never_writes and requests.is_from_agent.all():
-        rules = rules.overridden(_WITHOUT_WRITES)
+        rules = rules.overridden(Rules.parse(RULES_WITHOUT_WRITES))
         note = (
             f"{model.name} reports reads and no writes in this log, as it does through a "
             "subscription, so it caches and bills like the models before it"

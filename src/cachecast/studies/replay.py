@@ -6,6 +6,7 @@ from typing import Literal
 
 from cachecast.core import wording
 from cachecast.core.errors import InputError
+from cachecast.experiment import budget
 from cachecast.experiment.replications import Comparison, replicate, sampled
 from cachecast.experiment.runner import Runner
 from cachecast.replaying.logs import Logs
@@ -23,7 +24,6 @@ from cachecast.studies.run import Run, comparison_of, expectations, save_request
 
 # How far the miss rate of a best-effort cache may be from the default; see docs/accuracy.md.
 _MISS_RATE_RANGE = (0.0, 2.0)
-_MOST_FOR_RANGE = 20
 # Setting these does not change what the requests would have been.
 _NO_CHANGE = {
     "seed",
@@ -138,7 +138,7 @@ def _widen(
         logs.prediction(usual._replace(best_effort=usual.best_effort.scaled(factor))).plan(setup)
         for factor in _MISS_RATE_RANGE
     ]
-    best, worst = sampled(plans, min(comparison.count, _MOST_FOR_RANGE), runner)
+    best, worst = sampled(plans, min(comparison.count, budget.RANGE_OF_PREDICTION), runner)
     row = found.baseline
     low = min(best.mean_cost, row["cost_low"] or best.mean_cost)
     high = max(worst.mean_cost, row["cost_high"] or worst.mean_cost)

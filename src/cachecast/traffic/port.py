@@ -70,7 +70,7 @@ class Port(Draws):
             self.serve()
 
     def drain(self) -> Process:
-        """Has all that was handed over served, a batch at a time."""
+        """Has a large backlog served a batch at a time. A small one, or its rest, waits."""
         if sum(requests.size for requests in self._waiting) > 2 * BATCH:
             self._waiting = [Requests.joined(self._waiting).in_time_order()]
             for time in self._waiting[0].time[BATCH::BATCH].tolist():

@@ -32,13 +32,27 @@ def request_in(row: Any, depth: int = 0) -> Json | None:
     """Returns the request body in a row that may wrap it, or None if it holds none."""
     if not isinstance(row, dict) or depth > _MOST_WRAPPERS:
         return None
-    if isinstance(row.get("messages"), list):
-        return row
-    if "model" in row and isinstance(row.get("input"), list | str):
+    if _messages_key(row):
         return row
     for key in _WRAPPERS:
         if request := request_in(row.get(key), depth + 1):
             return request
+    return None
+
+
+def has_prompt(request: Json) -> bool:
+    """Returns whether the body has any message. A gateway that stores none logs an empty list."""
+    key = _messages_key(request)
+    return bool(key and request[key])
+
+
+def _messages_key(request: Json) -> str | None:
+    for key in ANY_API.messages:
+        if isinstance(request.get(key), list):
+            return key
+    for key in ANY_API.text_or_messages:
+        if "model" in request and isinstance(request.get(key), list | str):
+            return key
     return None
 
 
@@ -55,6 +69,7 @@ def read_body(request: Json) -> Body:
 class _Reader:
     def __init__(self, request: Json) -> None:
         self._request = request
+        self._key = _messages_key(request) or ""
         self._options = request.get("prompt_cache_options") or {}
         # What a marker asks for unless it names a lifetime.
         self._default = marker(self._options.get("ttl") or True)
@@ -71,7 +86,7 @@ class _Reader:
             head=len(head),
             auto=self._automatic_marker(),
             continues=continues,
-            can_be_continued="messages" not in self._request,
+            can_be_continued=self._key in ANY_API.text_or_messages,
         )
 
     def _automatic_marker(self) -> Marker | None:
@@ -79,7 +94,7 @@ class _Reader:
             return False
         if self._options:
             return self._default
-        if "cache_control" in self._request:
+        if self._request.get("cache_control") is not None:
             return _marker(self._request["cache_control"], default=True)
         return None
 
@@ -104,8 +119,7 @@ class _Reader:
             yield from self._parts(path, "system", self._at(path), roles.SYSTEM)
 
     def _conversation(self) -> Iterator[Block]:
-        key = "messages" if "messages" in self._request else "input"
-        messages = self._request[key]
+        messages = self._request[self._key]
         if not isinstance(messages, list):
             messages = [{"role": "user", "content": messages}]
         # These come after the opening system messages, and so are yielded at most once.
@@ -118,7 +132,7 @@ class _Reader:
             role = _ROLES.get(speaker, roles.USER)
             if role != roles.SYSTEM:
                 yield from settings
-            yield from self._message(f"{key}[{index}]", speaker, message, role)
+            yield from self._message(f"{self._key}[{index}]", speaker, message, role)
 
     def _message(self, path: str, speaker: str, message: Json, role: int) -> list[Block]:
         if "content" not in message and not message.get("tool_calls"):

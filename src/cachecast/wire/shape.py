@@ -7,6 +7,10 @@ from dataclasses import dataclass, fields
 class Shape:
     """The names that an API uses. A dotted path leads into the body."""
 
+    messages: tuple[str, ...] = ()
+    """The key of the list of messages, each with a `role` and a `content`."""
+    text_or_messages: tuple[str, ...] = ()
+    """The same, where one text may stand for the list. Such a key counts only beside `model`."""
     tools: tuple[str, ...] = ()
     system: tuple[str, ...] = ()
     settings_before_tools: tuple[str, ...] = ()

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 
-from cachecast.cache.kinds.blocks import Blocks
-from cachecast.cache.kinds.grid import Grid
-from cachecast.cache.kinds.messages import Messages
+from cachecast.cache.kinds.blocks import BlockCache
+from cachecast.cache.kinds.grid import GridCache
+from cachecast.cache.kinds.messages import MessageCache
 from cachecast.cache.protocol import CacheKind
 from cachecast.providers.kinds import KindName
 from cachecast.providers.rules import Rules
 
 KINDS: dict[KindName, Callable[[Rules], CacheKind]] = {
-    "blocks": Blocks,
-    "named": Blocks,  # a rented object is one breakpoint that pays rent
-    "messages": Messages,
-    "grid": Grid,
+    "blocks": BlockCache,
+    "named": BlockCache,  # a rented object is one breakpoint that pays rent
+    "messages": MessageCache,
+    "grid": GridCache,
 }
 
 

@@ -16,7 +16,7 @@ _ACCEPTED, _TOO_MANY, _LONG_AFTER_SHORT, _AUTO_DIFFERS = range(4)
 
 
 @dataclass(frozen=True)
-class Blocks:
+class BlockCache:
     """The kinds that `rules.kind` calls `blocks` and `named`."""
 
     rules: Rules

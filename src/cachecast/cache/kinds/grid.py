@@ -25,7 +25,7 @@ _NOTHING_LONG = -1
 
 
 @dataclass(frozen=True)
-class Grid:
+class GridCache:
     """The kind that `rules.kind` calls `grid`."""
 
     rules: Rules

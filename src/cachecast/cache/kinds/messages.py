@@ -27,7 +27,7 @@ _OLDEST_MARKERS, _NEWEST_MARKERS = 2, 50
 
 
 @dataclass(frozen=True)
-class Messages:
+class MessageCache:
     """The kind that `rules.kind` calls `messages`."""
 
     rules: Rules

@@ -23,7 +23,7 @@ from cachecast.logs.usage.table import has_time_column, requests_in, times_in
 from cachecast.providers import catalogue
 from cachecast.providers.markers import Marker
 from cachecast.wire.block import Continuation, continued
-from cachecast.wire.body import read_body, request_in
+from cachecast.wire.body import has_prompt, read_body, request_in
 from cachecast.wire.pieces import Piece, digest
 
 _NO_USAGE = "no usage, which are simulated but not in the bill"
@@ -52,9 +52,8 @@ class _Response(NamedTuple):
 
 
 def recognises(row: dict[str, Any]) -> bool:
-    """Returns whether the row has a prompt. A gateway that stores none logs an empty list."""
-    request = request_in(row) or {}
-    return bool(request.get("messages") or request.get("input"))
+    """Returns whether the row holds a request with a prompt."""
+    return has_prompt(request_in(row) or {})
 
 
 def read(path: Path, reading: Reading) -> Log:

@@ -18,7 +18,7 @@ from cachecast.studies.sweep.findings import Sweep
 def figures_of(findings: Findings) -> list[Figure]:
     """Returns the figures of these findings. A study that has no variants has none."""
     if isinstance(findings, Sweep):
-        if findings.is_grid:
+        if findings.has_two_keys:
             return heat_maps(findings)
         return curve_figures(findings)
     if "variant" not in findings.rows[0]:

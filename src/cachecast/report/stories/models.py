@@ -3,6 +3,7 @@
 from cachecast.core.errors import either
 from cachecast.core.quantities import figure, time_text
 from cachecast.core.wording import command
+from cachecast.providers.kinds import OFFERS
 from cachecast.report.story import Story, Table
 from cachecast.report.words import paragraph, percent
 from cachecast.studies.results.findings import Findings, Row
@@ -15,11 +16,6 @@ _PRICE_HEADERS = {
     "output_price": "output",
 }
 _PRICE_DIGITS = 5
-_HOW_IT_CACHES = {
-    "blocks": "Caches at breakpoints, and looks back {lookback} blocks from each.",
-    "messages": "Caches at breakpoints, sets one itself at the last message, and bills writes.",
-    "grid": "Caches every prefix by itself, free, and reads {steps}.",
-}
 
 
 def models_story(findings: Findings) -> Story:
@@ -63,7 +59,7 @@ def _how_it_caches(model: Row) -> str:
         steps = "to the token"
     else:
         steps = f"in steps of {model['step']:,} tokens"
-    return _HOW_IT_CACHES[model["kind"]].format(lookback=model["lookback"], steps=steps)
+    return OFFERS[model["kind"]].summary.format(lookback=model["lookback"], steps=steps)
 
 
 def _how_long_it_lasts(model: Row) -> str:

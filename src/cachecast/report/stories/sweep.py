@@ -14,7 +14,7 @@ _FEWEST_POINTS_OF_CURVE = 3
 def sweep_story(sweep: Sweep) -> Story:
     """Returns which choice is cheapest where, and then the results at each point."""
     story = Story(_title(sweep), answer(sweep))
-    if sweep.is_grid:
+    if sweep.has_two_keys:
         story.add(advice_table(sweep), *grid_tables(sweep))
     else:
         story.add(other_crossings(sweep), _curve(sweep), points_table(sweep))

@@ -14,7 +14,7 @@ from cachecast.studies.sweep.findings import Sweep
 def answer(sweep: Sweep) -> str:
     """Returns which variant to choose where or, if that is no question, which value to choose."""
     winners = list(dict.fromkeys(stretch["variant"] for stretch in sweep.cheapest))
-    if sweep.is_grid:
+    if sweep.has_two_keys:
         return _grid_answer(winners)
     axis = sweep.axes[0]
     if not axis.ordered or _only_the_value_is_open(sweep, winners):

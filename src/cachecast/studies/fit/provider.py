@@ -5,11 +5,13 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from cachecast.billing.prices import PriceTable
 from cachecast.billing.tariff import tariff_of
 from cachecast.cache.usage import OUTPUT, UNCACHED
 from cachecast.core.arrays import Array
 from cachecast.providers.model import Model
 from cachecast.replaying.logs import Logs
+from cachecast.replaying.models import RULES_WITHOUT_WRITES
 from cachecast.replaying.threads import NONE
 from cachecast.scenario.schema import LogSetup
 from cachecast.studies.fit import shapes
@@ -71,13 +73,12 @@ def _model(mix: dict[str, str], calls: Observed) -> object:
 def _grid_rules(calls: Observed, models: list[Model]) -> Draft:
     rules: Draft = {}
     if any(model.auto_cache for model in models):  # the log has shown that it bills no writes
-        rules = {"kind": "grid", "step": 128}
+        rules = {**RULES_WITHOUT_WRITES}
     live = calls.take((calls.earlier > calls.head) & ~calls.was_compacted)
     read = np.maximum(live.read - live.head, 0)
     if curve := shapes.survival(live.gap, read, live.earlier - live.head):
+        rules.pop("retention", None)
         rules["survival"] = Fitted(curve, "the share of a history still read, by idle time")
-    elif rules:
-        rules["retention"] = "24h"
     return rules
 
 
@@ -99,10 +100,11 @@ def _mean_prices(models: list[Model], calls: Observed) -> Draft:
     tiers = _tiers(models, calls)
     if not any(tiers) or len(np.unique(calls.spelling)) > 1:
         return {}
-    quoted = np.array([tariff_of(model).mean_prices(0).quoted() for model in models])[calls.model]
+    by_model = PriceTable.joined([tariff_of(model).mean_prices(0) for model in models])
 
     def mean(token_class: int, tokens: Array) -> float:
-        return round(float(np.average(quoted[:, token_class], weights=tokens.clip(1e-9))), 6)
+        amounts = np.bincount(calls.model, tokens.clip(1e-9), minlength=len(models))
+        return round(by_model.mean_quoted(token_class, amounts), 6)
 
     remark = f"the mean over the log's tiers: {', '.join(sorted(set().union(*tiers)))}"
     return {

@@ -34,7 +34,6 @@ _SETTABLE = {"model", "rules", "prices", "log"}
 _GOOD_ENOUGH = 0.1
 # Conversations are fitted unless this share of their requests are their first.
 _NEARLY_ALL = 0.9
-_MOST_REPLICATIONS = 1000
 
 
 @dataclass(kw_only=True)
@@ -87,7 +86,9 @@ def _read(paths: list[Path], setup: LogSetup) -> Logs:
         with setup.locating(min(others)):
             raise InputError("fit can set only model, rules, prices and log")
     logs = Logs.read(paths, setup)
-    if not any(map(is_same_cache, logs.models, serving_models(logs.log, logs.models, setup))):
+    serving = serving_models(logs.log, logs.models, setup)
+    replaces_every_model = not any(map(is_same_cache, logs.models, serving))
+    if replaces_every_model:
         with setup.locating("model"):
             raise InputError(
                 "is for a log that names no listed model. To try another, change the model in the "
@@ -108,7 +109,7 @@ def _drafter(logs: Logs, calls: Observed, setup: LogSetup) -> Callable[[Knobs], 
 
 def _checked(scenario: Scenario, runner: Runner) -> Comparison:
     plan = plan_scenario(scenario)
-    count = int(np.clip(2 * budget.FIT_TRIAL / plan.requests, 2, _MOST_REPLICATIONS))
+    count = int(np.clip(budget.FIT_CHECK / plan.requests, 2, budget.MOST_CHECK_REPLICATIONS))
     check = Comparison([plan], count, first_replication=OTHER_SEEDS)
     replicate([check], runner)
     return check

@@ -16,7 +16,6 @@ from cachecast.studies.fit.drafts import Draft, Knobs
 
 # A figure within this share of the log's is left as it is.
 _CLOSE = 0.01
-_MOST_REPLICATIONS = 600
 
 
 class Tuner:
@@ -51,7 +50,9 @@ class Tuner:
     def _trial(self, knobs: Knobs) -> Sample:
         if knobs not in self._trials:
             plan = plan_scenario(load(plain(self._draft(knobs))))
-            count = int(np.clip(budget.FIT_TRIAL / plan.requests, 1, _MOST_REPLICATIONS))
+            count = int(
+                np.clip(budget.FIT_TRIAL / plan.requests, 1, budget.MOST_TRIAL_REPLICATIONS)
+            )
             (self._trials[knobs],) = sampled([plan], count, self._runner)
         return self._trials[knobs]
 

@@ -23,9 +23,6 @@ from cachecast.studies.optimize.space import Space
 
 # A glance lasts so many lifetimes, each taken as two hours at most, or this share of the period.
 _LIFETIMES_IN_GLANCE, _LONGEST_LIFETIME, _LEAST_SHARE = 8, 2 * HOUR, 1 / 500
-_FEWEST_CLOSE, _MOST_CLOSE = 3, 200
-# Candidates with pings can be this many times the baseline's work before they get fewer runs.
-_PING_ALLOWANCE = 5
 _ROUNDING = 1e-9
 
 
@@ -73,11 +70,17 @@ class Judge:
         """Returns a sample on the whole traffic of each candidate that would not be refused."""
         plans = {config: plan for config in configs if (plan := self.space.plan(config))}
         if plans and not self._close_count:  # settled once, so that all samples pair up
-            mean_effort = budget.total_effort(plans.values()) / len(plans)
-            effort = max(self._whole_effort, mean_effort / _PING_ALLOWANCE)
-            fewest = _FEWEST_CLOSE if effort < budget.ONE_LOOK_IS_ENOUGH else 1
-            self._close_count = int(np.clip(budget.CLOSE_LOOK / effort, fewest, _MOST_CLOSE))
+            self._close_count = self._affordable_count(list(plans.values()))
         return dict(self._sampled(plans.items(), self._close_count))
+
+    def _affordable_count(self, plans: list[Plan]) -> int:
+        """Returns how many replications a close look at each of these plans can have."""
+        mean_effort = budget.total_effort(plans) / len(plans)
+        effort = max(self._whole_effort, mean_effort / budget.PING_ALLOWANCE)
+        fewest = budget.FEWEST_CLOSE_REPLICATIONS
+        if effort >= budget.ONE_LOOK_IS_ENOUGH:
+            fewest = 1
+        return int(np.clip(budget.CLOSE_LOOK / effort, fewest, budget.MOST_CLOSE_REPLICATIONS))
 
     def _in_need_of_a_run(self, configs: list[Config]) -> Iterator[tuple[Config, Plan]]:
         """Notes the costs that are known without one, and yields the other candidates' plans."""
@@ -118,7 +121,7 @@ def _in_groups(candidates: Iterable[tuple[Config, Plan]]) -> Iterator[dict[Confi
 def _shortening(plan: Plan) -> list[Change]:
     """Returns the change that makes a long run short enough for a glance, if it needs one."""
     effort = budget.effort(plan)
-    if plan.period is None or effort <= 2 * budget.GLANCE:
+    if plan.period is None or effort <= budget.WORTH_SHORTENING:
         return []
     seconds_per_effort = plan.period / effort
     # Long enough that the cold start does not decide, and that a profile is seen whole.

@@ -51,17 +51,12 @@ def caching_off_words(models: list[Model]) -> str:
     return "Remove every breakpoint."
 
 
-def _has_modes(model: Model) -> bool:
-    """Returns whether its requests choose between an implicit and an explicit mode."""
-    return model.rules.kind == "messages"
-
-
 def mode_fields(model: Model, auto_cache: Marker | None) -> list[RequestField]:
     """Returns what a request needs for this choice of the automatic breakpoint, if anything."""
-    auto = model.auto_mark(auto_cache)
-    if _has_modes(model) and not auto:
+    auto = model.mark(model.auto_marker(auto_cache))
+    if model.rules.offer.has_modes and not auto:
         return [RequestField("the request", '"prompt_cache_options": {"mode": "explicit"}')]
-    if auto and not _has_modes(model):
+    if auto and not model.rules.offer.has_modes:
         return [RequestField("the request", marker_field(model, long=auto == LONG))]
     return []
 
@@ -73,7 +68,7 @@ def marker_field(model: Model, long: bool) -> str:
     ttl = {}
     if long:
         ttl = {"ttl": exact_time_text(model.listed_rules.lifetimes[-1])}
-    if _has_modes(model):
+    if model.rules.offer.has_modes:
         return f'"prompt_cache_breakpoint": {json.dumps({"mode": "explicit"} | ttl)}'
     field = f'"cache_control": {json.dumps({"type": "ephemeral"} | ttl)}'
     if model.identity.platform == "bedrock":
@@ -83,7 +78,7 @@ def marker_field(model: Model, long: bool) -> str:
 
 def ping_field(model: Model) -> RequestField:
     """Returns what makes a request to this model a ping."""
-    if _has_modes(model):
+    if model.rules.offer.has_modes:
         return RequestField("each ping", '"prompt_cache_options": {"prewarm": true}')
     if model.api == "anthropic":
         return RequestField("each ping", '"max_tokens": 0')

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from cachecast.core.arrays import Floats
+from cachecast.experiment import budget
 from cachecast.experiment.intervals import margin
 from cachecast.experiment.replications import PRECISION
 from cachecast.experiment.sample import COST, PLAIN_COST, Sample
@@ -16,9 +17,8 @@ _TOLERANCE = 0.002
 # Near zero, this share of the higher of the two points around it is close enough.
 _TOLERANCE_NEAR_ZERO = 1e-9
 _BARELY_NEGATIVE = -1e-12
-# How often, and with how many replications, to look for a third choice where two meet.
+# How often to look for a third choice where two meet.
 _MOST_LOOKS = 3
-_REPLICATIONS_OF_LOOK = 20
 
 
 class Choice(NamedTuple):
@@ -144,7 +144,7 @@ class Line:
         known_values = [point.value for point in self._points]
         edges = []
         for stretch in stretches[1:]:
-            edge = self._measure(stretch.start, _REPLICATIONS_OF_LOOK, variants)
+            edge = self._measure(stretch.start, budget.LOOK_AT_CROSSING, variants)
             if edge.value not in known_values and stretch.choice not in edge.best(choices):
                 edges.append(edge)
         return edges

@@ -46,7 +46,7 @@ class Sweep(Findings):
         }
 
     @property
-    def is_grid(self) -> bool:
+    def has_two_keys(self) -> bool:
         """Returns whether two keys were varied, and not one."""
         return len(self.axes) > 1
 

@@ -39,7 +39,7 @@ def read_axes(scenario: Scenario, vary: Vary, points: int | None) -> list[Axis]:
     """
     requested = _keys_and_values(vary)
     _check_keys(requested)
-    points = _points_in_range(points, is_grid=len(requested) > 1)
+    points = _points_in_range(points, has_two_keys=len(requested) > 1)
     axes = [_read_axis(scenario, key, values, points) for key, values in requested]
 
     variant_count = len(scenario.variants) + 1  # with the baseline
@@ -76,10 +76,10 @@ def _check_keys(requested: list[tuple[str, Values]]) -> None:
             )
 
 
-def _points_in_range(points: int | None, is_grid: bool) -> int:
+def _points_in_range(points: int | None, has_two_keys: bool) -> int:
     """Returns the user's number of points, once it is checked, or else the default."""
     if points is None:
-        if is_grid:
+        if has_two_keys:
             return _POINTS_IN_GRID
         return _POINTS_ON_LINE
     if not 2 <= points <= _MOST_VALUES:

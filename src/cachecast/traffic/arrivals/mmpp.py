@@ -15,7 +15,7 @@ from cachecast.traffic.base import OpenTraffic, batch_size, running_sums
 from cachecast.traffic.context import Context
 from cachecast.traffic.port import Port
 
-_MOST_VISITS = 100_000_000
+_MOST_STAYS = 100_000_000
 
 
 class State(Settings):
@@ -38,10 +38,10 @@ class Mmpp(OpenTraffic):
 
     @property
     def cycle(self) -> float:
-        """Returns the mean time that one visit to every state takes."""
+        """Returns the mean time that one stay in every state takes."""
         return sum(state.lasts for state in self.states)
 
-    def _visits(self, context: Context) -> float:
+    def _stays(self, context: Context) -> float:
         return context.until / self.cycle * len(self.states)
 
     def memory(self, context: Context) -> float:
@@ -50,18 +50,18 @@ class Mmpp(OpenTraffic):
 
     def other_steps(self, context: Context) -> float:
         """Returns the number of changes of state."""
-        return self._visits(context)
+        return self._stays(context)
 
     def expected_requests(self, context: Context) -> float:
         """Returns the mean rate times the duration, unless the states change too often."""
-        if self._visits(context) > _MOST_VISITS:
+        if self._stays(context) > _MOST_STAYS:
             raise InputError(
-                f"would change over {_MOST_VISITS:,} times; let them last longer", "states"
+                f"would change over {_MOST_STAYS:,} times; let them last longer", "states"
             )
         return sum(state.rate * state.lasts for state in self.states) / self.cycle * context.until
 
     def times(self, port: Port) -> Iterator[Floats]:
-        """Yields arrivals at a rate of 1, stretched over the visits."""
+        """Yields arrivals at a rate of 1, stretched over the stays."""
         size = batch_size(self.expected_requests(port.context))
         batches = running_sums(map(port.rng("arrivals").standard_exponential, repeat(size)))
         units = next(batches)
@@ -74,13 +74,13 @@ class Mmpp(OpenTraffic):
                     units = next(batches)
 
     def _stretches(self, port: Port) -> Iterator[tuple[Floats, Floats]]:
-        """Yields some visits at a time: when each ends, and the arrivals expected by then."""
+        """Yields some stays at a time: when each ends, and the arrivals expected by then."""
         rng = port.rng("states")
         rates, lasts = np.array([(state.rate, state.lasts) for state in self.states]).T
         # The first state is met in proportion to its length, which keeps the mean rate exact.
         first = int(np.searchsorted(lasts.cumsum(), rng.random() * self.cycle))
-        visits_at_a_time = int(min(self._visits(port.context) * 1.2 + 8, 8192))
-        cycles = visits_at_a_time // len(rates) + 1
+        stays_at_a_time = int(min(self._stays(port.context) * 1.2 + 8, 8192))
+        cycles = stays_at_a_time // len(rates) + 1
         order = (first + np.arange(cycles * len(rates))) % len(rates)
         clock, load = np.zeros(1), np.zeros(1)
         while not port.is_over(clock[-1]):

@@ -3,6 +3,7 @@
 from cachecast.wire.shape import Shape
 
 SHAPE = Shape(
+    messages=("messages",),
     tools=("toolConfig.tools",),
     system=("system",),
     settings_before_messages=(

@@ -3,6 +3,8 @@
 from cachecast.wire.shape import Shape
 
 SHAPE = Shape(
+    messages=("messages",),
+    text_or_messages=("input",),
     tools=("tools",),
     system=("instructions",),
     settings_before_tools=(

@@ -7,7 +7,6 @@ from itertools import product
 
 import numpy as np
 
-from cachecast.cache import usage
 from cachecast.client.policy import ping_interval
 from cachecast.core.arrays import INSTANT, previous_alike
 from cachecast.core.quantities import MINUTE
@@ -136,10 +135,8 @@ class _LogArea:
     @cached_property
     def _most_that_can_pay(self) -> int:
         """Returns how many reads cost as much as the dearest write that they could save."""
-        prices = self._space.baseline.prices
-        quoted = np.array([prices.quoted(band) for band in range(prices.bands)])
-        reads = quoted[:, usage.UNREAD].max(axis=1) / quoted[:, usage.READ].clip(1e-9)
-        return min(math.ceil(reads.max()), max(PING_COUNTS))
+        reads = self._space.baseline.prices.most_reads_per_miss()
+        return min(math.ceil(reads), max(PING_COUNTS))
 
     @cached_property
     def _telling_pauses(self) -> list[float]:
