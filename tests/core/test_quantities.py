@@ -29,6 +29,7 @@ from cachecast.core.random_fields import length, several
         (quantities.seconds, [0, "0", "0s"], 0),
         (quantities.rate, ["1/s", "60 rpm", "60RPM", "3,600 / Hour", "3.6k per hour", "300/5m"], 1),
         (quantities.rate, ["1 req/s", "86400 requests a day", "2.592M/month", "1 qps"], 1),
+        (quantities.rate, ["60 qpm", "3600 qph", "3.6k RPH", "86400qpd", "86,400 rpd"], 1),
         (quantities.share, ["10%", "10 %", 0.1, "0,1"], 0.1),
     ],
 )
@@ -51,6 +52,9 @@ def test_spellings(read, spellings, value):
         (quantities.tokens, float("nan"), "not a number of tokens"),
         (quantities.tokens, True, "not a number of tokens"),
         (quantities.share, 90, "more than 100%"),
+        (quantities.moment, "2027-01-04T09:00+99:99", "not a date"),
+        (quantities.moment, "2027-01-04T09:00+01:99", "not a date"),
+        (quantities.moment, "2027-01-04T09:00-23:00", "not a date"),
         (length, {"normal": 5}, "unknown distribution"),
         (length, {"uniform": [5, 1]}, "smaller value first"),
         (several, 0, "at least 1"),

@@ -91,6 +91,29 @@ def test_what_is_ambiguous_or_wrong_is_named(here, text, message, settled):
     assert settled is None or times_in(here, text, **settled) == [0, 86_400]
 
 
+@pytest.mark.parametrize(
+    "clock",
+    ["13:00 AM", "24:00 PM", "9:00+99:99", "9:00+01:60", "9:00 -1500", "9:00 GMT+99"],
+)
+@pytest.mark.parametrize("day", ["2027-01-14 ", ""])
+def test_a_clock_or_a_zone_that_does_not_exist_is_refused(here, day, clock):
+    with pytest.raises(cachecast.InputError, match=r"t.csv:3: .* is not a time"):
+        times_in(here, table(f"{day}0:00", f"{day}{clock}"))
+
+
+def test_the_furthest_clocks_and_zones(here):
+    clocks = ["12:00 AM", "0:30 AM", "15:00+14:00", "12:00 PM", "13:00 PM", "2:00-12:00"]
+    text = table(*(f"2027-01-14 {clock}" for clock in clocks))
+    assert times_in(here, text) == [3600 * hours for hours in (0, 0.5, 1, 12, 13, 14)]
+
+
+@pytest.mark.parametrize(("dates", "days"), [("month_first", 1), ("day_first", 28), (None, 28)])
+@pytest.mark.parametrize("ending", ["2027", "27", "2027 10:00"])
+def test_dotted_dates_have_the_day_first_unless_told_otherwise(here, ending, dates, days):
+    text = table(f"01.02.{ending}", f"01.03.{ending}")
+    assert times_in(here, text, dates=dates) == [0, days * 86_400]
+
+
 @pytest.mark.parametrize("read", ["12000", '"12,000"', "12.000", "12 000", "12000.0", " 12000 "])
 def test_token_counts(here, read):
     text = "Usage export\n\nTime,Model,Prompt Tokens,Cached Tokens\n"

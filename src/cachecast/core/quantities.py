@@ -6,7 +6,7 @@ private parsers return NaN instead, so that the reader can say what was wanted.
 
 import math
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Annotated, Any
 
 import numpy as np
@@ -23,6 +23,7 @@ YEAR = 365 * DAY
 # Below 30 years a float clock resolves a microsecond.
 LONGEST_TIME = 30 * YEAR
 MOST_TOKENS = 100_000_000
+FURTHEST_ZONE_HOURS = 14
 
 _LONGEST_TEXT = 80
 _LARGEST_COUNT = 1e15
@@ -46,7 +47,6 @@ _SECONDS_IN = {
     for name in names.split()
 }
 _SCALES = {"": 1.0, "k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "b": 1e9, "billion": 1e9}
-_ACRONYM_UNITS = {"rps": "s", "qps": "s", "rpm": "m", "qpm": "m", "rph": "h", "rpd": "d"}
 
 _NUMBER = r"[-+]?(?:\d+(?:[,_' ]\d+)*(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"
 _GROUPED_IN_THREES = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,' ]\d{3})+(?:\.\d*)?")
@@ -56,7 +56,8 @@ _RATE = re.compile(
     r" ?(?:/|\bper\b|\ban?\b|\bevery\b) ?"
     r"(?P<period>.+)"
 )
-_RATE_ACRONYM = re.compile(r" ?([rq]p[smhd])$")
+_RATE_ACRONYM = re.compile(r" ?[rq]p(?P<unit>[smhd])$")
+_TOO_MANY_ZONE_MINUTES = re.compile(r"[-+]\d\d:?[6-9]\d$")
 # In 20.000 the point may mark thousands. A rate can be fractional, so 1.234/s is taken as written.
 _AMBIGUOUS_COUNT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _AMBIGUOUS_RATE = re.compile(r"[1-9]\d{0,2}\.\d\d0")
@@ -184,7 +185,7 @@ def seconds(value: object) -> float:
 
 def rate(value: object) -> float:
     """Returns the events per second in a rate like "12/h" or "5 rpm". Only 0 needs no unit."""
-    text = _RATE_ACRONYM.sub(lambda match: f"/{_ACRONYM_UNITS.get(match[1])}", _normalized(value))
+    text = _RATE_ACRONYM.sub(r"/\g<unit>", _normalized(value))
     without_unit = _scaled_number(text)
     if without_unit == 0:
         return 0.0
@@ -223,9 +224,13 @@ def _iso_moment(value: object) -> datetime | None:
         value = value.isoformat()
     text = _normalized(value).upper().removesuffix(" UTC").replace("/", "-")
     try:
-        return datetime.fromisoformat(text)
+        parsed = datetime.fromisoformat(text)
     except ValueError:
         return None
+    zone_hours = abs(parsed.utcoffset() or timedelta()) // timedelta(hours=1)
+    if zone_hours > FURTHEST_ZONE_HOURS or _TOO_MANY_ZONE_MINUTES.search(text):
+        return None
+    return parsed
 
 
 def word(value: object) -> object:

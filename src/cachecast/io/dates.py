@@ -7,6 +7,7 @@ from typing import Literal
 import polars as pl
 
 from cachecast.core.arrays import Ints
+from cachecast.core.quantities import FURTHEST_ZONE_HOURS
 from cachecast.io.rows import Fault, refuse_rows
 
 DateOrder = Literal["day_first", "month_first"]
@@ -80,9 +81,17 @@ def _part(name: str) -> pl.Expr:
 def _has_bad_clock(dated: bool) -> pl.Expr:
     """Returns whether each clock is wrong. Without a date it is needed, and may pass 24 hours."""
     overflows = (_part("minute") > 59) | (_part("second") >= _SECONDS_IN_LEAP_MINUTE)
+    has_bad_zone = (_part("zone_hour") > FURTHEST_ZONE_HOURS) | (_part("zone_minute") > 59)
+    is_wrong = overflows | has_bad_zone | _contradicts_half_of_day()
     if dated:
-        return overflows | (_part("hour") > _LAST_HOUR_OF_DAY)
-    return overflows | (_part("hour") > _LAST_HOUR_ELAPSED) | pl.col("hour").is_null()
+        return is_wrong | (_part("hour") > _LAST_HOUR_OF_DAY)
+    return is_wrong | (_part("hour") > _LAST_HOUR_ELAPSED) | pl.col("hour").is_null()
+
+
+def _contradicts_half_of_day() -> pl.Expr:
+    """Returns whether each hour is too late for its AM or PM. 13:00 PM has only one meaning."""
+    last_hour = pl.when(pl.col("half").str.starts_with("A")).then(12).otherwise(23)
+    return pl.col("half").is_not_null() & (_part("hour") > last_hour)
 
 
 def _clock_micros() -> pl.Expr:
@@ -111,7 +120,10 @@ def _parse_days(
     distinct = written.fill_null("").unique(maintain_order=True).head(_MOST_DAYS).to_list()
     days = [_day_number(day, order or "day_first") for day in distinct]
     if order is None:
-        month_first = [_day_number(day, "month_first") for day in distinct]
+        # Hardly anyone writes the month first with points, so that is read only if it is stated.
+        month_first = [
+            _day_number(day, "day_first" if "." in day else "month_first") for day in distinct
+        ]
         if month_first.count(None) < days.count(None):
             days = month_first
         elif None not in month_first and month_first != days:
@@ -151,7 +163,7 @@ def _year_month_day(text: str, order: DateOrder) -> tuple[str, str, str] | None:
         return None
     if len(numbers[0]) == 4:
         year, month, day = numbers
-    elif order == "day_first" or "." in text:  # nobody writes the month first with points
+    elif order == "day_first":
         day, month, year = numbers
     else:
         month, day, year = numbers
