@@ -1,6 +1,7 @@
 """Scenario files: their spellings, their mistakes and their schema."""
 
 import json
+from datetime import UTC, datetime
 
 import jsonschema
 import pytest
@@ -8,6 +9,7 @@ from support import ROOT, baseline, command, scenario
 from support.scenarios import GOOD, run_text
 
 import cachecast
+from cachecast.providers.prices import Prices
 from cachecast.scenario.json_schema import json_schema
 from cachecast.scenario.yaml_text import parse_yaml
 
@@ -67,6 +69,13 @@ def test_a_loaded_scenario_can_be_run_and_changed(here):
     loaded = cachecast.load("s.yaml")
     assert cachecast.run(loaded, {"traffic.cases": 3}).results["requests"][0] == 3
     assert cachecast.run(loaded).to_json() == cachecast.run("s.yaml").to_json()
+
+
+@pytest.mark.parametrize("given_as", [dict, Prices.parse])
+def test_another_model_keeps_only_the_date_of_the_prices(given_as):
+    source = scenario(prices=given_as({"input": 9, "as_of": "2026-06-01"}))
+    changed = cachecast.load(source, {"model": "gpt-4o"})
+    assert changed.prices.given() == {"as_of": datetime(2026, 6, 1, tzinfo=UTC)}
 
 
 def test_a_scenario(here):

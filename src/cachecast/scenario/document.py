@@ -133,7 +133,9 @@ def _without_model_overrides(data: dict[str, Any]) -> dict[str, Any]:
 
 
 def _child(node: Any, step: str | int) -> Any:
-    """Returns the item of a list or the value in a dict, or None if there is none."""
+    """Returns the item of a list, or the value in a dict or in settings, or else None."""
+    if isinstance(node, BaseModel):
+        node = dict(node)
     if isinstance(node, dict):
         return node.get(step)
     if isinstance(node, list) and isinstance(step, int) and step < len(node):
@@ -191,7 +193,7 @@ def _positions_by_name(items: list[Any]) -> dict[str, int]:
     """Returns the positions of the items that have a name, be they plain data or settings."""
     positions = {}
     for index, item in enumerate(items):
-        name = _child(item, "name") or getattr(item, "name", None)
+        name = _child(item, "name")
         if name is not None:
             positions[str(name)] = index
     return positions
