@@ -27,7 +27,7 @@ app = typer.Typer(
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"cachecast {cachecast.__version__}")
+        say(f"cachecast {cachecast.__version__}\n")
         raise typer.Exit
 
 

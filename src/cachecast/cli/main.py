@@ -42,8 +42,7 @@ def program() -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     # Nothing here is helped by threads of linear algebra, which spin on the workers' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _set_up_output()
     logger = logging.getLogger("cachecast")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
@@ -53,8 +52,27 @@ def program() -> None:
     except KeyboardInterrupt:
         sys.exit(status.INTERRUPTED)
     finally:
+        _discard_unwritten()
         # The process is ending, so a last collection would only cost time.
         gc.freeze()
+
+
+def _set_up_output() -> None:
+    """Makes standard output take any character, and raise an error if it takes only a part."""
+    if not isinstance(sys.stdout, io.TextIOWrapper):
+        return
+    if isinstance(sys.stdout.buffer, io.RawIOBase):  # as PYTHONUNBUFFERED has it
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(sys.stdout.buffer), sys.stdout.encoding)
+    sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _discard_unwritten() -> None:
+    """Drops what could not be written, or Python would try it again as it ends, and complain."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _exit_on_signal() -> None:

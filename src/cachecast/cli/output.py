@@ -4,12 +4,14 @@ import os
 import shutil
 import sys
 import textwrap
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from cachecast.cli import status
 from cachecast.cli.options import Style
+from cachecast.core.errors import InputError
 from cachecast.io.files import PICTURES, check_target, printable
 
 if TYPE_CHECKING:
@@ -32,20 +34,13 @@ def width() -> int:
 
 
 def say(text: str) -> None:
-    """Writes the text to standard output as it is. A closed pipe is no error."""
+    """Writes the text to standard output as it is, or raises InputError if it cannot."""
     try:
         print(text, end="", flush=True)
     except BrokenPipeError:
-        # A reader that has had enough is no fault.
-        _discard_output()
-    except OSError:
-        _discard_output()
-        raise
-
-
-def _discard_output() -> None:
-    """Sends standard output nowhere, or Python would try it again as it ends, and complain."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass  # a reader that has had enough is no fault
+    except OSError as error:
+        raise InputError(f"standard output: cannot write it: {error.strerror}") from None
 
 
 def tell(text: str, dim: bool = False) -> None:
@@ -62,7 +57,8 @@ def tell(text: str, dim: bool = False) -> None:
     message = "\n".join(lines)
     if dim and has_colour(sys.stderr):
         message = _DIM + message + _RESET
-    print(message, file=sys.stderr)
+    with suppress(OSError):  # there is nowhere left to tell of it
+        print(message, file=sys.stderr)
 
 
 @dataclass(frozen=True)
