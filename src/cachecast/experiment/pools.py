@@ -11,6 +11,8 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from multiprocessing.connection import Connection, wait
 
+from numba.core.compiler_lock import global_compiler_lock
+
 from cachecast.core import wording
 from cachecast.core.errors import InputError
 
@@ -41,13 +43,19 @@ def _forked_pool(size: int) -> Iterator[Executor]:
     fork = multiprocessing.get_context("fork")
     with stop_heard, stop, ProcessPoolExecutor(size, fork, _start_worker, (stop_heard,)) as pool:
         try:
-            # Python warns of a fork beside other threads. Workers use no library that has any.
-            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                pool.submit(int)
+            _fork_workers(pool)
             yield pool
         except BaseException:
             stop.send(None)
             raise
+
+
+def _fork_workers(pool: Executor) -> None:
+    """Waits for any thread that compiles, whose lock nobody would ever release in a worker."""
+    # Python warns of a fork beside other threads. Workers use no library that has any.
+    no_warning = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
+    with global_compiler_lock, no_warning:
+        pool.submit(int)
 
 
 @contextmanager
