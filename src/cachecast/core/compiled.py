@@ -36,22 +36,38 @@ def inline(function: Function) -> Function:
     return cast(Function, compile_it(function))
 
 
-@cache
 def _fingerprint(file: Path) -> int:
     """Returns a checksum of a module and of all that it imports from this package."""
+    checksums: dict[Path, bytes] = {}
+    waiting = [file]
+    while waiting:
+        module = waiting.pop()
+        if module not in checksums:
+            checksums[module], imported = _checksum_and_imports(module)
+            waiting += imported
+    return zlib.crc32(b"".join(checksums.values()))
+
+
+@cache
+def _checksum_and_imports(file: Path) -> tuple[bytes, list[Path]]:
+    """Returns the checksum of a module alone, and the files of this package that it imports."""
     source = file.read_bytes()
-    checksum = zlib.crc32(source)
+    imported = []
     for module, names in _IMPORT.findall(source):
-        imported = _PACKAGE.joinpath(*module.decode().split("."))
-        candidates = [imported]
-        if imported.is_dir():
-            candidates = [imported / name for name in re.findall(r"\w+", names.decode())]
-        for candidate in candidates:
-            if candidate.with_suffix(".py").is_file():
-                checksum = zlib.crc32(
-                    _fingerprint(candidate.with_suffix(".py")).to_bytes(4), checksum
-                )
-    return checksum
+        path = _PACKAGE.joinpath(*module.decode().split("."))
+        if path.is_dir():
+            imported += [_home(path, name) for name in re.findall(r"\w+", names.decode())]
+        else:
+            imported.append(path.with_suffix(".py"))
+    return zlib.crc32(source).to_bytes(4), imported
+
+
+def _home(folder: Path, name: str) -> Path:
+    """Returns the file that a name in a package comes from: its own, or else the package's."""
+    module = folder / f"{name}.py"
+    if module.is_file():
+        return module
+    return folder / "__init__.py"
 
 
 @numba.extending.intrinsic  # type: ignore[untyped-decorator]
