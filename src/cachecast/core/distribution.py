@@ -60,11 +60,12 @@ class Distribution:
         return draws_needed(third_moment**2 / variance**3, variance / self.mean**2)
 
     def _draws_needed_of_pauses(self) -> float:
-        """A pause costs a miss at most, however long it is, so only its rarity counts."""
+        """A pause decides one hit at most, so only the rarity of the two extremes counts."""
         if self.kind == "lognormal":
             return 0
         _, shares_so_far = self._steps
-        return draws_needed_for(1 - shares_so_far[-2])
+        of_shortest, of_longest = shares_so_far[0], 1 - shares_so_far[-2]
+        return max(draws_needed_for(of_shortest), draws_needed_for(of_longest))
 
     def draw(self, streams: Streams, name: str, size: int) -> Array:
         """Returns so many draws from the stream of this name."""

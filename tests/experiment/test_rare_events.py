@@ -1,0 +1,78 @@
+"""Equal draws do not make a random cost certain."""
+
+import pytest
+from support import baseline, suite
+from support.scenarios import HISTORY, SHARED
+
+RARE = 0.002
+SONNET, OPUS = "claude-sonnet-4-6", "claude-opus-5"
+# Two requests: one writes 3,000 tokens and the other reads them.
+PAIR = suite(SHARED, cases=2)
+WRITE, READ = 3000 * 3.75e-6, 3000 * 0.3e-6
+USUAL = WRITE + READ
+MISS = WRITE - READ
+
+
+def rarely(usual, rare):
+    return {"weighted": [[usual, 1 - RARE], [rare, RARE]]}
+
+
+# The changes to PAIR, and what they add to its mean cost.
+EVENTS = {
+    "miss": ({"rules.miss_rate": RARE}, RARE * MISS),
+    "edit": ({"prompt.shared.changes": RARE}, RARE * MISS),
+    "failover": ({"routing": {"caches": 2, "by": "worker", "failover": RARE}}, 2 * RARE * MISS),
+    "eviction": ({"rules.survival": [["0s", 1 - RARE], ["4m", 1 - RARE], ["5m", 0]]}, RARE * MISS),
+    "long pause": ({"traffic.setup": rarely("1s", "1h")}, RARE * MISS),
+    "late write": ({"latency.write_delay": rarely(0, "1m")}, RARE * MISS),
+    "long reply": ({"output_tokens": rarely(0, 1000)}, 2 * RARE * 1000 * 15e-6),
+    "long prompt": ({"prompt.shared.tokens": rarely(3000, 9000)}, RARE * 2 * USUAL),
+}
+
+
+@pytest.mark.parametrize("event", ["miss", "long pause", "long prompt"])
+def test_auto_goes_on_until_the_event_has_shown(event):
+    changes, added = EVENTS[event]
+    row = baseline(PAIR, changes, jobs=1)
+    assert row["replications"] >= 1 / RARE
+    assert row["cost_low"] < row["cost"] < row["cost_high"]
+    assert row["cost"] == pytest.approx(USUAL + added, rel=0.005)
+
+
+HELPER = {"helper": {"prompt": [SHARED, HISTORY], "chance": RARE}}
+TALK = {"kind": "conversations", "count": 1, "turns": 2}
+UNSEEN = {name: changes for name, (changes, _) in EVENTS.items()} | {
+    "other model": {"model": {"mix": {SONNET: 1 - RARE, OPUS: RARE}, "per": "request"}},
+    "more turns": {"traffic": TALK | {"turns": rarely(2, 50)}},
+    "tool loop": {"traffic": TALK | {"tools": {"steps": rarely(0, 50)}}},
+    "sub-agent": {"traffic": TALK | {"subagents": HELPER}},
+    "other tenant": {"populations.tenant": {"count": 2, "zipf": 9}, "prompt.shared.per": "tenant"},
+}
+
+
+@pytest.mark.parametrize("event", UNSEEN)
+def test_an_event_that_did_not_show_leaves_room_in_the_intervals(event):
+    row = baseline(PAIR, UNSEEN[event] | {"replications": 5})
+    assert row["cost"] == pytest.approx(USUAL)
+    for column in ("cost", "saving", "hit_rate"):
+        assert row[f"{column}_low"] < row[column] < row[f"{column}_high"]
+
+
+def test_a_rare_large_value_is_not_hidden_by_small_noise():
+    """The first draws differ a little, and so seem to give a narrow interval."""
+    replies = {"weighted": [[100, 499.5], [101, 499.5], [2000, 1]]}
+    row = baseline(PAIR, {"output_tokens": replies}, jobs=1)
+    assert row["cost_low"] < USUAL + 2 * 102.3995 * 15e-6 < row["cost_high"]
+
+
+def test_a_rare_short_pause_is_not_hidden_by_small_noise():
+    """Both requests write, unless the pause between them is the short one."""
+    pauses = {"weighted": [["2h", 50], ["1h", 49], ["1s", 1]]}
+    row = baseline(PAIR, {"traffic.setup": pauses, "output_tokens": {"uniform": [0, 1]}}, jobs=1)
+    assert row["cost_low"] < 2 * WRITE - 0.01 * MISS + 15e-6 < row["cost_high"]
+
+
+def test_a_cost_without_chance_is_certain():
+    row = baseline(PAIR, {"output_tokens": {"weighted": [[0, 1], [0, 9]]}})
+    assert row["replications"] == 1
+    assert row["cost_low"] == row["cost_high"] == pytest.approx(USUAL)
