@@ -17,7 +17,7 @@ class Wording:
 
     def setting(self, key: str, value: str) -> str:
         """Returns the way to give a dotted key this value."""
-        return f'set={{"{key}": "{value}"}}'
+        return f'set=["{key}={value}"]'
 
     def command(self, name: str) -> str:
         """Returns the way to call the command of this name."""
