@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from cachecast.core import arrays
+
 pytest.register_assert_rewrite("support")
 
 settings.register_profile(
@@ -22,6 +24,13 @@ def data():
     if not os.environ.get("CACHECAST_DATA"):
         pytest.skip("CACHECAST_DATA does not name the public data")
     return Path(os.environ["CACHECAST_DATA"])
+
+
+@pytest.fixture(autouse=True)
+def shared_zeros_stay_zero():
+    """A write to them, from Python or from a kernel, would change every later result."""
+    yield
+    assert not arrays._ZEROS.any()
 
 
 @pytest.fixture
