@@ -222,7 +222,9 @@ def _scenario_or_logs(source: Source | Iterable[File]) -> Source | list[Path]:
 
 
 def _log_setup(changes: list[Change]) -> LogSetup:
-    return LogSetup.from_document(Document({}).changed(changes))
+    setup = LogSetup.from_document(Document({}).changed(changes))
+    setup.check_lifetimes_agree()  # the policies that are tried on top may overrule each other
+    return setup
 
 
 def _body_source(body: File | dict[str, Any]) -> Path | dict[str, Any]:

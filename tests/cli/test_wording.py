@@ -66,6 +66,7 @@ def said_in_a_shell(name, arguments, keywords):
         ("replay", ["own.jsonl"], {}, SET),
         ("replay", ["other.jsonl"], {}, SET),
         ("fit", ["agent.jsonl"], {"model": "gpt-4o"}, ("`model`", "--model")),
+        ("models", [], {"as_of": "soon"}, ("`as_of`", "--as-of")),
         ("diff", ["a.json", "a.json"], {}, ("`model`", "--model")),
     ],
 )

@@ -1,8 +1,10 @@
 """Equal draws do not make a random cost certain."""
 
 import pytest
-from support import baseline, suite
+from support import baseline, rows, scenario, suite
 from support.scenarios import HISTORY, SHARED
+
+import cachecast
 
 RARE = 0.002
 SONNET, OPUS = "claude-sonnet-4-6", "claude-opus-5"
@@ -76,3 +78,38 @@ def test_a_cost_without_chance_is_certain():
     row = baseline(PAIR, {"output_tokens": {"weighted": [[0, 1], [0, 9]]}})
     assert row["replications"] == 1
     assert row["cost_low"] == row["cost_high"] == pytest.approx(USUAL)
+
+
+def test_equal_draws_do_not_make_a_difference_certain():
+    source = PAIR | {"replications": 5, "variants": {"lossy": {"rules.miss_rate": RARE}}}
+    row = rows(cachecast.run(source))["lossy"]
+    assert row["cost_difference_low"] < RARE * MISS < row["cost_difference_high"]
+
+
+def test_replications_without_a_request_do_not_make_the_cost_certain():
+    row = baseline(scenario(traffic={"kind": "poisson", "rate": "0.05/month"}, replications=5))
+    assert row["requests"] == 0
+    assert row["cost_high"] is None or row["cost_high"] > 0.05 * 20_000 * 3.75e-6
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"traffic.setup": {"exponential": "65s"}},
+        {"traffic.setup": {"lognormal": {"median": "10s", "p90": "65s"}}},
+        {"rules.survival": [["0s", 0.99], ["4m", 0.99], ["5m", 0]]},
+    ],
+    ids=["exponential pause", "lognormal pause", "survival"],
+)
+def test_a_rare_miss_is_not_hidden_by_small_noise(changes):
+    """In each of these, the second request misses about once in 100 times."""
+    row = baseline(PAIR, changes | {"output_tokens": {"uniform": [0, 1]}}, jobs=1)
+    assert row["cost_low"] < USUAL + 0.01 * MISS + 15e-6 < row["cost_high"]
+
+
+def test_a_rare_burst_is_waited_for_or_told_of():
+    """The bursts bring 360 of a mean day's 1,800 requests, each of which costs a read at least."""
+    states = [{"rate": "1/m", "lasts": "1000d"}, {"rate": "100/s", "lasts": "1h"}]
+    report = cachecast.run(scenario(traffic={"kind": "mmpp", "states": states}, duration="1d"))
+    is_told = any("Set `replications` for more" in note for note in report.notes)
+    assert is_told or rows(report)["baseline"]["cost_high"] > 1800 * 20_000 * 0.3e-6

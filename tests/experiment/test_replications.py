@@ -15,7 +15,11 @@ def test_variants_meet_the_same_traffic():
     variants = {"long": {"prompt.shared.cache": "1h"}, "same": {}}
     found = rows(cachecast.run(scenario(prompt=[SHARED, question], variants=variants)))
     assert found["long"]["uncached_tokens"] == found["baseline"]["uncached_tokens"]
-    assert found["same"]["cost_difference_low"] == found["same"]["cost_difference_high"] == 0
+    same = found["same"]
+    assert same["cost_difference"] == 0
+    # Paired runs have no spread, which leaves only the allowance for three unseen misses.
+    unseen = 3 * same["cost_without_cache"] / same["requests"] / same["replications"]
+    assert same["cost_difference_high"] == pytest.approx(unseen)
 
 
 def test_auto_replications_reach_their_precision():

@@ -55,3 +55,34 @@ def test_a_length_that_recurs_and_is_never_read_is_not_shared(tmp_path):
     usage = {"model": "claude-sonnet-5", "input_tokens": 0, "cache_creation_input_tokens": 5000}
     log = write_lines(tmp_path / "u.jsonl", [usage | {"time": time} for time in (0, 10, 900, 1800)])
     assert rows(cachecast.replay(log))["1h"]["read_tokens"] == 0
+
+
+def test_a_batch_has_its_discount_before_the_price_list_says_so(tmp_path):
+    usage = {"input_tokens": 100_000, "service_tier": "batch"}
+    report = replay(tmp_path, [{"time": "2026-09-01T00:00:00Z", "model": SONNET, "usage": usage}])
+    assert rows(report)["baseline"]["billed_cost"] == pytest.approx(0.15)
+    assert "the same share of the standard ones" in " ".join(report.notes)
+
+
+def test_deepseek_has_the_reads_that_its_log_shows(tmp_path):
+    """By its rules alone, the third request would be the first to hit."""
+    lines = [
+        {"time": 60 * n, "model": "deepseek-flash", "session_id": f"s{n}"}
+        | {"prompt_tokens": 100_500, "prompt_cache_hit_tokens": 100_000 * (n > 0)}
+        for n in range(3)
+    ]
+    assert rows(replay(tmp_path, lines))["baseline"]["read_tokens"] == 200_000
+
+
+def test_a_mooncake_conversation_goes_on_though_its_last_block_filled_up(tmp_path):
+    lines = [
+        {"timestamp": 0, "input_length": 5200, "hash_ids": [*range(10), 90]},
+        {"timestamp": 30_000, "input_length": 6200, "hash_ids": [*range(12), 91]},
+    ]
+    sticky = {"routing": {"caches": 2, "by": "conversation"}}
+    assert rows(replay(tmp_path, lines, sticky, model=SONNET))["baseline"]["read_tokens"] == 5120
+
+
+def test_no_cache_is_named_when_every_policy_loses(tmp_path):
+    text = replay(tmp_path, loop([90_000, 90_000], bodies=False)).to_text()
+    assert "No cache would have cost $0.011 less" in " ".join(text.split())

@@ -109,3 +109,9 @@ def test_a_sub_agent_that_is_never_started():
     helpers = {"helper": HELPERS["helper"] | {"chance": 0}}
     traffic = {"kind": "conversations", "count": 2, "turns": 3, "subagents": helpers}
     assert baseline(quiet(traffic, keep_alive={"every": "4m"}))["requests"] == 6
+
+
+@pytest.mark.parametrize("by", ["day", "hour"])
+def test_a_duration_shorter_than_an_instant_has_a_first_day(by):
+    report = cachecast.run(scenario(duration="0.0001ms", replications=2), by=by)
+    assert report.results["requests"].to_list() == [0]

@@ -90,3 +90,9 @@ def test_a_prompt_at_the_limit_is_served(here):
 )
 def test_a_history_that_is_cut_may_go_on(cut):
     assert baseline(chat({"adds": "1M"} | cut, turns=500))["requests"] >= 500
+
+
+@pytest.mark.parametrize("keys", [{"suffix": "60M"}, {"set": {"token_scale": 2}}])
+def test_an_estimate_is_refused(keys):
+    with pytest.raises(InputError, match=LIMIT):
+        cachecast.estimate(SONNET, "60M", rate="1/h", **keys)

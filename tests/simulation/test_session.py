@@ -181,3 +181,12 @@ def test_a_live_prefix_is_stored_though_nothing_says_that_it_will_return():
         (2000, 2000, None),
         (0, 4000, "expired"),
     ]
+
+
+def test_a_live_request_from_the_past_leaves_no_trace():
+    sessions = refusing, undisturbed = [LiveSession(catalogue.resolve(MODELS[0])) for _ in range(2)]
+    for session in sessions:
+        session.serve(live(100, [1]))
+    with pytest.raises(InputError, match="time cannot go back"):
+        refusing.serve(live(50, [2]))
+    assert answer(refusing.serve(live(110, [2]))) == answer(undisturbed.serve(live(110, [2])))

@@ -98,3 +98,14 @@ def test_request_bodies():
         except cachecast.InputError:
             outcomes.add(False)
     assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("tier", "price"), [({"speed": "fast"}, 10), ({"inference_geo": "us"}, 5.5)]
+)
+def test_another_tier_loses_the_prefix_at_its_own_price(tier, price):
+    first = body() | {"model": "claude-opus-5"}
+    row = cachecast.diff(first, first | tier).results.row(0, named=True)
+    cached = cachecast.diff(first, first).results["read_tokens"][0]
+    assert (row["read_tokens"], row["lost_tokens"]) == (0, cached)
+    assert row["cost"] == pytest.approx(cached * price * (1.25 - 0.1) / 1e6)

@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 from support import baseline, command, write_lines
-from support.sessions import loop, tiered
+from support.sessions import loop, tiered, used
 
 import cachecast
 from cachecast.scenario.yaml_text import parse_yaml
@@ -73,3 +73,15 @@ def test_a_fitted_scenario_costs_what_its_log_did(data, logs):
     log, fitted = report.findings.rows[0], baseline(report.scenario, {"replications": 100}, seed=7)
     each = log["billed_cost"] / log["billed_requests"]
     assert fitted["cost"] / fitted["requests"] == pytest.approx(each, rel=0.1)
+
+
+def test_a_history_that_the_log_kept_whole_is_not_trimmed(tmp_path):
+    lines = [
+        used(1000 * n + 30 * call, 10_000 * call, 10_000, session_id=f"s{n}")
+        for n in range(30)
+        for call in range(4)
+    ]
+    row = cachecast.fit(write_lines(tmp_path / "log.jsonl", lines), jobs=1).results.row(
+        0, named=True
+    )
+    assert row["token_hit_rate"] == pytest.approx(0.6, abs=0.01)

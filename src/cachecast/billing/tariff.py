@@ -44,6 +44,8 @@ class Tariff:
     """Seconds from the start of the first hour to time 0."""
     dated: str
     """The date of the prices, in words."""
+    assumes_tier: bool
+    """Its tier is used at a date for which the list has only the standard prices."""
 
     def first_bands(self, time: Floats) -> Ints:
         """Returns the band of a short prompt at each of these times."""
@@ -67,6 +69,7 @@ class _Card(NamedTuple):
     standard: Step
     """For a short prompt, in no special tier."""
     paid: tuple[Step, ...]
+    assumes_tier: bool = False
 
 
 class _Pricing(NamedTuple):
@@ -116,6 +119,7 @@ def _tariff(model: _Pricing, calendar: Calendar | None) -> Tariff:
         hourly=np.array(periods) * len(edges),
         offset=offset,
         dated=dated,
+        assumes_tier=any(card.assumes_tier for card in cards),
     )
 
 
@@ -153,7 +157,8 @@ def _card(model: _Pricing, when: datetime) -> _Card:
         when = when.replace(hour=0)
     paid = price_list.steps(model.listing, when, settings)
     standard = price_list.steps(model.listing, when, {})[0]
-    return _Card(standard, tuple(_scaled(step, factor) for step in paid))
+    assumes_tier = bool(price_list.listed_later(model.listing, when, settings))
+    return _Card(standard, tuple(_scaled(step, factor) for step in paid), assumes_tier)
 
 
 def _scaled(step: Step, factor: float) -> Step:

@@ -45,7 +45,11 @@ def look_up(
         store(memory, rules, stop["key"], machine, now, now, asks_long)
     entry = find_entry(memory, stop["key"], machine)
     state = state_of(entry, now)
-    if state == RACE and entry["ready"] == np.inf:
+    is_only_noted = state == RACE and entry["ready"] == np.inf
+    if is_only_noted and is_measured(stop):
+        entry["ready"] = now  # the log shows that a unit ended here
+        state = READABLE
+    elif is_only_noted:
         state = COLD + ONLY_NOTED
     elif state == COLD and rules.routed:
         state = state_of(find_entry(memory, stop["key"], ANYWHERE), now)

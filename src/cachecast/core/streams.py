@@ -57,7 +57,7 @@ class Streams:
         self.count_draws(name, size, needed)
         return self[name].random(size)
 
-    def count_draws(self, name: str, size: int, needed: float) -> None:
+    def count_draws(self, name: str, size: float, needed: float) -> None:
         """Adds some draws to the coverage of a quantity."""
         if needed:
             self.coverage[name] += size / needed

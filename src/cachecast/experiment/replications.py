@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from cachecast.experiment import budget
-from cachecast.experiment.intervals import UNSEEN, are_equal, cost_margin
+from cachecast.experiment.intervals import are_equal
 from cachecast.experiment.runner import Runner, Task
 from cachecast.experiment.sample import Sample
 from cachecast.simulation.plan import Plan
@@ -111,7 +111,7 @@ class Comparison:
 
 
 def _relative_margin(sample: Sample) -> float:
-    margin = cost_margin(sample.costs)
+    margin = sample.cost_margin
     if margin is None or not sample.mean_cost:
         return math.inf
     return margin / sample.mean_cost
@@ -119,9 +119,12 @@ def _relative_margin(sample: Sample) -> float:
 
 def _shortfall(sample: Sample) -> float:
     """Returns how many times as many replications the precision needs."""
-    if are_equal(sample.costs) and sample.mean_cost:
-        return UNSEEN / PRECISION / len(sample.costs)
-    return (_relative_margin(sample) / PRECISION) ** 2
+    excess = _relative_margin(sample) / PRECISION
+    # What allows for unseen events falls with the count, and a spread only with its root.
+    is_mostly_unseen = 2 * sample.unseen_misses > (sample.cost_margin or math.inf)
+    if are_equal(sample.costs) or is_mostly_unseen:
+        return excess
+    return excess**2
 
 
 def _always_draws(plan: Plan) -> bool:

@@ -12,6 +12,7 @@ from cachecast.core.arrays import Array, Floats, Ints
 from cachecast.core.errors import InputError
 from cachecast.core.quantities import MOST_TOKENS
 from cachecast.core.streams import Streams
+from cachecast.experiment.intervals import UNSEEN, cost_margin
 from cachecast.simulation.caches import Counts
 from cachecast.simulation.engine import Engine, Watchers
 from cachecast.simulation.pipeline import empty_counts
@@ -79,6 +80,22 @@ class Sample:
     def mean_cost(self) -> float:
         """Returns the cost of a mean replication."""
         return float(self.costs.mean())
+
+    @property
+    def unseen_misses(self) -> float:
+        """Returns what misses too rare to have been seen yet could add to the mean cost."""
+        if not self.mean_totals[:, usage.CACHEABLE].any():
+            return 0.0
+        plain_request = self.series[:, PLAIN_COST].mean() / self.requests
+        return float(UNSEEN * plain_request / self.count)
+
+    @property
+    def cost_margin(self) -> float | None:
+        """Returns half the width of a random cost's interval, or None if nothing shows one."""
+        half = cost_margin(self.costs)
+        if half is None or not self.requests:
+            return None
+        return half + self.unseen_misses
 
     @property
     def least_coverage(self) -> float:

@@ -1,7 +1,7 @@
 """List prices, from the data that ships in genai-prices. Nothing is downloaded."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, date, datetime, time
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -94,7 +94,46 @@ def priced_settings(listing: Listing, settings: Mapping[str, str]) -> dict[str, 
 
 
 def steps(listing: Listing, when: datetime, settings: dict[str, str]) -> tuple[Step, ...]:
-    """Returns the prices at that time and under those settings, for each length of prompt."""
+    """Returns the prices at that time and under those settings, for each length of prompt.
+
+    The list gives many tiers only from the day on which it took them in, and the standard prices
+    before that. Such a tier is taken to have stood to the standard as it did on that day.
+    """
+    later = listed_later(listing, when, settings)
+    known = {key: value for key, value in settings.items() if key not in later}
+    found = _listed_steps(listing, when, known)
+    for key, first_day in later.items():
+        standard = _listed_steps(listing, first_day, {})[0]
+        in_tier = _listed_steps(listing, first_day, {key: settings[key]})[0]
+        found = tuple(_in_proportion(step, in_tier, standard) for step in found)
+    return found
+
+
+def listed_later(listing: Listing, when: datetime, settings: dict[str, str]) -> dict[str, datetime]:
+    """Returns the key of each setting whose prices the list gives only later, and from when."""
+    variants = _entry(listing).price_variants or []
+    later = {}
+    for key, value in settings.items():
+        conditions = [variant.constraint for variant in variants if variant.when == {key: value}]
+        first_day = min(
+            (getattr(each, "start_date", date.min) for each in conditions), default=date.min
+        )
+        if first_day > when.date():
+            later[key] = datetime.combine(first_day, time(), UTC)
+    return later
+
+
+def _in_proportion(step: Step, in_tier: Step, standard: Step) -> Step:
+    """Returns the step with each price moved as it is from `standard` to `in_tier`."""
+    prices = []
+    for price, tiered, usual in zip(step[1:], in_tier[1:], standard[1:], strict=True):
+        if price is not None and tiered is not None and usual:
+            price *= tiered / usual
+        prices.append(price)
+    return Step._make([step.above, *prices])
+
+
+def _listed_steps(listing: Listing, when: datetime, settings: dict[str, str]) -> tuple[Step, ...]:
     listed = _entry(listing).get_prices(min(when, listing.until or when), settings)
     keys = ["input", "output", "cache_read", "cache_write", "cache_write_1h"]
     prices = [getattr(listed, f"{key}_mtok") for key in keys]

@@ -24,12 +24,15 @@ class Links(NamedTuple):
     """The request that began its conversation."""
 
 
-def links_of(prompts: Prompts, slots: int) -> Links:
-    """Returns the links among these prompts, whose prefixes have so many slots."""
+def links_of(prompts: Prompts, slots: int, last: Ints) -> Links:
+    """Returns the links among these prompts, whose prefixes have so many slots.
+
+    `last` is where each prompt's last stop is that a later prompt could send again.
+    """
     count = len(prompts.first)
     links = Links(parent=np.full(count, NONE), opener=np.full(count, NONE))
     newest, older = np.full(slots, NONE), np.full(count, NONE)
-    _link(prompts.stops, prompts.first, prompts.last_blocks(), newest, older, links)
+    _link(prompts.stops, prompts.first, last, newest, older, links)
     return links
 
 

@@ -7,20 +7,23 @@ import numpy as np
 
 from cachecast.cache import stops as flag
 from cachecast.cache.causes import EVICTED, TOO_SHORT
-from cachecast.cache.stops import Prompts, clear_flag, copied
+from cachecast.cache.kinds.grid import REPORTED_STEP
+from cachecast.cache.stops import Prompts, clear_flag, copied, has_flag
+from cachecast.cache.usage import READ
 from cachecast.client.breakpoints import UNSAID, Asked, RefusedError, set_breakpoints
 from cachecast.core import wording
-from cachecast.core.arrays import Ints
+from cachecast.core.arrays import Bools, Ints
 from cachecast.core.errors import InputError
 from cachecast.providers.markers import Marker
 from cachecast.providers.model import Model
+from cachecast.providers.rules import Rules
 from cachecast.replaying.models import is_same_cache
 from cachecast.replaying.recording import Recording
 from cachecast.scenario.schema import LogSetup
 from cachecast.simulation.source import client_of
 from cachecast.traffic.context import Context
 
-_RULES_OF_ROUNDING = {"kind", "step", "min_tokens", "tail_tokens", "hidden_tokens", "whole_units"}
+_RULES_OF_ROUNDING = ("kind", "step", "min_tokens", "tail_tokens", "hidden_tokens", "whole_units")
 # An outline has so many breakpoints at most: on its head, its long part and its end.
 _MOST_INFERRED = 3
 _NO_MARKER = 0
@@ -47,7 +50,7 @@ def marked(
     for number, (was, now) in enumerate(zip(logged, serving, strict=True)):
         rows = np.flatnonzero(recording.log.requests.model == number)
         if recording.log.is_billed:
-            _forget_what_no_longer_holds(prompts.of(rows), not is_same_cache(was, now), setup)
+            _forget_what_no_longer_holds(recording, prompts, rows, was, now, setup)
         if now.rules.has_breakpoints:
             marks.append(_mark(recording, prompts, rows, was, now, setup))
         else:
@@ -55,20 +58,52 @@ def marked(
     return Marked(prompts, marks)
 
 
-def _forget_what_no_longer_holds(prompts: Prompts, is_swapped: bool, setup: LogSetup) -> None:
-    """What the client did stays. The logged cache's rounding and luck do not apply to another."""
+def _forget_what_no_longer_holds(
+    recording: Recording, prompts: Prompts, rows: Ints, logged: Model, model: Model, setup: LogSetup
+) -> None:
+    """Clears what was inferred from these requests' logged reads, where the cache is now another.
+
+    What the client did, such as an edit, stays.
+    """
+    is_swapped = not is_same_cache(logged, model)
     is_off = setup.ttl is False and not setup.head_ttl
-    rounds_otherwise = setup.token_scale != 1 or setup.rules.model_fields_set & _RULES_OF_ROUNDING
-    if not (is_swapped or is_off or rounds_otherwise):
-        return
+    if is_swapped or is_off or _rounding(logged.rules) != _rounding(model.rules):
+        _round_by_the_rules(prompts.of(rows))
+    elif setup.token_scale != 1:
+        _round_by_the_rules(prompts.of(rows[_follow_the_rules(recording, rows, logged.rules)]))
+    if is_swapped:
+        stops, own = prompts.stops, prompts.of(rows).indices()
+        was_evicted = stops["cause"][own] == EVICTED
+        was_sent = has_flag(stops, flag.SENT)[own]
+        clear_flag(stops, own[was_evicted], flag.WITHHELD)
+        clear_flag(stops, own[was_sent], flag.WARM)
+    if is_off:
+        clear_flag(prompts.stops, prompts.of(rows).indices(), flag.WARM)
+
+
+def _rounding(rules: Rules) -> list[object]:
+    return [getattr(rules, key) for key in _RULES_OF_ROUNDING]
+
+
+def _round_by_the_rules(prompts: Prompts) -> None:
+    """Lets the cache's rules say where these reads end, in place of the log."""
     stops, own = prompts.stops, prompts.indices()
     clear_flag(stops, own, flag.MEASURED)
     clear_flag(stops, own[stops["cause"][own] == TOO_SHORT], flag.WITHHELD)
-    if is_swapped:
-        clear_flag(stops, own[stops["cause"][own] == EVICTED], flag.WITHHELD)
-        clear_flag(stops, own[stops["flags"][own] & flag.SENT > 0], flag.WARM)
-    if is_off:
-        clear_flag(stops, own, flag.WARM)
+
+
+def _follow_the_rules(recording: Recording, rows: Ints, rules: Rules) -> Bools:
+    """Returns which logged reads end where the rules could. The others are scaled as they are."""
+    prompts = recording.prompts.of(rows)
+    stops = prompts.stops[prompts.indices()]
+    read = recording.log.requests.usage[rows, READ]
+    is_cut_off = has_flag(stops, flag.WITHHELD) & (stops["cause"] == TOO_SHORT)
+    shared = read.copy()
+    np.maximum.at(shared, prompts.owners()[is_cut_off], stops["tokens"][is_cut_off])
+    short_of_a_step = -(read + rules.hidden_tokens) % rules.step
+    most_cut_off = rules.step + rules.tail_tokens + short_of_a_step
+    follows = (short_of_a_step < REPORTED_STEP) & (shared - read < most_cut_off)
+    return np.asarray(follows | (read == 0))
 
 
 def _mark(

@@ -38,10 +38,7 @@ def reconciled(recording: Recording, logged: Sequence[Model], alive: Floats | No
     if alive is not None:
         recording = replace(recording, miss_draws=_fated_draws(alive, evidence.lost_history()))
     # Without rounding, a simulated read ends at a stop, and so can be compared with the log's.
-    unrounded = [
-        model.with_rules(model.rules.changed(step=1, tail_tokens=0, whole_units=False))
-        for model in logged
-    ]
+    unrounded = [model.with_rules(model.rules.changed(step=1, tail_tokens=0)) for model in logged]
     for _ in range(_MOST_PASSES):
         plan = Replayer(recording, unrounded).plan(LogSetup())
         simulated = outcomes_by_row(plan).tokens[:, READ]

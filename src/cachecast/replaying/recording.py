@@ -47,7 +47,11 @@ class Recording:
     @cached_property
     def links(self) -> Links:
         """Returns which request of a log of content continues which."""
-        return links_of(self.prompts, self.slots)
+        last = self.prompts.last_blocks()
+        if self.log.markers_assumed:
+            # The marker is on the last whole block. What follows gets another id as it fills up.
+            last = np.flatnonzero(self.prompts.stops["mark"])
+        return links_of(self.prompts, self.slots, last)
 
     @cached_property
     def longest_replies(self) -> Floats:

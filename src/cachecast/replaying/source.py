@@ -1,13 +1,13 @@
 """A recording as a source of requests."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cachecast.billing.tariff import Calendar
 from cachecast.cache.usage import OUTPUT, Outcomes
-from cachecast.core import keys
+from cachecast.core import keys, wording
 from cachecast.core.arrays import Floats, Ints, sums_within
 from cachecast.experiment.sample import simulate
 from cachecast.logs.combined import CombinedLog
@@ -30,7 +30,6 @@ from cachecast.traffic.history import BLOCKS_PER_CALL
 from cachecast.traffic.requests import Requests
 
 _KEYS_OF_MARKING = {"model", "rules", "auto_cache", "ttl", "head_ttl", "token_scale", "batch"}
-_RULES_OF_CHANCE = {"miss_rate", "survival", "retention"}
 
 
 def calendar_of(log: CombinedLog) -> Calendar:
@@ -80,6 +79,12 @@ class Replayer:
                 name_pinged_prefixes(own.prompts, recording.links)
             self._last_marked = key, own
         return self._last_marked[1]
+
+
+def _has_same_chances(logged: Model, serving: Model) -> bool:
+    was, now = logged.rules, serving.rules
+    same_losses = (was.curve, was.early_losses) == (now.curve, now.early_losses)
+    return is_same_cache(logged, serving) and same_losses and was.miss_rate == now.miss_rate
 
 
 @dataclass(frozen=True)
@@ -205,9 +210,9 @@ class _LoggedSource:
     def _miss_draws(self) -> Floats | None:
         """The logged fates hold as long as the cache and its chances are the same."""
         draws = self.recording.miss_draws
-        if draws is None or self.setup.rules.model_fields_set & _RULES_OF_CHANCE:
+        if draws is None:
             return None
-        is_same = np.array(list(map(is_same_cache, self.logged, self.serving)))
+        is_same = np.array(list(map(_has_same_chances, self.logged, self.serving)))
         return np.where(is_same[self.recording.log.requests.model], draws, np.nan)
 
     def _notes(self) -> list[str]:
@@ -219,9 +224,20 @@ class _LoggedSource:
                     for tier in logged.tiers
                     if tier not in model.tiers
                 ]
-        has_breakpoints = any(model.rules.has_breakpoints for model in self.serving)
-        if self.recording.log.markers_assumed and has_breakpoints:
-            notes.append(
-                "Assumed: a breakpoint on each request's last whole block; the trace has none."
-            )
+        if any(model.rules.has_breakpoints for model in self.serving):
+            notes += self._breakpoint_notes()
         return notes
+
+    def _breakpoint_notes(self) -> Iterator[str]:
+        setup, prompts = self.setup, self.marked.prompts
+        if self.recording.log.markers_assumed:
+            yield "Assumed: a breakpoint on each request's last whole block; the trace has none."
+        if (setup.ttl or setup.head_ttl) and not any(self.marked.marks):
+            yield (
+                "No request has a breakpoint that a lifetime could be given to. "
+                f"{wording.setting('auto_cache', 'true')} adds one at the end of each."
+            )
+        elif setup.head_ttl and setup.ttl is not False:
+            breakpoints = np.bincount(prompts.owners(), prompts.stops["mark"] > 0)
+            if breakpoints.max() < 2:
+                yield "No request has several breakpoints, so `head_ttl` changes nothing."

@@ -148,6 +148,17 @@ class LogSetup(Setup):
                 )
         return data
 
+    def check_lifetimes_agree(self) -> None:
+        """Raises InputError if `ttl` would overrule what the user asks of `auto_cache`."""
+        if self.ttl is None or not self.auto_cache:
+            return
+        if self.ttl is False or not (self.auto_cache is True or self.auto_cache == self.ttl):
+            with self.locating("auto_cache"):
+                raise InputError(
+                    "`ttl` is for every breakpoint, the automatic one too, and says otherwise. "
+                    "Set `auto_cache` to true, and `ttl` to the lifetime"
+                )
+
 
 def _keys(data: Any) -> list[Any]:
     if isinstance(data, dict):

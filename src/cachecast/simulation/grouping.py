@@ -56,8 +56,8 @@ def grouping(by: str | None, choices: dict[str, Groups], seconds: float) -> Grou
     """Returns the grouping that `by` names among the choices, or among the days and the hours."""
     if by is None:
         return None
-    periods = {name: int(min(seconds / size + 1, MOST_GROUPS)) for name, size in _PERIODS.items()}
-    choices = choices | periods
+    for name, size in _PERIODS.items():
+        choices = choices | {name: int(np.clip(seconds / size + 1, 1, MOST_GROUPS))}
     if by not in choices:
         by = by.lower()
     if by not in choices:

@@ -49,6 +49,7 @@ class LiveSession:
 
     def serve(self, request: LiveRequest) -> Reply:
         """Serves the request, or raises RefusedError if its provider would refuse it."""
+        self._session.wait(request.time)  # refuses a time in the past, before anything is noted
         self._prompts.prepare(request)
         return self._session.serve(
             Requests(

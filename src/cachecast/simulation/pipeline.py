@@ -130,7 +130,7 @@ def _add_composed(outgoing: Outgoing, composed: Composed) -> None:
         outgoing.history_blocks = histories.blocks
         outgoing.history_calls = histories.calls
     if composed.miss_draws is not None:
-        outgoing.miss_draw = composed.miss_draws
+        outgoing.miss_draw = np.nan_to_num(composed.miss_draws)
         outgoing.is_fated = ~np.isnan(composed.miss_draws)
 
 

@@ -16,6 +16,7 @@ from cachecast.core.arrays import Floats
 from cachecast.core.errors import InputError
 from cachecast.core.quantities import (
     MONTH,
+    MOST_TOKENS,
     POSITIVE,
     Count,
     Rate,
@@ -187,6 +188,10 @@ def _one_request(
     """Returns the totals of a mean request, in one band. `unread` is the class of a miss."""
     sizes = np.array([question.prefix, question.suffix, question.output])
     prefix, suffix, output = Context(token_scale=scenario.token_scale).scaled(sizes)
+    if prefix + suffix > MOST_TOKENS:
+        raise InputError(
+            f"a prompt of {prefix + suffix:,} tokens is past the limit of {MOST_TOKENS:,}"
+        )
     cacheable = prefix if prefix >= model.rules.min_tokens else 0
     totals = np.zeros(usage.TOTALS_WIDTH)
     totals[usage.REQUESTS] = 1

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from cachecast.billing.tariff import Tariff, tariff_of
 from cachecast.cache import usage
+from cachecast.core import wording
+from cachecast.core.errors import InputError
 from cachecast.providers import catalogue
 from cachecast.providers.model import Model
 from cachecast.providers.prices import Prices
@@ -18,7 +20,10 @@ class Models(Findings):
 
 def models(name: str | None, as_of: object = None) -> Models:
     """Returns the row of the model of this name, or of every model, at the prices of a date."""
-    prices = Prices.parse({"as_of": as_of})
+    try:
+        prices = Prices.parse({"as_of": as_of})
+    except InputError as error:
+        raise InputError(f"{wording.option('as_of')}: {error}") from None
     names = [name] if name else catalogue.model_names()
     return Models(rows=[_row(catalogue.resolve(each, prices=prices)) for each in names])
 

@@ -20,7 +20,7 @@ from cachecast.core.table import has_room
 from cachecast.providers.rules import Rules
 
 # OpenAI reports cached tokens in multiples of this, whatever the model's own step.
-_REPORTED_STEP = 128
+REPORTED_STEP = 128
 _NOTHING_LONG = -1
 
 
@@ -148,7 +148,7 @@ def _read_at(rules: KernelRules, hit: Any, total: int) -> int:
         shared = max(shared - rules.tail_tokens, 0)
     read = (shared + rules.hidden_tokens) // rules.step * rules.step - rules.hidden_tokens
     if rules.hidden_tokens:
-        read -= read % min(_REPORTED_STEP, rules.step)
+        read -= read % min(REPORTED_STEP, rules.step)
     if read < rules.min_tokens:
         return 0
     return read

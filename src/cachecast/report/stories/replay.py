@@ -39,7 +39,10 @@ def replay_story(replay: Replay) -> Story:
     baseline = replay.baseline
     policies = cached_variants(replay.totals)
     advice = better_choice(policies, period=None, in_the_past=True)
-    if advice is None:
+    if advice is None and baseline["saving"] < -NEGLIGIBLE_SHARE:
+        loss = baseline["cost"] - baseline["cost_without_cache"]
+        advice = f"No cache would have cost {money(loss)} less."
+    elif advice is None:
         advice = "No other policy tried is cheaper."
     story = Story(title(replay, baseline), paragraph(_against_the_bill(replay), advice))
     story.add(

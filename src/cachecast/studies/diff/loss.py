@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cachecast.billing.tariff import Tariff
+from cachecast.billing.tariff import tariff_of
 from cachecast.cache import usage
 from cachecast.client.breakpoints import RefusedError
 from cachecast.core.arrays import Array
@@ -33,11 +33,13 @@ class Loss(NamedTuple):
     cost: float
 
 
-def loss_of(first: Side, second: Side, change: FirstChange, model: Model, tariff: Tariff) -> Loss:
+def loss_of(
+    first: Side, second: Side, change: FirstChange, model: Model, shares_cache: bool
+) -> Loss:
     """Returns what the change costs the second request, or raises InputError if one is refused."""
     session = LiveSession(model)
     stored = _served(session, first.request, "first")
-    if change.kind == "model":
+    if not shares_cache:
         session = LiveSession(model)
     reply = _served(session, second.request, "second")
     read = int(reply.tokens[usage.READ])
@@ -54,7 +56,7 @@ def loss_of(first: Side, second: Side, change: FirstChange, model: Model, tariff
     long_end = reply.stops["tokens"][reply.stops["mark"] == LONG].max(initial=0)
     missed[0, usage.LONG_WRITE] = np.clip(long_end - read, 0, lost)
     missed[0, usage.WRITE] = lost - missed[0, usage.LONG_WRITE]
-    cost = tariff.mean_prices(reply.stops["tokens"][-1]).cost_above_read(missed)
+    cost = tariff_of(model).mean_prices(reply.stops["tokens"][-1]).cost_above_read(missed)
     return Loss(reply.stops, shared, read, lost, float(cost))
 
 

@@ -22,6 +22,7 @@ from cachecast.logs.rows import keys_of
 from cachecast.logs.usage.columns import UsageColumns, is_wanted
 from cachecast.logs.usage.fields import is_packed
 from cachecast.logs.usage.table import logged_requests
+from cachecast.providers.prices import ServiceTier
 from cachecast.simulation.live import LiveRequest
 from cachecast.wire.block import Body, continued
 from cachecast.wire.body import read_body, request_in
@@ -32,6 +33,7 @@ Source = Path | dict[str, Any]
 class _Read(NamedTuple):
     body: Body
     model: str | None
+    tier: ServiceTier
     id: int
     usage: list[int] | None
 
@@ -42,6 +44,7 @@ class Side:
 
     body: Body
     model: str | None
+    tier: ServiceTier
     request: LiveRequest
     is_measured: bool
     """Its usage was logged."""
@@ -65,8 +68,8 @@ def read_pair(first: Source, second: Source) -> tuple[Side, Side]:
     earlier, later = _read(first, reading), _read(second, reading)
     both = earlier, later._replace(body=_with_earlier_turns(later.body, earlier))
     prompts = [
-        BodyPrompt(list(map(reading.pieces.of, body.blocks)), bool(body.auto), usage)
-        for body, _, _, usage in both
+        BodyPrompt(list(map(reading.pieces.of, read.body.blocks)), bool(read.body.auto), read.usage)
+        for read in both
     ]
     blocks, counts = measured_blocks(prompts, reading.pieces, reading.marker_number, blind=False)
     autos = [UNSAID if r.body.auto is None else reading.marker_number(r.body.auto) for r in both]
@@ -78,7 +81,9 @@ def read_pair(first: Source, second: Source) -> tuple[Side, Side]:
             markers=reading.markers,
             auto=autos[number],
         )
-        sides.append(Side(read.body, read.model, request, is_measured=read.usage is not None))
+        sides.append(
+            Side(read.body, read.model, read.tier, request, is_measured=read.usage is not None)
+        )
     return sides[0], sides[1]
 
 
@@ -101,7 +106,9 @@ def _read_row(path: Path, line: int, row: dict[str, Any], reading: Reading) -> _
     columns = UsageColumns(table, chosen)
     logged, _ = logged_requests(columns, columns.reported_usage(), reading)
     usage = logged.usage[0].tolist() if logged.prompt_tokens[0] else None
-    return _Read(body, reading.model_name(int(logged.model[0])), int(logged.id[0]), usage)
+    number = int(logged.model[0])
+    tier = list(reading.models)[number].tier
+    return _Read(body, reading.model_name(number), tier, int(logged.id[0]), usage)
 
 
 def _body_in(row: dict[str, Any]) -> Body:

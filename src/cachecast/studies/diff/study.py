@@ -9,6 +9,7 @@ from cachecast.core.errors import InputError
 from cachecast.providers import catalogue
 from cachecast.providers.catalogue import Use
 from cachecast.providers.model import Model
+from cachecast.replaying.models import is_same_cache
 from cachecast.studies.diff.first_change import FirstChange, first_change
 from cachecast.studies.diff.loss import Loss, block_ends, loss_of
 from cachecast.studies.diff.pair import Side, Source, read_pair
@@ -27,7 +28,7 @@ _ADVICE = {
     "item order": "Sort this list.",
     "whitespace": "Make the white space the same.",
     "setting": "Keep this setting the same from one request to the next.",
-    "model": "Each model has its own cache; keep a conversation on one.",
+    "model": "Each model and tier has its own cache; keep a conversation on one.",
     "structure": "Only append: leave the earlier blocks and messages as they were.",
     "text": f"Move what varies {_MOVE}.",
 }
@@ -47,17 +48,17 @@ def diff(first_source: Source, second_source: Source, model_name: str | None) ->
             f"neither request names its model; give one with {wording.option('model')}"
         )
     use = Use(second.request.markers)
-    model = catalogue.resolve(name, use=use)
+    model = catalogue.resolve(name, use=use).in_tier(second.tier)
+    first_model = catalogue.resolve(model_name or first.model or name, use=use).in_tier(first.tier)
     change = first_change(first.body.blocks, second.body.blocks)
-    if (
-        not model_name
-        and catalogue.resolve(first.model or name, use=use).identity != model.identity
-    ):
+    shares_cache = first_model.identity == model.identity
+    if not is_same_cache(first_model, model):
         change = FirstChange("model", 0, "model", first.model, name)
+    elif not shares_cache and change.kind != "setting":
+        change = FirstChange("model", 0, "tier", first_model.name, model.name)
     if model_name or change.kind == "model":
         first, second = _on_another_model(first, model), _on_another_model(second, model)
-    tariff = tariff_of(model)
-    loss = loss_of(first, second, change, model, tariff)
+    loss = loss_of(first, second, change, model, shares_cache)
 
     is_measured = first.is_measured or second.is_measured
     breakpoints = _breakpoints(second, change, loss, model, len(first.body.blocks))
@@ -81,7 +82,7 @@ def diff(first_source: Source, second_source: Source, model_name: str | None) ->
         basis = "scaled from the logged usage"
     notes = [
         f"Token counts are {basis}.",
-        prices_note([(model, tariff)]),
+        prices_note([(model, tariff_of(model))]),
         "Assumed: the second request comes while the first one's entries are alive.",
     ]
     inputs = [source for source in (first_source, second_source) if isinstance(source, Path)]

@@ -15,6 +15,8 @@ Draft = dict[str, Any]
 
 # A history that stays under this many tokens needs no limit.
 _SHORT_HISTORY = 2000
+# Fitted sizes are rounded, and a history that they take just past the log's longest is not cut.
+_HEADROOM = 1.1
 # A tail under this share of the opening is the provider's framing. As a segment, it would stop the
 # provider's own breakpoint from landing on the history.
 _FRAMING_SHARE = 0.01
@@ -142,7 +144,7 @@ def _prompt(calls: Observed, knobs: Knobs, owner: str) -> list[Any]:
             "name": f"{owner}history",
             "adds": shapes.amounts(adds, knobs.growth),
             "cache": _marker(calls),
-            "trim": _trim(calls, start),
+            "trim": _trim(calls, before_history=head + max(opening, 0)),
         }
     )
     tail = round(float((calls.total - calls.extent).mean()))
@@ -159,18 +161,18 @@ def _head(calls: Observed, name: str, tokens: int) -> Draft | Fitted:
     return head
 
 
-def _trim(calls: Observed, start: float) -> Fitted | None:
-    """`start` is the length of a first prompt, from which a history counts."""
+def _trim(calls: Observed, before_history: float) -> Fitted | None:
+    """Returns the log's own cuts, or else a limit that none of its histories came to."""
     cuts = ~calls.opens & (calls.was_compacted | (calls.extent < calls.parent_extent / 2))
     if cuts.any():
-        at = round(np.median(calls.parent_extent[cuts]) - start)
+        at = round(np.median(calls.parent_extent[cuts]) - before_history)
         if at > _SHORT_HISTORY:
-            to = round(np.clip(np.median(calls.extent[cuts]) - start, 0, at / 2))
+            to = round(np.clip(np.median(calls.extent[cuts]) - before_history, 0, at / 2))
             remark = "the log's compactions, whose own calls are not in it"
             return Fitted({"at": at, "to": to}, remark)
-    longest = round(calls.extent.max() - start)
+    longest = round(_HEADROOM * (calls.extent.max() - before_history))
     if longest > _SHORT_HISTORY:
-        return Fitted({"at": longest, "to": longest // 2}, "no longer than the log's longest")
+        return Fitted({"at": longest, "to": longest // 2}, "a little past the log's longest")
     return None
 
 

@@ -76,6 +76,11 @@ def marker_field(model: Model, long: bool) -> str:
     return field
 
 
+def long_after_field(model: Model) -> RequestField:
+    """Returns what a conversation sends once it has moved to the long lifetime."""
+    return RequestField("every breakpoint, after the pause", marker_field(model, long=True))
+
+
 def ping_field(model: Model) -> RequestField:
     """Returns what makes a request to this model a ping."""
     if model.rules.offer.has_modes:

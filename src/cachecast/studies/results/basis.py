@@ -12,7 +12,13 @@ ASSUMED = "Assumed"
 def prices_note(priced: Sequence[tuple[Model, Tariff]]) -> str:
     """Returns a sentence on where the prices of these models come from."""
     origins = dict.fromkeys(_origin(model, tariff) for model, tariff in priced)
-    return f"Costs are in US dollars, from {either(origins, 'and')}."
+    note = f"Costs are in US dollars, from {either(origins, 'and')}."
+    if any(tariff.assumes_tier for _, tariff in priced):
+        note += (
+            " The list has the prices of a batch or tier only from a later date. They are assumed "
+            "to have been the same share of the standard ones before."
+        )
+    return note
 
 
 def _origin(model: Model, tariff: Tariff) -> str:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cachecast.cache import usage
-from cachecast.experiment.intervals import UNSEEN, are_equal, cost_margin, margin, ratio_margin
+from cachecast.experiment.intervals import UNSEEN, are_equal, margin, ratio_margin
 from cachecast.experiment.replications import Comparison
 from cachecast.experiment.sample import CACHEABLE, PLAIN_COST, READ, Sample
 from cachecast.simulation.plan import Plan
@@ -78,7 +78,7 @@ def _intervals(row: Row, sample: Sample) -> Row:
         hit_margin = ratio_margin(series[:, READ], series[:, CACHEABLE])
         if hit_margin is not None and row["cacheable_tokens"]:
             hit_margin = max(hit_margin, UNSEEN / (row["requests"] * sample.count))
-        own_margin = cost_margin(costs)
+        own_margin = sample.cost_margin
         saving_margin = ratio_margin(costs, series[:, PLAIN_COST])
         if own_margin and are_equal(costs) and row["cacheable_tokens"]:
             saving_margin = ratio(own_margin, row["cost_without_cache"])
@@ -97,6 +97,8 @@ def _difference(sample: Sample, baseline: Sample) -> Row:
     paired_margin: float | None = 0.0
     if sample is not baseline and (sample.random or baseline.random):
         paired_margin = margin(differences)
+        if paired_margin is not None:
+            paired_margin += max(sample.unseen_misses, baseline.unseen_misses)
     mean = differences.mean()
     return {"cost_difference": mean} | _around("cost_difference", mean, paired_margin)
 

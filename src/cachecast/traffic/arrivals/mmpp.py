@@ -16,6 +16,8 @@ from cachecast.traffic.context import Context
 from cachecast.traffic.port import Port
 
 _MOST_STAYS = 100_000_000
+# Replications go on until even the shortest state has been met about so often.
+_STAYS_NEEDED = 25
 
 
 class State(Settings):
@@ -77,6 +79,9 @@ class Mmpp(OpenTraffic):
         """Yields some stays at a time: when each ends, and the arrivals expected by then."""
         rng = port.rng("states")
         rates, lasts = np.array([(state.rate, state.lasts) for state in self.states]).T
+        # A state is met at the start, or once in each cycle.
+        rarest_met = (lasts.min() + port.context.until) / self.cycle
+        port.streams.count_draws(port.stream_name("states"), rarest_met, _STAYS_NEEDED)
         # The first state is met in proportion to its length, which keeps the mean rate exact.
         first = int(np.searchsorted(lasts.cumsum(), rng.random() * self.cycle))
         stays_at_a_time = int(min(self._stays(port.context) * 1.2 + 8, 8192))

@@ -13,13 +13,14 @@ from cachecast.studies.optimize.config import KINDS, Config
 from cachecast.studies.optimize.judge import Judge
 from cachecast.studies.optimize.logs.candidates import moves_in
 from cachecast.studies.optimize.logs.policies import lifetime_name
-from cachecast.studies.optimize.logs.space import AUTO_CACHE, HEAD_TTL, TTL, LogSpace
+from cachecast.studies.optimize.logs.space import AUTO_CACHE, HEAD_TTL, LONG_AFTER, TTL, LogSpace
 from cachecast.studies.optimize.optimum import BEST, Optimum, confirmed
 from cachecast.studies.optimize.search import Search
 from cachecast.studies.optimize.words import (
     RequestField,
     Step,
     caching_off_words,
+    long_after_field,
     marker_field,
     mode_fields,
     ping_field,
@@ -109,5 +110,7 @@ def _request_fields(space: LogSpace, config: Config, plan: Plan) -> Iterator[Req
         for place, marker in places.items():
             if marker:
                 yield RequestField(place, marker_field(model, long=model.mark(marker) == LONG))
+    if changed.get(LONG_AFTER):
+        yield long_after_field(model)
     if config and plan.has_pings:
         yield ping_field(model)

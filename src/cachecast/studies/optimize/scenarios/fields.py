@@ -9,7 +9,13 @@ from cachecast.providers.model import Model
 from cachecast.scenario.parts import Part, parts_of
 from cachecast.scenario.schema import Scenario
 from cachecast.simulation.plan import Plan
-from cachecast.studies.optimize.words import RequestField, marker_field, mode_fields, ping_field
+from cachecast.studies.optimize.words import (
+    RequestField,
+    long_after_field,
+    marker_field,
+    mode_fields,
+    ping_field,
+)
 from cachecast.traffic.segment import Segment
 
 
@@ -19,6 +25,8 @@ def request_fields(scenario: Scenario, plan: Plan) -> Iterator[RequestField]:
         for model in (plan.models[number].model for number in workload.models):
             yield from mode_fields(model, part.settings.auto_cache)
             yield from _marker_fields(part, model)
+            if workload.client.long_after and model.rules.has_long_lifetime:
+                yield long_after_field(model)
             if workload.client.pings:
                 yield ping_field(model)
 
