@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import USAGE, saved, write_lines
 from support.agreement import new_folder
-from support.drafts import MODELS, Prose, drafts
+from support.drafts import MODELS, Draft, Prose, drafts
 
 import cachecast
 
@@ -68,9 +68,39 @@ LONG_TEXTS = (1000, 1500, 4000)
 
 @settings(max_examples=40)
 @given(
-    drafts(LONG_TEXTS, ["claude-sonnet-4-6", "us.anthropic.claude-sonnet-4-6", "gpt-5.6-sol"]),
+    drafts(
+        LONG_TEXTS,
+        [
+            "claude-sonnet-4-6",
+            "us.anthropic.claude-sonnet-4-6",
+            "gpt-5.6-sol",
+            "claude-haiku-4-5",
+            "gpt-4o",
+        ],
+    ),
     st.integers(0, 6),
     SHARES,
 )
 def test_a_typo_loses_and_costs_what_it_adds_to_a_replay(draft, place, share):
     assert_loss_is_what_the_typo_adds(draft, place % len(draft.texts), share)
+
+
+def plain_draft(api, model, marked=(), long=0):
+    texts = tuple(Prose(topic, 1000) for topic in range(3))
+    return Draft(api, model, texts, marked, long, automatic=False)
+
+
+def test_a_long_breakpoint_under_the_minimum_adds_nothing_to_the_cost():
+    draft = plain_draft("anthropic", "claude-haiku-4-5", marked=(0, 2), long=1)
+    assert_loss_is_what_the_typo_adds(draft, place=1, share=0)
+
+
+@pytest.mark.parametrize("model", ["gpt-4o", "gemini-2.5-flash", "gemini-4-neon"])
+def test_a_typo_loses_as_much_without_breakpoints(model):
+    assert_loss_is_what_the_typo_adds(plain_draft("chat", model), place=1, share=0.3)
+
+
+def test_deepseek_loses_as_much_wherever_the_typo_is():
+    draft = plain_draft("chat", "deepseek-flash")
+    at_start, within = (diffed(draft, draft.with_typo(1, share)) for share in (0, 0.3))
+    assert at_start["lost_tokens"] == within["lost_tokens"]

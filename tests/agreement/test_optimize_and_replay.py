@@ -59,3 +59,16 @@ def test_nor_do_pings_of_the_long_lifetime_between_rare_requests(write):
     timeline = Timeline(CLAUDE, starts, head=9000, head_cache=True, message=200, reply=120)
     policy = {"ttl": "long", "keep_alive": {"every": "3540s", "max_pings": 1}}
     assert_none_beats_the_optimum(timeline, write, [policy])
+
+
+def test_nor_does_a_long_head_before_an_automatic_breakpoint_that_the_log_lacks():
+    timeline = Timeline(CLAUDE, (0,), 3072, True, 1280, 120, turns=2, pauses=(1200, 40))
+    policy = {"auto_cache": True, "head_ttl": "long"}
+    assert_none_beats_the_optimum(timeline, Timeline.write_trace, [policy])
+
+
+def test_nor_does_a_head_alone_that_moves_to_the_long_lifetime():
+    pauses = (44_000, 44_000, 1200, 1200)
+    timeline = Timeline(CLAUDE, (0, 44_001), 3072, True, 1280, 120, True, turns=2, pauses=pauses)
+    policy = {"ttl": False, "head_ttl": True, "long_after": "10m"}
+    assert_none_beats_the_optimum(timeline, Timeline.write_trace, [policy])

@@ -82,7 +82,9 @@ def what_ifs(draw, timeline, first=None, among=tuple(WHAT_IFS)):
     model = what_if.get("model", timeline.model)
     if model in WITHOUT_BREAKPOINTS:
         what_if["rules"] = {"lifetime": "300s"} | what_if.get("rules", {})
-        what_if.pop("head_ttl", None)
+    if what_if.get("auto_cache") and "ttl" in what_if:
+        # `ttl` covers the automatic breakpoint, and `replay` refuses to be told otherwise.
+        what_if["auto_cache"] = bool(what_if["ttl"])
     if model == GEMINI:
         what_if.pop("auto_cache", None)  # It selects the rented cache, which has its own test.
     if not timeline.turns:  # These settings need conversations.
@@ -113,7 +115,7 @@ def scenario_under(timeline, what_if, folder):
         for segment in marked:
             segment["cache"] = ttl
         if is_automatic:
-            is_automatic = scenario["auto_cache"] = ttl
+            scenario["auto_cache"] = ttl
     has_marked_head = timeline.head and timeline.head_cache
     if head_ttl is not None and has_marked_head and (len(marked) > 1 or is_automatic):
         marked[0]["cache"] = head_ttl
@@ -198,6 +200,9 @@ def draw_for_usage(data, timeline, first=None, among=tuple(WHAT_IFS)):
     if timeline.model == GPT and what_if.get("auto_cache") is False:
         # Usage does not show which breakpoints the provider set, so `replay` refuses this.
         del what_if["auto_cache"]
+    if timeline.model == GPT and not timeline.turns and what_if.get("model") in WITH_BREAKPOINTS:
+        # For the same reason, the provider's own on a lone request would move to the other model.
+        del what_if["model"]
     return timeline, what_if
 
 
@@ -205,7 +210,7 @@ def draw_for_usage(data, timeline, first=None, among=tuple(WHAT_IFS)):
 @settings(max_examples=10)
 @given(
     timeline=conversations(markings=[(True, True), ("long", "long")])
-    | lone_requests(models=[CLAUDE], markings=[True, "long"]),
+    | lone_requests(markings=[True, "long"]),
     data=st.data(),
 )
 def test_usage_answers_as_its_trace(key, timeline, data):
@@ -220,7 +225,7 @@ def test_usage_answers_as_its_trace(key, timeline, data):
 )
 def test_usage_answers_as_its_trace_where_a_part_has_no_breakpoint(timeline, data):
     assume(timeline.head or timeline.history_cache)
-    keys = [key for key in WHAT_IFS if key not in ("auto_cache", "head_ttl", "model")]
+    keys = [key for key in WHAT_IFS if key not in ("auto_cache", "model")]
     assert_usage_is_as_trace(*draw_for_usage(data, timeline, among=keys))
 
 
@@ -232,3 +237,51 @@ def test_output_tokens_replace_the_logged_ones(timeline, write):
         log = write(replace(timeline, logged_output=7), folder)
         found = answer(cachecast.replay, log, {"output_tokens": timeline.reply})
     assert found == same_as(expected)
+
+
+@settings(max_examples=25)
+@given(conversations(models=(CLAUDE, GPT), markings=[("long", True)]), st.data())
+def test_usage_answers_as_its_trace_with_a_long_head_and_a_short_history(timeline, data):
+    assert_usage_is_as_trace(*draw_for_usage(data, timeline))
+
+
+def test_a_long_head_is_long_for_a_conversation_that_only_read_it():
+    timeline = Timeline(CLAUDE, (0, 9), 3072, "long", 1280, 120, history_cache=True, turns=2)
+    assert_usage_is_as_trace(timeline, {"routing": {"caches": 2, "by": "conversation"}})
+
+
+def test_a_conversations_only_breakpoint_is_not_the_first_of_several():
+    timeline = Timeline(CLAUDE, (0, 9), 3072, True, 1280, 120, history_cache=False, turns=2)
+    assert_usage_is_as_trace(timeline, {"head_ttl": "long"})
+
+
+def test_head_ttl_leaves_nothing_warm_in_a_grid_that_is_turned_off():
+    timeline = Timeline(GRID, (0, 9), 3072, True, 1280, 120, spread=128)
+    assert_usage_is_as_trace(timeline, {"ttl": False, "head_ttl": "long"})
+
+
+@pytest.mark.parametrize("model", [GRID, GPT])
+def test_lone_requests_in_usage_share_the_pings_of_their_head(model):
+    timeline = Timeline(model, (0, 9, 18, 27), 3072, True, 1280, 120, spread=128)
+    what_if = {"keep_alive": {"every": "240s", "max_pings": 1}, "rules": {"lifetime": "30m"}}
+    assert_usage_is_as_trace(timeline, what_if)
+
+
+@pytest.mark.parametrize(
+    "what_if", [{"ttl": "long"}, {"routing": {"caches": 2, "by": "round_robin"}}], ids=str
+)
+def test_a_lone_request_that_wrote_all_its_prompt_had_the_head_that_others_read(what_if):
+    starts = (0, 9, 18, 5000, 5009, 5018)
+    assert_usage_is_as_trace(Timeline(GPT, starts, 3072, True, 1280, 120, spread=128), what_if)
+
+
+def test_a_read_that_is_many_steps_short_was_not_rounded():
+    timeline = Timeline(GRID, (0, 9, 18), 3072, True, 1280, 120)
+    assert_usage_is_as_trace(timeline, {"token_scale": 2, "rules": {"lifetime": "300s"}})
+
+
+def test_a_head_stays_the_first_of_several_when_ttl_removes_the_automatic_breakpoint():
+    timeline = Timeline(GPT, (0, 9, 18), 3072, True, 1280, 120, spread=128)
+    what_if = {"ttl": False, "head_ttl": "long"}
+    assert assert_trace_is_as_scenario(timeline, what_if)["read_tokens"] == 2 * 3072
+    assert_usage_is_as_trace(timeline, what_if)

@@ -56,10 +56,10 @@ def assert_split_changes_nothing(common, first, second, traffic_of):
 
 @st.composite
 def split_times(draw):
-    """Deal times out to two workloads. Each trace is played from its first time, so both have 0."""
+    """Deal times out to two workloads, so that each has some."""
     _, *later = draw(start_times(least=2, most=10))
-    second = draw(st.sets(one_of(later)))
-    return [0, *sorted(set(later) - second)], [0, *sorted(second)]
+    second = draw(st.sets(one_of(later), min_size=1))
+    return [0, *sorted(set(later) - second)], sorted(second)
 
 
 @settings(max_examples=30)
@@ -113,3 +113,8 @@ def test_poisson_rates_add_up(common, first, second):
         # Twice the 95% interval of the difference, since many differences are tested.
         widths = [row[f"{column}_high"] - row[f"{column}_low"] for row in (one, two)]
         assert abs(two[column] - one[column]) <= math.hypot(*widths), column
+
+
+def test_traces_with_dates_keep_their_distance_in_time():
+    common = {"model": CLAUDE, "prompt": prompt()}
+    assert_split_changes_nothing(common, [0, 400], [200, 600], traffic_of=lambda trace: trace)

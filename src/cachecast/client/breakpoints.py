@@ -1,6 +1,7 @@
 """Turns the markers that requests ask for into the breakpoints that a model is sent."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from cachecast.cache.kinds import kind_of
 from cachecast.cache.stops import Prompts
 from cachecast.client.policy import ClientPolicy
-from cachecast.core.arrays import Ints
+from cachecast.core.arrays import Bools, Ints
 from cachecast.core.errors import InputError
 from cachecast.providers.markers import NO_MARK, Marker
 from cachecast.providers.model import Model
@@ -54,7 +55,9 @@ def choose_lifetimes(asked: Asked, model: Model, policy: ClientPolicy) -> Ints:
     auto = _automatic_marks(asked, model, policy)
     if policy.head_ttl is not None:
         is_marked = numbers > 0
-        heads = _first_of_several(asked.prompts, indices[is_marked], owners[is_marked], auto)
+        # Breakpoints are counted as they were asked for, before `ttl` removes any.
+        had_auto = _automatic_marks(asked, model, replace(policy, ttl=True)) != NO_MARK
+        heads = _first_of_several(asked.prompts, indices[is_marked], owners[is_marked], had_auto)
         stops["mark"][heads] = _mark_of_key(model, policy.head_ttl, "head_ttl")
     return auto
 
@@ -105,11 +108,11 @@ def _automatic_marks(asked: Asked, model: Model, policy: ClientPolicy) -> Ints:
     return auto
 
 
-def _first_of_several(prompts: Prompts, marked: Ints, owners: Ints, auto: Ints) -> Ints:
+def _first_of_several(prompts: Prompts, marked: Ints, owners: Ints, has_auto: Bools) -> Ints:
     """Returns those of the marked stops that come first in a request with another breakpoint."""
     is_first = np.diff(owners, prepend=-1) > 0
     has_next = np.diff(owners, append=-1) == 0
-    auto_follows = (auto[owners] != NO_MARK) & (marked < prompts.last_blocks()[owners])
+    auto_follows = has_auto[owners] & (marked < prompts.last_blocks()[owners])
     return marked.compress(is_first & (has_next | auto_follows))
 
 

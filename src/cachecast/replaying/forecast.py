@@ -24,7 +24,8 @@ def forecast(sizes: Sizes, habits: Habits) -> Recording:
     # A grid caches whole prompts, but outside a conversation only the head comes again.
     only_head = ~sizes.in_conversation & sizes.on_grid
     extent = np.where(only_head, head.astype(np.int64), sizes.extent)
-    return outline.recording(extent, (occurrences(sizes.extent) > 1) | only_head, _notes(sizes))
+    recurs = (occurrences(sizes.extent) > 1) | only_head
+    return outline.recording(extent, sizes.mark, recurs, _notes(sizes))
 
 
 def _add_heads(outline: Outline, sizes: Sizes, habits: Habits) -> Floats:

@@ -66,7 +66,8 @@ def _forget_what_no_longer_holds(
     What the client did, such as an edit, stays.
     """
     is_swapped = not is_same_cache(logged, model)
-    is_off = setup.ttl is False and not setup.head_ttl
+    keeps_head = setup.head_ttl and model.rules.has_breakpoints
+    is_off = setup.ttl is False and not keeps_head
     if is_swapped or is_off or _rounding(logged.rules) != _rounding(model.rules):
         _round_by_the_rules(prompts.of(rows))
     elif setup.token_scale != 1:

@@ -79,11 +79,13 @@ class Outline:
         flags = flag.REPEATS | flag.WITHHELD
         self.add(where, Stop(self._sizes.earlier, HISTORY, flags=flags, cause=cause))
 
-    def recording(self, extent: Ints, recurs: Bools, notes: Sequence[str]) -> Recording:
+    def recording(
+        self, extent: Ints, end_mark: Ints, recurs: Bools, notes: Sequence[str]
+    ) -> Recording:
         """Adds the end of each prompt. `recurs` says which outside a conversation come again."""
         sizes = self._sizes
         self._add_other_models_turns(extent)
-        self._add_ends(extent, recurs)
+        self._add_ends(extent, end_mark, recurs)
         prompts, slots = self._prompts()
         has_tail = sizes.total > extent
         return Recording(
@@ -128,20 +130,24 @@ class Outline:
             longest[rows] = np.maximum(longest[rows], stop.tokens[rows])
         return longest
 
-    def _add_ends(self, extent: Ints, recurs: Bools) -> None:
+    def _add_ends(self, extent: Ints, mark: Ints, recurs: Bools) -> None:
         sizes = self._sizes
         threaded = sizes.in_conversation
         is_followed = np.zeros(len(extent), np.bool_)
         is_followed[sizes.threads.previous[sizes.threads.previous != NONE]] = True
         repeats = np.where(threaded, is_followed, recurs)
+        # A client pings what may come back, and of lone requests that is an end only if most do.
+        ends_mostly_recur = 2 * recurs[~threaded].sum() >= (~threaded).sum()
+        has_key = threaded | recurs | ends_mostly_recur
         end = Stop(
             tokens=extent,
             segment=np.where(threaded, HISTORY, HEAD),
-            key=self.end_key,
-            mark=sizes.mark,
+            key=np.where(has_key, self.end_key, np.uint64(0)),
+            # On a model with breakpoints, nobody would pay to write what never comes back.
+            mark=np.where(sizes.on_grid & ~has_key, UNMARKED, mark),
             flags=np.where(threaded | ~recurs, flag.NEW, 0) | np.where(repeats, flag.REPEATS, 0),
             blocks=BLOCKS_PER_CALL,
-            is_shared=~threaded,
+            is_shared=~threaded & has_key,
         )
         self.add(extent > 0, end)
         is_framing = threaded & (sizes.total - extent <= MOST_FRAMING)

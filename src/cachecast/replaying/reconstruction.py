@@ -8,7 +8,7 @@ from cachecast.core import keys, wording
 from cachecast.core.arrays import Bools, Ints, occurrences
 from cachecast.replaying.outline import HEAD, HISTORY, SENT_BEFORE, Outline, Stop
 from cachecast.replaying.recording import Recording
-from cachecast.replaying.sizes import DEFAULT, IF_ASKED, LONG, Sizes, filled
+from cachecast.replaying.sizes import DEFAULT, IF_ASKED, LONG, UNMARKED, Sizes, filled
 
 ROUNDING = 2200
 """A grid's read falls short of the shared prefix by less than this."""
@@ -29,10 +29,21 @@ def heads(sizes: Sizes) -> Ints:
     in_own_conversation = filled(shown, shows_head, requests.model, sizes.threads.opener)
     own = np.where(threaded, in_own_conversation, np.where(shows_head, shown, -1))
     is_usual = shows_head & (threaded | (occurrences(shown * shows_head) > 1))
-    borrowed = filled(shown, is_usual, requests.model, requests.is_subagent, prefer_later=True)
-    # A breakpoint's own length says which prefix a lone request wrote.
-    head = np.where(own >= 0, own, np.where(threaded | sizes.on_grid, borrowed, 0))
+    borrowed = _nearest(sizes, shown, is_usual)
+    # A breakpoint's own length says which prefix a lone request wrote. It has a head within that
+    # only where others read one and cached more after it.
+    is_lone_write = ~threaded & ~sizes.on_grid
+    if is_lone_write.any():
+        inner = _nearest(sizes, shown, is_usual & ~threaded & (shown < sizes.extent))
+        borrowed = np.where(is_lone_write, inner, borrowed)
+    head = np.where(own >= 0, own, borrowed)
     return np.where((head > 0) & (head <= sizes.extent), head, 0)
+
+
+def _nearest(sizes: Sizes, lengths: Ints, known: Bools) -> Ints:
+    """Returns the nearest known length among each request's like, or -1 if there is none."""
+    requests = sizes.requests
+    return filled(lengths, known, requests.model, requests.is_subagent, prefer_later=True)
 
 
 def reconstructed(sizes: Sizes) -> Recording:
@@ -40,10 +51,13 @@ def reconstructed(sizes: Sizes) -> Recording:
     outline = Outline(sizes)
     head = heads(sizes)
     # A lone request's breakpoint is its head, and needs no second stop.
-    is_own_end = ~sizes.in_conversation & ~sizes.on_grid & (head == sizes.extent)
+    ends_at_head = ~sizes.on_grid & (head == sizes.extent)
+    is_own_end = ends_at_head & ~sizes.in_conversation
     _add_head(outline, sizes, np.where(is_own_end, 0, head))
     _add_history(outline, sizes, head)
-    return outline.recording(sizes.extent, _recurs(outline, sizes), _notes(sizes))
+    # In a conversation it has both stops, but still only one breakpoint.
+    end_mark = np.where(ends_at_head & sizes.in_conversation, UNMARKED, sizes.mark)
+    return outline.recording(sizes.extent, end_mark, _recurs(outline, sizes), _notes(sizes))
 
 
 def _wrote_both(sizes: Sizes) -> Bools:
@@ -56,18 +70,26 @@ def _long_end(sizes: Sizes) -> Ints:
 
 
 def _add_head(outline: Outline, sizes: Sizes, head: Ints) -> None:
-    by_position = np.where(head <= _long_end(sizes), LONG, DEFAULT)
     was_read = head == sizes.requests.usage[:, READ]
     stop = Stop(
         tokens=head,
         segment=HEAD,
         key=outline.length_key(head),
-        mark=np.where(_wrote_both(sizes), by_position, sizes.mark),
+        mark=_head_marks(sizes, head),
         flags=flag.REPEATS | np.where(was_read, flag.MEASURED, 0),
         role=flag.SYSTEM,
         is_shared=True,
     )
     outline.add(head > 0, stop)
+
+
+def _head_marks(sizes: Sizes, head: Ints) -> Ints:
+    """A head that was written long before a short history is long for those that only read it."""
+    wrote_both, long_end = _wrote_both(sizes), _long_end(sizes)
+    is_known_long = np.isin(head, head[wrote_both & (head == long_end)]) & (sizes.mark == DEFAULT)
+    unwritten = np.where(is_known_long, LONG, sizes.mark)
+    by_position = np.where(head <= long_end, LONG, DEFAULT)
+    return np.where(wrote_both, by_position, unwritten)
 
 
 def _add_history(outline: Outline, sizes: Sizes, head: Ints) -> None:

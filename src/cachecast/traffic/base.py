@@ -77,6 +77,10 @@ class Traffic(Settings):
         """Returns it with its files read, so that it can run in any process."""
         return self
 
+    def delayed(self, seconds: float) -> "Traffic":
+        """Returns it with all its times so much later. Only traffic with a `start` is asked."""
+        raise NotImplementedError
+
     @property
     def start(self) -> datetime | None:
         """Returns the calendar time of second 0, if the traffic has its own."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from cachecast.billing.tariff import Calendar
 from cachecast.core.arrays import INSTANT
@@ -33,7 +34,12 @@ class GeneratedSource:
         """Returns a workload for each part of the scenario, with its prompts."""
         parts = parts_of(self.setup)
         used = _labels_in_use(parts) | {by}
-        workloads = [_workload(part, parts, models, used) for part in parts]
+        traffics, first_date = _on_one_clock(parts)
+        start = self.setup.start or first_date or A_MONDAY
+        workloads = [
+            _workload(part, parts, traffic, _context(part, traffic, start, used), models)
+            for part, traffic in zip(parts, traffics, strict=True)
+        ]
         shared = Shared(changing=_changing_contents(parts, workloads))
         senders, prompts = [], []
         for part, workload in zip(parts, workloads, strict=True):
@@ -72,11 +78,26 @@ def _labels_in_use(parts: list[Part]) -> set[str | None]:
     return used
 
 
-def _workload(part: Part, parts: list[Part], models: ModelList, used: set[str | None]) -> Workload:
+def _on_one_clock(parts: list[Part]) -> tuple[list[Traffic], datetime | None]:
+    """Returns each part's traffic with its files read, and the earliest date that any has.
+
+    That date is second 0, and traces that begin later keep their distance from it.
+    """
+    traffics = []
+    for part in parts:
+        with part.locating("traffic"):
+            traffics.append(part.traffic.loaded(part.settings.folder))
+    first_date = min((traffic.start for traffic in traffics if traffic.start), default=None)
+    for number, traffic in enumerate(traffics):
+        if first_date and traffic.start:
+            traffics[number] = traffic.delayed((traffic.start - first_date).total_seconds())
+    return traffics, first_date
+
+
+def _workload(
+    part: Part, parts: list[Part], traffic: Traffic, context: Context, models: ModelList
+) -> Workload:
     settings = part.settings
-    with part.locating("traffic"):
-        traffic = part.traffic.loaded(settings.folder)
-    context = _context(part, traffic, used)
     with part.locating():
         shares = _model_shares(part, models, Calendar(context.start))
         own_models = [models.planned[number].model for number in shares]
@@ -108,13 +129,13 @@ def _may_miss_last_call(part: Part, models: list[Model]) -> bool:
     return has_tail and models[0].rules.stores_whole_units
 
 
-def _context(part: Part, traffic: Traffic, used: set[str | None]) -> Context:
+def _context(part: Part, traffic: Traffic, start: datetime, used: set[str | None]) -> Context:
     settings = part.settings
     default_duration = LONGEST_TIME if traffic.ends_by_itself else MONTH
     context = Context(
         name=part.name,
         until=settings.duration or default_duration,
-        start=settings.start or traffic.start or A_MONDAY,
+        start=start,
         latency=settings.latency,
         output_tokens=settings.output_tokens,
         token_scale=settings.token_scale,

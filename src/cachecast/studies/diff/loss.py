@@ -47,13 +47,14 @@ def loss_of(
     shared, in_common = _shared_and_common(first, second, change, reply.stops)
     if model.rules.has_breakpoints:
         in_common = min(in_common, _marked_end(stored.stops), _marked_end(reply.stops))
-    else:
+    elif in_common == shared and shares_cache:
         # Texts are matched in stretches, and the rest of the last one is no loss.
-        in_common -= shared - _matched(stored.stops, reply.stops, change)
+        in_common = _matched(stored.stops, reply.stops)
     lost = max(_best_read(model, in_common, stored.stops, reply.stops) - read, 0)
 
     missed = np.zeros((1, usage.CLASSES))
-    long_end = reply.stops["tokens"][reply.stops["mark"] == LONG].max(initial=0)
+    is_long = (reply.stops["mark"] == LONG) & (reply.stops["tokens"] >= model.rules.min_tokens)
+    long_end = reply.stops["tokens"][is_long].max(initial=0)
     missed[0, usage.LONG_WRITE] = np.clip(long_end - read, 0, lost)
     missed[0, usage.WRITE] = lost - missed[0, usage.LONG_WRITE]
     cost = tariff_of(model).mean_prices(reply.stops["tokens"][-1]).cost_above_read(missed)
@@ -91,10 +92,8 @@ def _marked_end(stops: Array) -> int:
     return int(stops["tokens"][stops["mark"] > 0].max(initial=0))
 
 
-def _matched(first: Array, second: Array, change: FirstChange) -> int:
+def _matched(first: Array, second: Array) -> int:
     """Returns the tokens of the longest prefix that both prompts have a stop for."""
-    if change.kind == "model":
-        return 0
     is_shared = np.isin(second["key"], first["key"]) & (second["key"] != 0)
     return int(second["tokens"][is_shared].max(initial=0))
 

@@ -70,6 +70,10 @@ class Arrivals(OpenTraffic, arbitrary_types_allowed=True):
         """Returns the date of the first request, if the file has dates."""
         return self.first
 
+    def delayed(self, seconds: float) -> "Arrivals":
+        """Returns it with all its times so much later."""
+        return Arrivals(seconds=self.seconds + seconds, first=self.first)
+
     def expected_requests(self, context: Context) -> float:
         """Returns the exact number of requests within the duration."""
         return float(np.searchsorted(self.seconds, context.until - INSTANT))

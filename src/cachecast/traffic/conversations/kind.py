@@ -88,6 +88,11 @@ class Conversations(Traffic, Dialogue):
             return self
         return self.model_copy(update={"arrivals": self.arrivals.loaded(folder)})
 
+    def delayed(self, seconds: float) -> Traffic:
+        """Returns it with all its arrivals so much later."""
+        assert self.arrivals
+        return self.model_copy(update={"arrivals": self.arrivals.delayed(seconds)})
+
     @property
     def start(self) -> datetime | None:
         """Returns the date of the first arrival, if the arrivals have dates."""

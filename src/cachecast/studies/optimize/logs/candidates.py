@@ -69,7 +69,8 @@ class _LogArea:
             yield marking
             for pings in self._pings(marking, counts):
                 yield marking | {KEEP_ALIVE: pings}
-            if marking[TTL] in (None, True) and marking[HEAD_TTL] is None:
+            may_be_short = marking[TTL] in (None, True) or marking[HEAD_TTL] is True
+            if may_be_short:
                 for pause in self._telling_pauses:
                     yield marking | {LONG_AFTER: pause}
 
@@ -93,7 +94,9 @@ class _LogArea:
             return
         for auto, (ttl, head_ttl) in product(self._automatic_choices(), _LIFETIMES):
             needs_long = "long" in (ttl, head_ttl)
-            if (space.offers_long or not needs_long) and (space.has_heads or head_ttl is None):
+            # An automatic breakpoint makes a head of a request's only other one.
+            has_heads = space.has_heads or bool(auto) or (auto is None and self._is_automatic)
+            if (space.offers_long or not needs_long) and (has_heads or head_ttl is None):
                 yield {TTL: ttl, HEAD_TTL: head_ttl, AUTO_CACHE: auto}
 
     def _rented_markings(self) -> Iterator[Choices]:
@@ -101,15 +104,20 @@ class _LogArea:
             for lifetime in RENTED_LIFETIMES:
                 yield {AUTO_CACHE: False, TTL: lifetime}
 
+    @cached_property
+    def _is_automatic(self) -> bool:
+        """Returns whether any request has the automatic breakpoint, as the log has them."""
+        was_asked_for = bool(self._space.recording.log.requests.auto.any())
+        return was_asked_for or any(model.auto_cache for model in self._space.marked_models)
+
     def _automatic_choices(self) -> list[object]:
         """Returns the present choice, and those of the others that can make a difference."""
         space = self._space
         present = space.present[AUTO_CACHE]
-        requests, prompts = space.recording.log.requests, space.recording.prompts
-        is_on = bool(requests.auto.any()) or any(model.auto_cache for model in space.marked_models)
+        prompts = space.recording.prompts
         is_marked_at_end = prompts.stops["mark"][prompts.last_blocks()].all()
         choices = [present]
-        if is_on or present:
+        if self._is_automatic or present:
             choices.append(False)
         if not is_marked_at_end:
             choices.append(True)
