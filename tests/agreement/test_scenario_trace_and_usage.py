@@ -281,7 +281,7 @@ def test_a_read_that_is_many_steps_short_was_not_rounded():
 
 
 def test_a_head_stays_the_first_of_several_when_ttl_removes_the_automatic_breakpoint():
-    timeline = Timeline(GPT, (0, 9, 18), 3072, True, 1280, 120, spread=128)
+    timeline = Timeline(GPT, (0, 9, 18), 3072, True, 1280, 120)
     what_if = {"ttl": False, "head_ttl": "long"}
     assert assert_trace_is_as_scenario(timeline, what_if)["read_tokens"] == 2 * 3072
-    assert_usage_is_as_trace(timeline, what_if)
+    assert_usage_is_as_trace(replace(timeline, spread=128), what_if)

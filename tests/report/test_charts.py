@@ -30,6 +30,6 @@ def test_plots(tmp_path):
 
 def test_the_bill_of_a_replay_has_one_bar_for_no_cache(tmp_path):
     log = tmp_path / "u.csv"
-    log.write_text("time,model,prompt_tokens,cached_tokens\n0,gpt-4o,4444000,2000000\n")
+    log.write_text("time,model,prompt_tokens,cached_tokens\n0,gpt-5.1,8888000,2000000\n")
     cachecast.replay(log).plot(tmp_path / "bill.svg")
     assert (tmp_path / "bill.svg").read_text().count(">$11.11</text>") == 1

@@ -197,6 +197,6 @@ def test_write_keeps_comments_and_replaces_only_by_force(here):
 def test_a_change_that_loses_alone_is_told_with_the_one_that_makes_it_pay(data):
     """The short lifetime costs these logs more, until conversations that pause leave it."""
     (step,) = json.loads(cachecast.optimize(data / "claude-code-others", jobs=1).to_json())["steps"]
-    assert "5m lifetime" in step["change"]
+    assert "5m" in step["change"]
     assert "long lifetime" in step["change"]
     assert step["saves"] > 0

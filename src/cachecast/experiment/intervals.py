@@ -9,6 +9,7 @@ from cachecast.core.arrays import Floats
 
 UNSEEN = 3
 """The rule of three: what never happened in n trials may still happen in 3 of n."""
+_TRUSTED = 3
 # Sums of prices differ in their last digits, however equal the tokens are.
 _ROUNDING = 1e-12
 
@@ -37,6 +38,15 @@ def cost_margin(costs: Floats) -> float | None:
     if len(costs) > 1 and are_equal(costs):
         return float(costs.mean() * min(UNSEEN / len(costs), 1))
     return margin(costs)
+
+
+def widened(half: float, unseen: float) -> float:
+    """Returns a margin that allows for an unseen amount too.
+
+    A spread from a few rare events is too small to trust. One that is several times the unseen
+    amount rests on dozens of them, and stands as it is.
+    """
+    return min(half + unseen, max(half, _TRUSTED * unseen))
 
 
 def ratio_margin(above: Floats, below: Floats) -> float | None:

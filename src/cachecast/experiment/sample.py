@@ -12,7 +12,7 @@ from cachecast.core.arrays import Array, Floats, Ints
 from cachecast.core.errors import InputError
 from cachecast.core.quantities import MOST_TOKENS
 from cachecast.core.streams import Streams
-from cachecast.experiment.intervals import UNSEEN, cost_margin
+from cachecast.experiment.intervals import UNSEEN, cost_margin, widened
 from cachecast.simulation.caches import Counts
 from cachecast.simulation.engine import Engine, Watchers
 from cachecast.simulation.pipeline import empty_counts
@@ -95,7 +95,7 @@ class Sample:
         half = cost_margin(self.costs)
         if half is None or not self.requests:
             return None
-        return half + self.unseen_misses
+        return widened(half, self.unseen_misses)
 
     @property
     def least_coverage(self) -> float:

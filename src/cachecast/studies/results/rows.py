@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cachecast.cache import usage
-from cachecast.experiment.intervals import UNSEEN, are_equal, margin, ratio_margin
+from cachecast.experiment.intervals import UNSEEN, are_equal, margin, ratio_margin, widened
 from cachecast.experiment.replications import Comparison
 from cachecast.experiment.sample import CACHEABLE, PLAIN_COST, READ, Sample
 from cachecast.simulation.plan import Plan
@@ -98,7 +98,8 @@ def _difference(sample: Sample, baseline: Sample) -> Row:
     if sample is not baseline and (sample.random or baseline.random):
         paired_margin = margin(differences)
         if paired_margin is not None:
-            paired_margin += max(sample.unseen_misses, baseline.unseen_misses)
+            unseen = max(sample.unseen_misses, baseline.unseen_misses)
+            paired_margin = widened(paired_margin, unseen)
     mean = differences.mean()
     return {"cost_difference": mean} | _around("cost_difference", mean, paired_margin)
 
