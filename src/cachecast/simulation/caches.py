@@ -49,9 +49,9 @@ class Caches:
         outcomes = self._blank_outcomes(batch.requests.size)
         for model in np.flatnonzero(np.bincount(batch.requests.model)).tolist():
             rows = np.flatnonzero(batch.requests.model == model)
-            own = self._serve_model(model, batch.take(rows), counts)
+            model_outcomes = self._serve_model(model, batch.take(rows), counts)
             if self._with_outcomes:
-                outcomes.put(rows, own)
+                outcomes.put(rows, model_outcomes)
         return outcomes
 
     @property
@@ -60,10 +60,11 @@ class Caches:
         return self._streams.used and any(cache.has_gambled for cache in self._caches)
 
     def lifespan(self, model: int, prefix: int, machine: int, now: float) -> Lifespan | None:
-        """Returns that of the prefix's entry, or None if it has none that is alive."""
+        """Returns the lifespan of the prefix's entry, or None if it has none that is alive."""
         return self._caches[model].lifespan(prefix, machine, now)
 
     def _draw_misses(self, requests: Outgoing) -> None:
+        """Sets the `miss_draw` of each request, except where a log has settled it."""
         if not requests.is_fated.any():
             requests.miss_draw = self._chance.uniform(requests, "chance", self._draws_needed)
         elif not requests.is_fated.all():
@@ -73,6 +74,7 @@ class Caches:
             requests.miss_draw = draws
 
     def _serve_model(self, model: int, batch: Batch, counts: Counts) -> Outcomes:
+        """Does what `serve` does, for a batch whose requests all go to this model."""
         if self._visits:
             batch = self._visits[model].with_earlier_calls(batch)
         requests = batch.requests
@@ -98,6 +100,10 @@ class Caches:
         return outcomes
 
     def _tally_rows(self, model: int, requests: Outgoing) -> Ints:
+        """Returns each request's row of the tally, as `Plan.tally_shape` lays the rows out.
+
+        It is the row for a short prompt. The kernel moves a long prompt on to its band.
+        """
         plan = self._plan
         planned = plan.models[model]
         rows = planned.tariff.first_bands(requests.time)

@@ -9,7 +9,10 @@ from cachecast.simulation.plan import Plan
 
 
 class Chance:
-    """Each workload has streams of its own, and so have pings. Neither moves the other's draws."""
+    """Draws for each workload from its own streams, and for pings from theirs.
+
+    More requests from one of them thus never change the draws of another.
+    """
 
     def __init__(self, plan: Plan, streams: Streams) -> None:
         self._streams = streams

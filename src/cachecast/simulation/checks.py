@@ -24,6 +24,7 @@ def check(sender: Sender, models: Sequence[Model]) -> None:
 
 
 def _check_labels(sender: Sender) -> None:
+    """Raises InputError if routing or the cache key names a label that the traffic lacks."""
     labels = sender.workload.labels
     ways = ["random", "round_robin", *labels]
     by = sender.settings.routing.by
@@ -36,6 +37,7 @@ def _check_labels(sender: Sender) -> None:
 
 
 def _check_pings(keep_alive: KeepAlive, model: Model, marks: set[int]) -> None:
+    """Raises InputError if pings cannot keep this model's entries alive."""
     if not model.rules.refresh:
         raise InputError(
             f"a read does not extend an entry on {model.name}, so pings cannot keep it warm",
@@ -72,6 +74,7 @@ def idle_settings(sender: Sender, models: Sequence[Model]) -> list[str]:
 
 
 def _breakpoint_settings(sender: Sender) -> list[str]:
+    """Returns the keys that the user has set and that mean something only with breakpoints."""
     client = sender.workload.client
     is_set = {
         "cache": sender.has_markers,
@@ -81,7 +84,7 @@ def _breakpoint_settings(sender: Sender) -> list[str]:
         "long_after": client.long_after is not None,
     }
     write_prices = [f"prices.{key}" for key in sender.settings.prices.given() if "write" in key]
-    return [key for key, given in is_set.items() if given] + write_prices
+    return [key for key in is_set if is_set[key]] + write_prices
 
 
 def assumptions(clients: Sequence[ClientPolicy]) -> list[str]:

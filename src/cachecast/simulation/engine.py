@@ -77,6 +77,7 @@ class Engine:
         )
 
     def _move_through_slices(self) -> Process:
+        """Switches to the next slice's counts as each equal part of the period ends."""
         assert self._plan.period
         for counts in self._slices[1:]:
             yield self._env.timeout(self._plan.period / len(self._slices))
@@ -101,6 +102,7 @@ class Engine:
             self._watchers.progress(served.batch.requests.size)
 
     def _take_due(self, before: float) -> Due:
+        """Takes from every port the requests that come before that time."""
         for port in self._ports:
             if port.collect:
                 port.collect()

@@ -38,6 +38,7 @@ class Grouping:
         return np.minimum(self._values(requests), len(self.names) - 1)
 
     def _values(self, requests: Outgoing) -> Ints:
+        """Returns each request's value of `by` as a number, which may lie past the last group."""
         match self.by:
             case "day" | "hour":
                 return (requests.time // _PERIODS[self.by]).astype(np.int64)
@@ -57,7 +58,8 @@ def grouping(by: str | None, choices: dict[str, Groups], seconds: float) -> Grou
     if by is None:
         return None
     for name, size in _PERIODS.items():
-        choices = choices | {name: int(np.clip(seconds / size + 1, 1, MOST_GROUPS))}
+        periods = int(np.clip(seconds / size + 1, 1, MOST_GROUPS))
+        choices = choices | {name: periods}
     if by not in choices:
         by = by.lower()
     if by not in choices:

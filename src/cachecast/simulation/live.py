@@ -75,6 +75,7 @@ class _LivePrompts:
         return self.prefixes.slots
 
     def prepare(self, request: LiveRequest) -> None:
+        """Makes the request's prompt, with its breakpoints, for `compose` to return next."""
         prompts = self.prefixes.add(request.blocks, np.array([request.blocks.size]))
         asked = Asked(prompts, request.markers, np.array([request.auto]))
         set_breakpoints(asked, self.model, self.client)

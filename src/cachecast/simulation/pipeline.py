@@ -22,7 +22,7 @@ from cachecast.traffic.requests import Requests
 
 
 class Served(NamedTuple):
-    """Requests and pings in the order served, and how each was if that was asked for."""
+    """Requests and pings in the order served, and their outcomes if those were asked for."""
 
     batch: Batch
     outcomes: Outcomes
@@ -50,9 +50,10 @@ class Pipeline:
         self.caches = Caches(plan, streams.apart(), with_outcomes)
 
     def send(self, due: Due, before: float, counts: Counts) -> Served | None:
-        """Serves these requests and the pings before that time, if there are any, and counts them.
+        """Serves the due requests and the pings before `before`, and adds them to `counts`.
 
-        No later call may have a request before that time.
+        Returns None if there was nothing to serve. No later call may have a request before that
+        time.
         """
         batch = self._prompted(due)
         if batch and self._lengthener:
@@ -65,6 +66,7 @@ class Pipeline:
         return Served(batch, self.caches.serve(batch, counts))
 
     def _prompted(self, due: Due) -> Batch | None:
+        """Returns the due requests of all workloads as one batch, with their prompts."""
         if not due:
             return None
         batches = []
@@ -87,7 +89,7 @@ class Pipeline:
             output=requests.output,
             ready_after=self._ready_after(number, requests),
         )
-        if number:
+        if number != 0:
             outgoing.workload = np.full(requests.size, number)
         if workload.models != (0,):
             outgoing.model = np.array(workload.models)[requests.model]
@@ -107,15 +109,18 @@ class Pipeline:
         return outgoing
 
     def _ready_after(self, number: int, requests: Requests) -> Floats:
+        """Returns the seconds until each request's writes can be read, besides any prefill."""
         workload = self._plan.workloads[number]
         latency = workload.context.latency
         seconds = requests.first_token
-        is_late = [self._plan.models[model].rules.ready_after_reply for model in workload.models]
-        if any(is_late):
+        rules = [self._plan.models[model].rules for model in workload.models]
+        ready_after_reply = [each.ready_after_reply for each in rules]
+        if any(ready_after_reply):
             whole_reply = seconds + requests.output / latency.tokens_per_second
+            # A log may show that the reply ended sooner than this estimate.
             is_bounded = (requests.longest_reply > 0) & (requests.longest_reply < whole_reply)
             whole_reply = np.where(is_bounded, requests.longest_reply, whole_reply)
-            seconds = np.where(np.array(is_late)[requests.model], whole_reply, seconds)
+            seconds = np.where(np.array(ready_after_reply)[requests.model], whole_reply, seconds)
         if latency.write_delay.mean:
             delays = self._draws[number].draw(latency.write_delay, "write_delay", requests.size)
             seconds = seconds + delays
@@ -123,6 +128,7 @@ class Pipeline:
 
 
 def _add_composed(outgoing: Outgoing, composed: Composed) -> None:
+    """Copies into `outgoing` the histories and the draws that came with the prompts, if any."""
     if histories := composed.histories:
         outgoing.lineage = histories.lineage
         outgoing.history_stop = histories.stop
@@ -148,6 +154,7 @@ def _pinger(plan: Plan) -> Pinger | None:
 
 
 def _pinging(workload: Workload) -> Pinging:
+    """Returns how a workload pings. If it never runs out, its pings stop with the period."""
     if workload.runs_out:
         return Pinging(workload.client.pings, until=math.inf)
     return Pinging(workload.client.pings, until=workload.context.until)

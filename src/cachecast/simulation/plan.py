@@ -47,7 +47,7 @@ class Workload:
     context: Context
     client: ClientPolicy
     models: tuple[int, ...]
-    """Which of the plan's models its own are."""
+    """For each of its models, that model's number in the plan."""
     requests: float
     """Expected in one replication."""
     labels: tuple[str, ...] = ()
@@ -92,7 +92,7 @@ class Plan:
 
     @property
     def tally_shape(self) -> tuple[int, int, int]:
-        """Returns how a tally's rows go: by group, then requests before pings, then by band."""
+        """Returns the axes of a tally's rows: group, requests (0) or pings (1), and band."""
         groups = len(self.grouping.names) if self.grouping else 1
         return groups, 2, self.prices.bands
 
@@ -125,7 +125,7 @@ class Plan:
 
     @cached_property
     def tracks_visits(self) -> bool:
-        """Returns whether a call may have to read what a call before the last one wrote."""
+        """Returns whether a call may have to read an entry older than its previous call's."""
         wanders = self.routing.wanders or self.has_cache_keys
         return any(
             workload.in_conversations and (wanders or workload.may_miss_last_call)

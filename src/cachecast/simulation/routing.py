@@ -17,7 +17,10 @@ from cachecast.traffic.requests import Requests
 
 
 def address(outgoing: Outgoing, requests: Requests, workload: Workload, routing: Routing) -> None:
-    """Sets what the client itself says of where its requests go, which their pings then repeat."""
+    """Sets `sticky_cache` and `cache_key` in `outgoing`, where the settings call for them.
+
+    They are what the client itself says of where a request goes, so its pings repeat them.
+    """
     if routing.caches > 1 and not routing.scatters:
         outgoing.sticky_cache = workload.context.label(requests, routing.by) % routing.caches
     if workload.client.cache_key:
@@ -25,6 +28,7 @@ def address(outgoing: Outgoing, requests: Requests, workload: Workload, routing:
 
 
 def _cache_keys(requests: Requests, cache_key: CacheKey, context: Context) -> Keys:
+    """Returns each request's cache key, a hash of its values of the labels in `cache_key.by`."""
     key = np.ones(requests.size, np.uint64)
     for label in cache_key.by:
         # Workloads share a population's members, but each has workers and the like of its own.
@@ -52,6 +56,7 @@ class Router:
             requests.machine = self._machines(requests)
 
     def _caches(self, requests: Outgoing) -> Ints:
+        """Returns the cache that each request is sent to, before any failover."""
         routing = self._plan.routing
         if routing.by == "random":
             return (self._chance.uniform(requests, "cache") * routing.caches).astype(np.int64)
@@ -61,17 +66,21 @@ class Router:
         return requests.sticky_cache
 
     def _failed_over(self, requests: Outgoing, caches: Ints) -> Ints:
+        """Returns the caches after a random share of the requests has moved to another one."""
         routing = self._plan.routing
         if not routing.failover:
             return caches
         # One draw says whether it fails over and, spread out again, to which other cache.
         needed = draws_needed_for(routing.failover)
         draw = self._chance.uniform(requests, "failover", needed) / routing.failover
-        away = np.where(draw < 1, 1 + draw * (routing.caches - 1), 0).astype(np.int64)
-        return (caches + away) % routing.caches
+        caches_further = np.where(draw < 1, 1 + draw * (routing.caches - 1), 0).astype(np.int64)
+        return (caches + caches_further) % routing.caches
 
     def _machines(self, requests: Outgoing) -> Ints:
-        """Within a minute of the clock, a key's requests fill one machine after another."""
+        """Returns each request's machine, which is just its cache if it has no cache key.
+
+        Within a minute of the clock, a key's requests fill one machine after another.
+        """
         rows = np.flatnonzero(requests.cache_key)
         times = requests.time[rows]
         key = keys.mix(requests.cache_key[rows], requests.cache[rows].view(np.uint64))
@@ -82,13 +91,14 @@ class Router:
             times,
             expiries=(minute + 1) * MINUTE,
         )
-        overflow = (load - 1) // self._limits[requests.workload[rows]]
+        machines_filled = (load - 1) // self._limits[requests.workload[rows]]
         machines = requests.cache.copy()
-        machines[rows] = keys.mix(key, overflow.view(np.uint64)).view(np.int64)
+        machines[rows] = keys.mix(key, machines_filled.view(np.uint64)).view(np.int64)
         return machines
 
 
 def _requests_per_machine(cache_key: CacheKey | None) -> int:
+    """Returns how many requests of one key a machine takes in a minute."""
     if cache_key is None:
-        return 1
+        return 1  # never used, since such requests have no key
     return int(np.clip(round(cache_key.limit * MINUTE), 1, 1 << 62))

@@ -55,11 +55,12 @@ class Session:
         """Serves a single request, after any pings before it."""
         time = float(request.time[0])
         self.wait(time)
-        served = self._pipeline.send({workload: request}, time + INSTANT / 2, self._counts)
+        just_after = time + INSTANT / 2
+        served = self._pipeline.send({workload: request}, just_after, self._counts)
         return next(reply for reply in self._replies(served) if not reply.is_ping)
 
     def lifespan(self, reply: Reply, prefix: int) -> Lifespan | None:
-        """Returns that of a prefix's entry on the machine that gave a reply, if it is alive."""
+        """Returns the lifespan of a prefix's entry on the reply's machine, if it is alive."""
         sent = reply.sent.requests
         model, machine = int(sent.model[0]), int(sent.machine[0])
         return self._pipeline.caches.lifespan(model, prefix, machine, reply.time)

@@ -35,7 +35,10 @@ class ModelList:
         self.planned: list[PlannedModel] = []
 
     def add(self, model: Model, calendar: Calendar) -> int:
-        """Returns the model's number, or raises InputError if it was added under other rules."""
+        """Adds the model if it is new, and returns its number.
+
+        Raises InputError if it was added before with other rules or prices.
+        """
         for number, known in enumerate(self.planned):
             if known.model.identity != model.identity:
                 continue

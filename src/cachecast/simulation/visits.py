@@ -22,7 +22,8 @@ from cachecast.core.compiled import inline, kernel
 from cachecast.core.table import GrowingTable, Table, claim, find, has_room
 from cachecast.providers.rules import Rules
 
-# A visit is a call on one machine. A lineage's own record there only counts its visits.
+# A visit is a call on one machine. The table also has a counter for each lineage and machine: a
+# record of this type that uses only `key`, `expiry` and `visits`.
 _VISIT = np.dtype(
     [
         ("key", "u8"),
@@ -38,13 +39,16 @@ _VISIT = np.dtype(
     ],
     align=True,
 )
-# Only prefill, whose length is not known beforehand, can call for more than two.
+# The most stops that are added to a prompt. More than two are needed only with prefill, whose
+# length is not known beforehand.
 _MOST_ADDED = 8
 _INHERITED = flag.SENT | flag.STORED | flag.ELSEWHERE | flag.REPLACED | flag.WITHHELD
 _mix = inline(keys.mix)
 
 
 class _Calls(NamedTuple):
+    """What the kernel needs of a batch: columns as in `Outgoing`, and then the model's rules."""
+
     time: Floats
     ready_after: Floats
     prefill: Floats
@@ -57,6 +61,7 @@ class _Calls(NamedTuple):
     needs_mark: bool
     whole_units: bool
     remembered: float
+    """Seconds for which a visit is kept."""
 
 
 class _Prompt(NamedTuple):
@@ -116,6 +121,11 @@ class Visits:
 def _extend(
     table: Table, calls: _Calls, prompts: Prompts, stops: Array, bounds: Ints, start: int
 ) -> int:
+    """Copies each prompt into `stops`, adds the stops of earlier visits, and notes this visit.
+
+    Prompt i then ends at `bounds[i + 1]`. Returns the first request for which the table had no
+    room.
+    """
     for i in range(start, len(calls.time)):
         if not has_room(table, 2):
             return i
@@ -136,7 +146,10 @@ def _extend(
 
 @inline
 def _add_visits(table: Table, counter: Any, now: float, prompt: _Prompt, history: _Position) -> int:
-    """Adds the newest visit, and those that may be readable down to one that surely is."""
+    """Adds stops for earlier visits to the prompt, newest first, and returns how many.
+
+    It adds the newest visit and those that may be readable, and ends at one that surely is.
+    """
     now += INSTANT
     added = 0
     was_sent_again = False
@@ -149,6 +162,7 @@ def _add_visits(table: Table, counter: Any, now: float, prompt: _Prompt, history
         is_newest = number == counter["visits"] - 1
         if is_readable or may_be_readable or is_newest:
             added += _insert(visit, prompt, history, added)
+        # An entry that needs a second sending exists only if the visit after it is readable too.
         if is_readable and (was_sent_again or not visit["needs_second"]):
             break
         was_sent_again = is_readable
@@ -157,7 +171,10 @@ def _add_visits(table: Table, counter: Any, now: float, prompt: _Prompt, history
 
 @inline
 def _insert(visit: Any, prompt: _Prompt, history: _Position, added_before: int) -> int:
-    """Puts a stop for the visit in its place, and returns 1, or 0 if the prompt needs none."""
+    """Inserts a stop for the visit into the prompt, and returns the number inserted.
+
+    That is 0 if the prompt has this stop already, or if the visit is longer than the history.
+    """
     stops, first = prompt.stops, prompt.first
     at = first + history.stop + added_before
     end = prompt.end + added_before
@@ -172,6 +189,7 @@ def _insert(visit: Any, prompt: _Prompt, history: _Position, added_before: int) 
         at -= 1
     for index in range(end, at, -1):
         stops[index] = stops[index - 1]
+    # The stop that was at `at` is split in two, which share its blocks and messages.
     added, following = stops[at], stops[at + 1]
     following["blocks"] = min(max(blocks, 0), MOST_BLOCKS)
     following["messages"] = min(max(messages, 1), MOST_BLOCKS)
@@ -182,7 +200,7 @@ def _insert(visit: Any, prompt: _Prompt, history: _Position, added_before: int) 
     added["slot"] = NO_SLOT
     added["mark"] = 0
     added["role"] = flag.USER
-    added["flags"] = flag.REPEATS | following["flags"] & _INHERITED
+    added["flags"] = flag.REPEATS | (following["flags"] & _INHERITED)
     return 1
 
 
@@ -196,7 +214,10 @@ def _has_key(stops: Array, first: int, end: int, key: Any) -> bool:
 
 @inline
 def _comes_after(stop: Any, visit: Any, is_a_later_call: bool) -> bool:
-    """A call may add no tokens, so the count of calls settles a tie."""
+    """Returns whether the stop lies later in the prompt than the visit's entry.
+
+    A call may add no tokens, so `is_a_later_call` settles a tie.
+    """
     if stop["tokens"] == visit["tokens"]:
         return is_a_later_call
     return bool(stop["tokens"] > visit["tokens"])
@@ -212,15 +233,16 @@ def _note_visit(
     history: _Position,
     added: int,
 ) -> None:
-    """Remembers the longest part of the history that this call stores."""
+    """Records a visit for the longest part of the history that call i stores, if it stores any."""
     stops = prompt.stops
     at = prompt.first + history.stop + added
-    tokens, blocks, count = history.tokens, history.blocks, history.calls
+    tokens, blocks, call_count = history.tokens, history.blocks, history.calls
+    # Where only breakpoints are stored, go back to the nearest one.
     while calls.needs_mark and not stops[at]["mark"]:
         if at == prompt.first:
             return
         blocks -= stops[at]["blocks"]
-        count -= stops[at]["messages"]
+        call_count -= stops[at]["messages"]
         at -= 1
         tokens = stops[at]["tokens"]
     visit = claim(table, _mix(counter["key"], np.uint64(counter["visits"])))
@@ -235,4 +257,4 @@ def _note_visit(
     )
     visit["tokens"] = tokens
     visit["blocks"] = blocks
-    visit["calls"] = count
+    visit["calls"] = call_count

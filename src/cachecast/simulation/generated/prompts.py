@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,43 +47,72 @@ def workload_prompts(
 ) -> tuple[WorkloadPrompts, list[set[int]]]:
     """Returns a workload's prompts, and the lifetimes that their breakpoints have on each model."""
     layout = lay_out(prompt, workload.traffic, workload.context, shared)
+    marked = [_marked_for(model, layout, prompt, workload) for model in models]
+    prompts = WorkloadPrompts(
+        context=workload.context,
+        layout=layout,
+        segments=SegmentPrompts(layout.segments, np.stack([each.template for each in marked])),
+        models=models,
+        auto_marks=[each.auto_mark for each in marked],
+        history=_history_shape(prompt, workload.context.history, models, marked),
+    )
+    return prompts, [breakpoints.marks_in_use(Prompts.one(each.placed)) for each in marked]
+
+
+class _Marked(NamedTuple):
+    """A workload's prompt with the marks that one model gives it."""
+
+    template: Array
+    """A stop for each segment. With a history, its breakpoints are yet to be placed."""
+    placed: Array
+    """The prompt with the most breakpoints that any call has, as the provider places them."""
+    auto_mark: int
+
+
+def _marked_for(model: Model, layout: Layout, prompt: list[Segment], workload: Workload) -> _Marked:
+    """Returns the prompt marked for this model, or raises InputError if it would be refused."""
     history, position = workload.context.history, history_at(prompt)
-    templates, auto_marks, marks, always_stored = [], [], [], []
-    for model in models:
-        template = copied(layout.template)
-        template["mark"] = np.arange(1, len(prompt) + 1)
-        markers = [False, *(segment.cache for segment in prompt)]
-        asked = Asked(Prompts.one(template), markers, auto=np.array([UNSAID]))
-        with _locating_refusals():
-            auto = breakpoints.choose_lifetimes(asked, model, workload.client)
-            placed = template
-            if history and position is not None:
-                placed = _fullest(template, position, history)
-            breakpoints.place(Prompts.one(placed), model, auto)
-        templates.append(template)
-        auto_marks.append(int(auto[0]))
-        marks.append(breakpoints.marks_in_use(Prompts.one(placed)))
-        if position is not None:
-            newest_call = placed[position + len(placed) - len(template)]
-            always_stored.append(newest_call["mark"] != NO_MARK or not model.rules.has_breakpoints)
-    shape = None
-    if history and position is not None:
-        ends_prompt = position == len(prompt) - 1  # else other text comes before the reply
-        shape = HistoryShape(
-            width=len(prompt),
-            position=position,
-            last=history.last,
-            stride=history.stride,
-            strides=history.strides,
-            always_stored=np.array(always_stored, np.bool_),
-            stores_reply=np.array([m.rules.stores_whole_units and ends_prompt for m in models]),
-        )
-    segments = SegmentPrompts(layout.segments, np.stack(templates))
-    return WorkloadPrompts(workload.context, layout, segments, models, auto_marks, shape), marks
+    template = copied(layout.template)
+    # Each segment has a marker of its own, numbered from 1.
+    template["mark"] = np.arange(1, len(prompt) + 1)
+    markers = [False, *(segment.cache for segment in prompt)]
+    asked = Asked(Prompts.one(template), markers, auto=np.array([UNSAID]))
+    with _locating_refusals():
+        auto = breakpoints.choose_lifetimes(asked, model, workload.client)
+        placed = template  # without a history, the template itself gets its breakpoints here
+        if history and position is not None:
+            placed = _fullest(template, position, history)
+        breakpoints.place(Prompts.one(placed), model, auto)
+    return _Marked(template, placed, auto_mark=int(auto[0]))
+
+
+def _history_shape(
+    prompt: list[Segment], history: History | None, models: Sequence[Model], marked: list[_Marked]
+) -> HistoryShape | None:
+    """Returns the shape of the prompt's history, if it has one. `marked` is by model."""
+    position = history_at(prompt)
+    if history is None or position is None:
+        return None
+    always_stored = []
+    for model, each in zip(models, marked, strict=True):
+        earlier_calls = len(each.placed) - len(each.template)
+        newest_call = each.placed[position + earlier_calls]
+        always_stored.append(newest_call["mark"] != NO_MARK or not model.rules.has_breakpoints)
+    ends_prompt = position == len(prompt) - 1  # else other text comes before the reply
+    return HistoryShape(
+        width=len(prompt),
+        position=position,
+        last=history.last,
+        stride=history.stride,
+        strides=history.strides,
+        always_stored=np.array(always_stored, np.bool_),
+        stores_reply=np.array([m.rules.stores_whole_units and ends_prompt for m in models]),
+    )
 
 
 @contextmanager
 def _locating_refusals() -> Iterator[None]:
+    """Turns a RefusedError into an InputError at the prompt, or at the segment at fault."""
     try:
         yield
     except RefusedError as error:
@@ -121,12 +151,12 @@ class _Composer:
     ) -> None:
         self._workloads = workloads
         self._with_histories = with_histories
-        self._draws = [Draws(streams, own.context) for own in workloads]
-        self._revisions = RevisionCounter([own.layout for own in workloads], self._draws)
+        self._draws = [Draws(streams, workload.context) for workload in workloads]
+        self._revisions = RevisionCounter([workload.layout for workload in workloads], self._draws)
         self._expanders = {
-            number: HistoryExpander(own.history)
-            for number, own in enumerate(workloads)
-            if own.history
+            number: HistoryExpander(workload.history)
+            for number, workload in enumerate(workloads)
+            if workload.history
         }
 
     def compose(self, due: Due) -> list[Composed]:
@@ -134,15 +164,18 @@ class _Composer:
         return [self._composed(number, due[number], revisions[number]) for number in due]
 
     def _composed(self, number: int, requests: Requests, revisions: Revisions) -> Composed:
-        own = self._workloads[number]
-        prompts = own.segments.prompts(requests, self._draws[number], revisions)
-        if own.history is None:
+        """Returns the prompts of one workload's requests, with any history expanded and marked."""
+        workload = self._workloads[number]
+        prompts = workload.segments.prompts(requests, self._draws[number], revisions)
+        if workload.history is None:
             return Composed(prompts)
         expander = self._expanders[number]
         prompts, lineage = expander.expand(requests, prompts)
-        for index, (model, auto) in enumerate(zip(own.models, own.auto_marks, strict=True)):
+        for index, (model, auto) in enumerate(
+            zip(workload.models, workload.auto_marks, strict=True)
+        ):
             on_model = prompts
-            if len(own.models) > 1:
+            if len(workload.models) > 1:
                 on_model = prompts.of(requests.model == index)
             kind_of(model.rules).place(on_model, auto)  # the fullest prompt was not refused
         if not self._with_histories:

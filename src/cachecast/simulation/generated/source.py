@@ -33,11 +33,11 @@ class GeneratedSource:
     def describe(self, models: ModelList, by: str | None) -> Description:
         """Returns a workload for each part of the scenario, with its prompts."""
         parts = parts_of(self.setup)
-        used = _labels_in_use(parts) | {by}
+        labels_in_use = _labels_in_use(parts) | {by}
         traffics, first_date = _on_one_clock(parts)
         start = self.setup.start or first_date or A_MONDAY
         workloads = [
-            _workload(part, parts, traffic, _context(part, traffic, start, used), models)
+            _workload(part, parts, traffic, _context(part, traffic, start, labels_in_use), models)
             for part, traffic in zip(parts, traffics, strict=True)
         ]
         shared = Shared(changing=_changing_contents(parts, workloads))
@@ -45,11 +45,11 @@ class GeneratedSource:
         for part, workload in zip(parts, workloads, strict=True):
             own_models = [models.planned[number].model for number in workload.models]
             with part.locating():
-                own, marks = workload_prompts(part.prompt, workload, own_models, shared)
+                part_prompts, marks = workload_prompts(part.prompt, workload, own_models, shared)
             has_markers = any(segment.cache for segment in part.prompt)
             senders.append(Sender(workload, part.settings, part.locating, marks, has_markers))
-            prompts.append(own)
-        unused = [name for name in self.setup.populations if name not in used]
+            prompts.append(part_prompts)
+        unused = [name for name in self.setup.populations if name not in labels_in_use]
         return Description(
             senders=senders,
             prompts=GeneratedPrompts(prompts, shared.segments, shared.slots),
@@ -59,23 +59,26 @@ class GeneratedSource:
         )
 
     def _groups(self, workloads: list[Workload]) -> dict[str, Groups]:
+        """Returns the number of groups for each label by which results can be broken down."""
         sizes = {name: population.count for name, population in self.setup.populations.items()}
         for workload in workloads:
             for label, size in workload.traffic.labels().items():
                 sizes[label] = max(size, sizes.get(label, 0))
+        # Conversations are too many to list, so they are broken down by turn.
         if sizes.pop("conversation", None):
             sizes["turn"] = MOST_GROUPS
         return {**sizes}
 
 
 def _labels_in_use(parts: list[Part]) -> set[str | None]:
-    used: set[str | None] = set()
+    """Returns the labels that routing, a segment or a cache key depends on."""
+    labels_in_use: set[str | None] = set()
     for part in parts:
-        used.add(part.settings.routing.by)
-        used.update(label for segment in part.prompt for label in segment.per)
+        labels_in_use.add(part.settings.routing.by)
+        labels_in_use.update(label for segment in part.prompt for label in segment.per)
         if part.settings.cache_key:
-            used.update(part.settings.cache_key.by)
-    return used
+            labels_in_use.update(part.settings.cache_key.by)
+    return labels_in_use
 
 
 def _on_one_clock(parts: list[Part]) -> tuple[list[Traffic], datetime | None]:
@@ -97,6 +100,7 @@ def _on_one_clock(parts: list[Part]) -> tuple[list[Traffic], datetime | None]:
 def _workload(
     part: Part, parts: list[Part], traffic: Traffic, context: Context, models: ModelList
 ) -> Workload:
+    """Returns the part as a planned workload, and adds its models to `models`."""
     settings = part.settings
     with part.locating():
         shares = _model_shares(part, models, Calendar(context.start))
@@ -123,13 +127,17 @@ def _workload(
 
 
 def _may_miss_last_call(part: Part, models: list[Model]) -> bool:
+    """Returns whether, even with one cache, a call may not find its previous call's entry."""
     if len(models) > 1 or part.settings.latency.write_delay.mean > 0:
-        return True
+        return True  # the entry may be on another model, or not written yet
+    # A cache of whole units stores a history with a tail only when it is sent a second time.
     has_tail = history_at(part.prompt) != len(part.prompt) - 1
     return has_tail and models[0].rules.stores_whole_units
 
 
-def _context(part: Part, traffic: Traffic, start: datetime, used: set[str | None]) -> Context:
+def _context(
+    part: Part, traffic: Traffic, start: datetime, labels_in_use: set[str | None]
+) -> Context:
     settings = part.settings
     default_duration = LONGEST_TIME if traffic.ends_by_itself else MONTH
     context = Context(
@@ -139,7 +147,9 @@ def _context(part: Part, traffic: Traffic, start: datetime, used: set[str | None
         latency=settings.latency,
         output_tokens=settings.output_tokens,
         token_scale=settings.token_scale,
-        populations={name: each for name, each in settings.populations.items() if name in used},
+        populations={
+            name: each for name, each in settings.populations.items() if name in labels_in_use
+        },
     )
     if isinstance(settings.model, ModelMix):
         return replace(context, models_drawn_per=settings.model.per)
@@ -147,7 +157,7 @@ def _context(part: Part, traffic: Traffic, start: datetime, used: set[str | None
 
 
 def _model_shares(part: Part, models: ModelList, calendar: Calendar) -> dict[int, float]:
-    """Returns the share of each of the part's models, by its number in the plan."""
+    """Adds the part's models to `models`, and returns the share of each by its number there."""
     settings = part.settings
     use = Use([segment.cache for segment in part.prompt], settings.auto_cache, settings.batch)
     shares: dict[int, float] = {}
@@ -160,12 +170,14 @@ def _model_shares(part: Part, models: ModelList, calendar: Calendar) -> dict[int
 def _expected_requests(part: Part, traffic: Traffic, context: Context) -> float:
     if part.role is None or traffic.thread is None:
         return traffic.expected_requests(context)
+    # A sub-agent's requests follow from how often its parent's conversations start it.
     child = traffic.thread.children[part.role]
     started = traffic.expected_conversations(context) * traffic.thread.mean_spawned(child)
     return started * child.mean_calls
 
 
 def _changing_contents(parts: list[Part], workloads: list[Workload]) -> set[int]:
+    """Returns the content keys of the segments that have `changes` in any workload."""
     return {
         content_key(segment, workload.context)
         for part, workload in zip(parts, workloads, strict=True)
@@ -175,6 +187,8 @@ def _changing_contents(parts: list[Part], workloads: list[Workload]) -> set[int]
 
 
 def _seconds(workloads: list[Workload]) -> float:
+    """Returns the time within which all requests are sent, which is infinite if not known."""
     if any(workload.runs_out for workload in workloads):
         return math.inf
+    # Just short of the end, so that a period of whole days gets no group for one more day.
     return max(workload.context.until for workload in workloads) - 2 * INSTANT
