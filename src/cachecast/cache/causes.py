@@ -18,8 +18,8 @@ CAUSE_NAMES = (*CAUSES, None)
 
 # While a request is served, the state of each of its stops is a cause or READABLE.
 READABLE = 15
-FINDING = 15  # selects that part of a state, to which these are added:
-MUST_STORE = 16
-WAS_SENT = 32
-WAS_REPLACED = 64
+FINDING = 15  # a mask for that part of a state, to which these flags are added:
+MUST_STORE = 16  # this request writes an entry here
+WAS_SENT = 32  # this prefix was sent before
+WAS_REPLACED = 64  # another version of this prefix was sent before
 ONLY_NOTED = 128  # the cache has seen this prefix once, and stores it on the second sending

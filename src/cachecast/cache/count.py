@@ -32,14 +32,18 @@ def count(
     missed: bool,
     tally: Tally,
 ) -> None:
-    """Counts request i. `missed` says whether anything that repeats went unread."""
+    """Adds request i to the tally: its tokens, its misses, and its outcome if that is wanted.
+
+    `missed` says whether anything that repeats went unread.
+    """
     total = requests.stops[extents.end - 1]["tokens"]
     row = requests.row[i]
     for length in tally.long_prompts:
         row += total > length
-    held = max(extents.read_end, extents.long_end)
-    read = held - charges.long_write
-    write = extents.write_end - held
+    # A prompt's tokens go in this order: read, written for long, written for short, uncached.
+    before_short_write = max(extents.read_end, extents.long_end)
+    read = before_short_write - charges.long_write
+    write = extents.write_end - before_short_write
     uncached = total - extents.write_end
 
     totals = tally.totals[row]

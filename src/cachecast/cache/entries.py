@@ -56,6 +56,7 @@ def state_of(entry: Any, now: float) -> int:
 
 @inline
 def _extend(entry: Any, rules: KernelRules, now: float, long: bool) -> None:
+    """Makes the entry last at least a lifetime from now: the long one if `long` is set."""
     if long:
         entry["long_expiry"] = now + rules.long_lifetime
     entry["expiry"] = max(entry["expiry"], now + rules.lifetime, entry["long_expiry"])
@@ -104,7 +105,7 @@ def share_alive(curve: Floats, age: float) -> float:
 
 @inline
 def note_chance(memory: Memory, chance: float) -> None:
-    """Notes that a draw is compared with this chance, which settles nothing if it is 0 or 1."""
+    """Sets `has_gambled` if a draw against this chance could go either way."""
     if 0 < chance < 1:
         memory.has_gambled[0] = True
 

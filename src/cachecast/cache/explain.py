@@ -1,4 +1,8 @@
-"""Gives each span of unread tokens its cause. The kinds of cache only say what they found."""
+"""Gives each span of unread tokens its cause. The kinds of cache only say what they found.
+
+A stop's cover is the nearest stop at or after it that stores an entry. Had that entry been read,
+the stop would have been read with it. A span is a run of unread stops with one cause.
+"""
 
 from typing import Any, NamedTuple
 
@@ -20,24 +24,25 @@ _WAS_STORED, _IN_USE = 1, 2
 class Extents(NamedTuple):
     """How far a request's prompt was read and written."""
 
+    # Places in the array of stops.
     first: int
     first_unread: int
     end: int
-    """These three count stops, and the others count tokens."""
+    # Tokens from the start of the prompt.
     read_end: int
     long_end: int
     write_end: int
 
 
 class _Cover(NamedTuple):
-    """What the stops from one to the prompt's end say of the entry that could have served it."""
+    """A stop's cover, and what the lookups found from there to the end of the prompt."""
 
     stop: int
     """The nearest stop that stores an entry, or _NONE."""
     under_minimum: bool
     """The nearest breakpoint was ignored, because its prefix is too short."""
     finding: int
-    """The first cause that was found at that stop or a later one."""
+    """Of the causes found at this stop and at later ones with a cover, the first in CAUSES."""
 
 
 @inline
@@ -46,7 +51,7 @@ def explain(
 ) -> int:
     """Adds the request's misses to `misses`, and returns the cause with the most tokens."""
     reusable, varied = _survey(memory, stops, extents)
-    cover = _Cover(_NONE, False, causes.COLD)
+    cover = _Cover(stop=_NONE, under_minimum=False, finding=causes.COLD)
     span_cause, span_segment, span_tokens = NO_CAUSE, 0, 0
     main_cause, most_tokens = NO_CAUSE, 0
     # From the end, since an entry further on would have served the stops before it too. The stop
@@ -73,7 +78,11 @@ def explain(
 
 @inline
 def _survey(memory: Memory, stops: Array, extents: Extents) -> tuple[int, int]:
-    """Returns the longest prefix that can recur, and the labels by which new content varies."""
+    """Calls `_recall` on each unread stop, and returns two facts about the whole prompt.
+
+    They are the tokens of its longest prefix that can recur, and the bits of the labels by which
+    its unread stops vary, counting only those that were never sent before.
+    """
     reusable, varied = 0, 0
     for index in range(extents.first, extents.end):
         stop = stops[index]
@@ -92,16 +101,18 @@ def _recall(memory: Memory, stop: Any) -> None:
     sent = (stop["flags"] & flag.SENT) != 0
     stored = (stop["flags"] & flag.STORED) != 0
     if stop["key"] != 0 and stop["slot"] >= 0:
+        # The stop has a slot, which knows better than the flags.
         last = np.int64(memory.sent[stop["slot"]])
-        fingerprint = np.int64(stop["key"] >> np.uint64(32)) & ~_WAS_STORED | _IN_USE
-        sent = last & ~_WAS_STORED == fingerprint
-        stored = sent and last & _WAS_STORED != 0
+        fingerprint = (np.int64(stop["key"] >> np.uint64(32)) & ~_WAS_STORED) | _IN_USE
+        sent = (last & ~_WAS_STORED) == fingerprint
+        stored = sent and (last & _WAS_STORED) != 0
         stores_now = (stop["state"] & causes.MUST_STORE) != 0
-        memory.sent[stop["slot"]] = fingerprint + (stored or stores_now)
+        memory.sent[stop["slot"]] = fingerprint + (stored or stores_now)  # sets _WAS_STORED
         if last != 0 and not sent:
             stop["state"] |= WAS_REPLACED
     if stop["flags"] & flag.REPLACED:
         stop["state"] |= WAS_REPLACED
+    # A prefix that was once stored is not cold. Each sum swaps the cause and keeps the flags.
     if stored and stop["state"] & (causes.FINDING | causes.ONLY_NOTED) == causes.COLD:
         if stop["flags"] & flag.ELSEWHERE:
             stop["state"] += causes.ROUTED - causes.COLD
@@ -131,6 +142,7 @@ def _unread_tokens(stops: Array, extents: Extents, index: int) -> tuple[int, int
     """Returns where the stop's own tokens begin and end, as far as they repeat and went unread."""
     high = np.int64(stops[index]["tokens"])
     if index < extents.first_unread:
+        # This is the stop of the hit, of which a grid may have read only a part.
         return extents.read_end, high  # type: ignore[return-value]
     if not stops[index]["flags"] & flag.REPEATS:
         return 0, 0
@@ -149,7 +161,10 @@ def _cause(
     reusable: int,
     varied: int,
 ) -> tuple[int, int]:
-    """Returns why a stop's tokens went unread, and the segment to name."""
+    """Returns why a stop's tokens went unread, and the segment to name.
+
+    `reusable` and `varied` are what `_survey` returned.
+    """
     stop = stops[index]
     segment = stop["segment"]
     if stop["flags"] & flag.UNNAMED:
@@ -163,10 +178,12 @@ def _cause(
         return causes.TOO_SHORT, segment
     if stop["flags"] & flag.WITHHELD:
         if is_covered:
-            return stop["cause"], segment
+            return stop["cause"], segment  # its source has said why
     elif cover.finding == causes.COLD:
+        # No lookup found a trace of an entry, which may be because something has changed.
         culprit = _culprit(stops, extents, index, max(cover.stop, index), varied)
         if culprit != _NONE and cover.under_minimum and stop["state"] & WAS_SENT:
+            # It is unchanged, and its own breakpoint would have served it but for the minimum.
             return causes.TOO_SHORT, segment
         if culprit != _NONE:
             return causes.CHANGED, stops[culprit]["segment"]
@@ -176,33 +193,40 @@ def _cause(
 
 
 @inline
-def _culprit(stops: Array, extents: Extents, index: int, cover: int, varied: int) -> int:
+def _culprit(stops: Array, extents: Extents, index: int, cover_index: int, varied: int) -> int:
     """Returns the stop whose variation keeps this one from being read, or _NONE."""
     stop = stops[index]
-    foreign = ~np.int64(stop["first_use_by"])
-    if varied & foreign:
-        for other in range(extents.first_unread, cover + 1):
-            if stops[other]["varies_by"] & foreign and not stops[other]["state"] & WAS_SENT:
+    # A new value of any other label is a first use of this stop's content, and not a change.
+    changing_labels = ~np.int64(stop["first_use_by"])
+    if varied & changing_labels:
+        for other in range(extents.first_unread, cover_index + 1):
+            if stops[other]["varies_by"] & changing_labels and not stops[other]["state"] & WAS_SENT:
                 if other > index and _opens_first_conversation(stop, stops[other]):
                     return _NONE
                 return other
-    if (stop["state"] | stops[cover]["state"]) & WAS_REPLACED:
-        return _replaced_stop(stops, extents, cover)
+    if (stop["state"] | stops[cover_index]["state"]) & WAS_REPLACED:
+        return _replaced_stop(stops, extents, cover_index)
     return _NONE
 
 
 @inline
 def _opens_first_conversation(head: Any, later: Any) -> bool:
-    """Nothing has varied yet when a history follows a head that was never sent before."""
+    """Returns whether `later` is a history, and `head` a head that was never sent before.
+
+    Nothing has varied yet in that case, so the history is not to blame for the miss.
+    """
     is_history = later["key"] != 0 and later["slot"] < 0
     return bool(is_history and head["slot"] >= 0 and not head["state"] & WAS_SENT)
 
 
 @inline
-def _replaced_stop(stops: Array, extents: Extents, cover: int) -> int:
-    """Returns the first stop whose content was replaced, or else the last whose content can be."""
+def _replaced_stop(stops: Array, extents: Extents, cover_index: int) -> int:
+    """Returns the first unread stop up to the cover whose content was replaced.
+
+    Failing that, it returns the last stop there whose content can be replaced, or _NONE.
+    """
     found = _NONE
-    for index in range(extents.first, cover + 1):
+    for index in range(extents.first, cover_index + 1):
         if stops[index]["flags"] & flag.CLOCK:
             found = index
             if index >= extents.first_unread and stops[index]["state"] & WAS_REPLACED:
@@ -212,7 +236,10 @@ def _replaced_stop(stops: Array, extents: Extents, cover: int) -> int:
 
 @inline
 def _add_to_span(misses: Ints, extents: Extents, low: int, high: int) -> None:
-    """The open span is summed in the scratch row, until its segment is known."""
+    """Adds the tokens from `low` to `high` to the open span, by the class they are billed in.
+
+    The open span is summed in the scratch row, until its segment is known.
+    """
     span = misses[NO_CAUSE, 0]
     long = max(min(high, extents.long_end) - low, 0)
     written = max(min(high, extents.write_end) - low, 0)
@@ -223,6 +250,7 @@ def _add_to_span(misses: Ints, extents: Extents, low: int, high: int) -> None:
 
 @inline
 def _close_span(misses: Ints, cause: int, segment: int) -> None:
+    """Moves the open span, if there is one, from the scratch row to its cause and segment."""
     if cause == NO_CAUSE:
         return
     span = misses[NO_CAUSE, 0]

@@ -33,8 +33,11 @@ def look_up(
     long_enough: bool,
     asks_long: bool,
 ) -> Any:
-    """Sets the stop's state to READABLE and returns its entry, or else sets why it is not."""
-    ignored = memory.entries.records[0]
+    """Sets the stop's state to READABLE or to a cause, and returns its entry.
+
+    The entry means nothing unless the state is READABLE. For a WARM stop, it is stored first.
+    """
+    ignored = memory.entries.records[0]  # a kernel must return a record on every path
     if stop["flags"] & WITHHELD:
         stop["state"] = stop["cause"]
         return ignored
@@ -45,6 +48,7 @@ def look_up(
         store(memory, rules, stop["key"], machine, now, now, asks_long)
     entry = find_entry(memory, stop["key"], machine)
     state = state_of(entry, now)
+    # A cache of whole units notes a prefix when it is first sent, as an entry that is never ready.
     is_only_noted = state == RACE and entry["ready"] == np.inf
     if is_only_noted and is_measured(stop):
         entry["ready"] = now  # the log shows that a unit ended here
@@ -52,6 +56,7 @@ def look_up(
     elif is_only_noted:
         state = COLD + ONLY_NOTED
     elif state == COLD and rules.routed:
+        # Another machine may have it, which changes only the cause of the miss.
         state = state_of(find_entry(memory, stop["key"], ANYWHERE), now)
         if state == READABLE:
             state = ROUTED

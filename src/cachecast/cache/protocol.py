@@ -35,7 +35,7 @@ class Cache(Protocol):
         """Makes room to remember whether the prefixes in so many slots were sent before."""
 
     def lifespan(self, prefix: int, machine: int, now: float) -> Lifespan | None:
-        """Returns that of the prefix's entry, or None if it has none that is alive."""
+        """Returns the lifespan of the prefix's entry, or None if it has none that is alive."""
 
 
 class CacheKind(Protocol):

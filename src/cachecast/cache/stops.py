@@ -29,7 +29,7 @@ STOP = np.dtype(
 )
 NO_SLOT = -1
 MOST_BLOCKS = 0xFFFF
-"""Where a stop's count of blocks or messages ends. No provider looks back so far."""
+"""The cap on a stop's count of blocks or messages. No provider looks back so far."""
 
 ROLES = ("user", "tools", "system", "assistant", "tool_use", "tool_result")
 USER, TOOLS, SYSTEM, ASSISTANT, TOOL_USE, TOOL_RESULT = range(len(ROLES))

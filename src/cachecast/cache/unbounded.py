@@ -43,14 +43,14 @@ class UnboundedCache:
         return bool(self._has_gambled[0])
 
     def reserve_slots(self, count: int) -> None:
-        """Makes room for so many slots, and for more if it has had to before."""
+        """Makes room for so many slots. The room at least doubles, so that it seldom grows."""
         if count > len(self._sent):
             sent = np.zeros(max(count, 2 * len(self._sent)), np.uint32)
             sent[: len(self._sent)] = self._sent
             self._sent = sent
 
     def lifespan(self, prefix: int, machine: int, now: float) -> Lifespan | None:
-        """Returns that of the prefix's entry, or None if it has none that is alive."""
+        """Returns the lifespan of the prefix's entry, or None if it has none that is alive."""
         entries = self._entries.table.records
         found = entries[(entries["key"] == entry_key(prefix, machine)) & (entries["expiry"] > now)]
         if not len(found):

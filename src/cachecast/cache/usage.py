@@ -20,7 +20,8 @@ PRICED = slice(READ, CLASSES)
 CACHEABLE, REQUESTS, HITS, LONGEST, WAITED = range(CLASSES, CLASSES + 5)
 TOTALS_WIDTH = WAITED + 1
 
-# A row of misses has the UNREAD classes in their own places, and these two around them.
+# A row of misses has the UNREAD classes in their usual columns. It needs no READ or OUTPUT, so
+# those columns hold a count of requests, and the number of the last request that was counted.
 MISSED_REQUESTS = READ
 LAST_COUNTED = OUTPUT
 MISSES_WIDTH = LAST_COUNTED + 1
@@ -58,4 +59,4 @@ class Tally(NamedTuple):
     long_prompts: Ints
     """A prompt longer than n of these lengths is counted n rows further down."""
     outcomes: Outcomes
-    """Filled in for each request, unless it has no room."""
+    """Filled in for each request, unless it is empty because nobody asked for outcomes."""

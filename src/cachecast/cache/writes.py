@@ -13,7 +13,10 @@ from cachecast.core.compiled import inline
 def store_missing(
     memory: Memory, rules: KernelRules, requests: KernelRequests, i: int, read: int, long_end: int
 ) -> None:
-    """Stores request i's stops that are MUST_STORE, those within `long_end` tokens for long."""
+    """Stores an entry for each stop of request i whose state has MUST_STORE.
+
+    Those within `long_end` tokens get the long lifetime. `read` is the tokens that it read.
+    """
     now, machine = requests.time[i], requests.machine[i]
     last = requests.end[i] - 1
     unread = requests.stops[last]["tokens"] - read

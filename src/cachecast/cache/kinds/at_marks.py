@@ -35,12 +35,13 @@ def serve(
 def _serve_one(
     memory: Memory, rules: KernelRules, requests: KernelRequests, i: int, tally: Tally
 ) -> None:
+    """Serves request i: reads its longest usable entry, stores at its marks, and counts it."""
     first, end, now = requests.first[i], requests.end[i], requests.time[i]
     first_unread = first
     read_end = long_end = write_end = 0
     paid_end = 0  # up to here a long write costs nothing more
     held_seconds = 0.0  # token-seconds by which reads lengthen entries
-    stores = missed = False
+    must_store = missed = False
     # From the end, so that the first hit is the longest.
     for index in range(end - 1, first - 1, -1):
         stop = requests.stops[index]
@@ -58,7 +59,7 @@ def _serve_one(
         if state == READABLE:
             miss_draw = requests.miss_draw[i]
             state = _obstacle(memory, rules, stop, entry, now, asks_long, has_hit, miss_draw)
-        if state == READABLE:
+        if state == READABLE:  # nothing stood in the way, so the entry is used
             if not has_hit:
                 first_unread, read_end = index + 1, tokens
             if _is_long(entry, now) or not rules.pays_to_lengthen:
@@ -69,16 +70,17 @@ def _serve_one(
         else:
             if marked and stop["key"] != 0:
                 state += MUST_STORE
-                stores = True
+                must_store = True
             if not has_hit:
+                # It is a miss only if the prefix, or at least this content, is ever sent again.
                 missed |= stop["key"] != 0 or stop["flags"] & REPEATS != 0
         stop["state"] = state
-    if stores:
+    if must_store:
         store_missing(memory, rules, requests, i, read_end, long_end)
     write_end = max(write_end, read_end)
     extents = Extents(first, first_unread, end, read_end, long_end, write_end)
     rent = _rent(rules, extents, held_seconds)
-    charges = Charges(max(long_end - paid_end, 0), write_end, rent)
+    charges = Charges(long_write=max(long_end - paid_end, 0), cacheable=write_end, rent=rent)
     count(memory, rules, requests, i, extents, charges, missed, tally)
 
 
@@ -100,7 +102,7 @@ def _obstacle(
 ) -> int:
     """Returns why this request cannot use a readable entry, or READABLE if it can."""
     if rules.pays_to_lengthen and asks_long and not _is_long(entry, now):
-        return EXPIRED
+        return EXPIRED  # a short entry must be written again to become long
     if has_hit:
         return READABLE  # it lies within what is read already
     if not stop["flags"] & LOOKUP:
@@ -116,7 +118,7 @@ def _obstacle(
 def _risk(rules: KernelRules, entry: Any, now: float) -> float:
     """Returns the chance that an entry is gone within its lifetime."""
     if len(rules.curve) == 1:
-        return rules.miss_rate
+        return rules.miss_rate  # there is no survival curve
     lifetime = rules.lifetime
     if entry["expiry"] == entry["long_expiry"]:
         lifetime = rules.long_lifetime

@@ -40,6 +40,7 @@ class BlockCache:
         return UnboundedCache(at_marks.serve, KernelRules.of(self.rules, routed))
 
     def _reason(self, fault: int, auto: int) -> str:
+        """Returns what to tell the user about a fault that `_place` found."""
         if fault == _LONG_AFTER_SHORT:
             return (
                 "a long lifetime may not come after a short one; "
@@ -57,6 +58,10 @@ class BlockCache:
 def _place(
     prompts: Prompts, auto: int, limit: int, lookback: int, merge_tool_runs: bool
 ) -> tuple[int, int]:
+    """Adds the automatic mark to each prompt, and flags its lookups.
+
+    Returns the first request that is refused and its fault, or else 0 and _ACCEPTED.
+    """
     for i in range(len(prompts.first)):
         first, end = prompts.first[i], prompts.end[i]
         if auto and not _add_automatic_mark(prompts.stops, end, auto):
@@ -69,7 +74,7 @@ def _place(
 
 @inline
 def _add_automatic_mark(stops: Array, end: int, auto: int) -> bool:
-    """Marks the last block, and returns False if that asks for another lifetime already."""
+    """Marks the last block with `auto`, and returns False if it has another mark already."""
     last = end - 1
     if stops[last]["role"] == FRAMING:
         last -= 1
@@ -82,6 +87,7 @@ def _add_automatic_mark(stops: Array, end: int, auto: int) -> bool:
 def _flag_lookups(
     stops: Array, first: int, end: int, limit: int, lookback: int, merge_tool_runs: bool
 ) -> int:
+    """Flags each stop within the lookback of a mark, and returns a fault or _ACCEPTED."""
     marks = positions_left = 0
     long_follows = False
     for index in range(end - 1, first - 1, -1):

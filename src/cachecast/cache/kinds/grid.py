@@ -46,6 +46,7 @@ class GridCache:
 def _serve(
     memory: Memory, rules: KernelRules, requests: KernelRequests, tally: Tally, start: int
 ) -> int:
+    """Serves from `start` on, and returns the first request for which there was no room."""
     for i in range(start, len(requests.time)):
         if not has_room(memory.entries, CLAIMS_PER_STOP * (requests.end[i] - requests.first[i])):
             return i
@@ -58,47 +59,53 @@ def _serve(
 def _serve_one(
     memory: Memory, rules: KernelRules, requests: KernelRequests, i: int, tally: Tally
 ) -> None:
+    """Serves request i: reads its longest live prefix, stores the others, and counts it."""
     first, end, now = requests.first[i], requests.end[i], requests.time[i]
     total = requests.stops[end - 1]["tokens"]
     long_enough = total >= rules.min_tokens
     misses_by_chance, survival_draw = _split_draw(requests.miss_draw[i], rules.miss_rate)
     first_unread = first
-    shared = cacheable = 0
-    stores = missed = False
+    hit_tokens = cacheable = 0
+    must_store = missed = False
     # From the end, so that the first hit is the longest.
     for index in range(end - 1, first - 1, -1):
         stop = requests.stops[index]
         if long_enough:
             cacheable += _repeated_tokens(requests.stops, first, index)
-        entry = look_up(memory, rules, stop, requests.machine[i], now, long_enough, False)
+        entry = look_up(memory, rules, stop, requests.machine[i], now, long_enough, asks_long=False)
         state = stop["state"]
         if state == READABLE:
             state = _fate(memory, rules, entry, now, misses_by_chance, survival_draw)
-        if state == READABLE:
+        if state == READABLE:  # nothing stood in the way, so the entry is used
             if first_unread == first:
-                first_unread, shared = index + 1, stop["tokens"]
+                first_unread, hit_tokens = index + 1, stop["tokens"]
             if rules.refresh:
-                refresh(memory, rules, stop["key"], entry, now, False)
+                refresh(memory, rules, stop["key"], entry, now, long=False)
         else:
             if can_have_entry(stop, long_enough):
                 state += MUST_STORE
-                stores = True
+                must_store = True
             if first_unread == first:
                 missed |= stop["key"] != 0 or stop["flags"] & REPEATS != 0
         stop["state"] = state
     read = 0
     if first_unread > first:
         read = _read_at(rules, requests.stops[first_unread - 1], total)
-    if stores:
+    if must_store:
         store_missing(memory, rules, requests, i, read, _NOTHING_LONG)
-    extents = Extents(first, first_unread, end, read, 0, read)
-    charges = Charges(0, max(cacheable, shared), 0)
-    count(memory, rules, requests, i, extents, charges, missed | (read < shared), tally)
+    # A grid stores for free, so nothing counts as written.
+    extents = Extents(first, first_unread, end, read_end=read, long_end=0, write_end=read)
+    charges = Charges(long_write=0, cacheable=max(cacheable, hit_tokens), rent=0)
+    was_rounded_down = read < hit_tokens
+    count(memory, rules, requests, i, extents, charges, missed | was_rounded_down, tally)
 
 
 @inline
 def _split_draw(draw: float, miss_rate: float) -> tuple[bool, float]:
-    """Returns whether the request misses by chance, and the draw spread out evenly again."""
+    """Returns whether the request misses by chance, and a second uniform draw.
+
+    The second is made by stretching the part of 0 to 1 in which the first fell.
+    """
     if draw < miss_rate:
         return True, draw / miss_rate
     if miss_rate > 0:
@@ -141,12 +148,14 @@ def _fate(
 @inline
 def _read_at(rules: KernelRules, hit: Any, total: int) -> int:
     """Returns the tokens billed as read, in a prompt of `total` with a hit at this stop."""
-    shared = int(hit["tokens"])
+    hit_tokens = int(hit["tokens"])
     if is_measured(hit):
-        return shared
-    if total - shared < rules.tail_tokens:
-        shared = max(shared - rules.tail_tokens, 0)
-    read = (shared + rules.hidden_tokens) // rules.step * rules.step - rules.hidden_tokens
+        return hit_tokens
+    # A hit that too few tokens follow loses its own last `tail_tokens`.
+    if total - hit_tokens < rules.tail_tokens:
+        hit_tokens = max(hit_tokens - rules.tail_tokens, 0)
+    # Steps are counted from the start of the hidden tokens, which come before the prompt.
+    read = (hit_tokens + rules.hidden_tokens) // rules.step * rules.step - rules.hidden_tokens
     if rules.hidden_tokens:
         read -= read % min(REPORTED_STEP, rules.step)
     if read < rules.min_tokens:

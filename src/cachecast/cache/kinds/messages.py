@@ -33,7 +33,7 @@ class MessageCache:
     rules: Rules
 
     def place(self, prompts: Prompts, auto: int) -> Refusal | None:
-        """Keeps the newest marks, adds the implicit one, and flags the lookups. None is refused."""
+        """Keeps the newest marks, adds the implicit one, and flags the lookups. Refuses nothing."""
         _choose_writes(prompts, auto, self.rules.max_breakpoints)
         self.flag_lookups(prompts)
         return None
@@ -62,7 +62,10 @@ def _opening_end(stops: Array, first: int, end: int) -> int:
 
 @inline
 def _is_eligible(stops: Array, index: int, end: int, opening_end: int) -> bool:
-    """Returns whether the implicit breakpoint can be at this stop."""
+    """Returns whether the implicit breakpoint can be at this stop.
+
+    It can end the opening developer messages, a user's message, or a run of tool results.
+    """
     if index == opening_end:
         return True
     role = stops[index]["role"]
@@ -75,6 +78,10 @@ def _is_eligible(stops: Array, index: int, end: int, opening_end: int) -> bool:
 
 @kernel
 def _choose_writes(prompts: Prompts, auto: int, limit: int) -> None:
+    """Adds the implicit mark if `auto` asks for one, and keeps the newest marks up to `limit`.
+
+    The implicit mark counts towards the limit. A dropped mark keeps its EXPLICIT flag.
+    """
     stops = prompts.stops
     for i in range(len(prompts.first)):
         first, end = prompts.first[i], prompts.end[i]
@@ -112,23 +119,29 @@ def _flag_lookups(prompts: Prompts, lookback: int) -> None:
 
 @inline
 def _flag_markers(stops: Array, first: int, end: int, markers: int, is_implicit: bool) -> None:
-    older = 0
+    """Flags for lookup the oldest and the newest of a prompt's explicit markers.
+
+    `markers` is how many it has. In explicit mode, the breakpoints of earlier calls are flagged
+    too.
+    """
+    older_markers = 0
     for index in range(first, end):
         stop = stops[index]
         if stop["flags"] & EXPLICIT:
-            if older < _OLDEST_MARKERS or markers - older <= _NEWEST_MARKERS:
+            if older_markers < _OLDEST_MARKERS or markers - older_markers <= _NEWEST_MARKERS:
                 stop["flags"] |= LOOKUP
-            older += 1
+            older_markers += 1
         elif stop["flags"] & STORED and not is_implicit:
             stop["flags"] |= LOOKUP  # a client keeps the markers of earlier turns
 
 
 @inline
 def _flag_message_ends(stops: Array, first: int, end: int, lookback: int) -> None:
+    """Flags for lookup the eligible stops within `lookback`, and the end of the opening."""
     opening_end = _opening_end(stops, first, end)
-    newer = 0
+    newer_messages = 0
     for index in range(end - 1, first - 1, -1):
         if _is_eligible(stops, index, end, opening_end):
-            if newer <= lookback or index == opening_end:
+            if newer_messages <= lookback or index == opening_end:
                 stops[index]["flags"] |= LOOKUP
-            newer += stops[index]["messages"]
+            newer_messages += stops[index]["messages"]
