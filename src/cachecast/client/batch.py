@@ -85,7 +85,10 @@ class Batch(NamedTuple):
         return self.with_prompts(self.prompts.compacted())
 
     def trimmed(self) -> "Batch":
-        """Returns a batch that is cheap to copy, even if these stops are those of a whole log."""
+        """Returns the batch, compacted if it uses less than half of its stops.
+
+        That makes it cheap to copy, even if its stops were those of a whole log.
+        """
         used = (self.requests.end - self.requests.first).sum()
         if len(self.stops) > 2 * used:
             return self.compacted()
@@ -104,6 +107,7 @@ def merged(batches: list[Batch]) -> Batch:
 
 
 def _on_joined_stops(batches: list[Batch]) -> tuple[list[Outgoing], Array]:
+    """Returns each batch's requests, pointed into one array of all the stops, and that array."""
     parts = []
     offset = 0
     for requests, stops in batches:

@@ -19,7 +19,10 @@ UNSAID = -1
 
 
 class Asked(NamedTuple):
-    """Prompts whose marks are still the numbers of markers. Number 0 must be False."""
+    """Prompts in which each stop's `mark` is still an index into `markers`.
+
+    `markers[0]` must be False, which asks for no breakpoint.
+    """
 
     prompts: Prompts
     markers: Sequence[Marker]
@@ -47,7 +50,10 @@ def set_breakpoints(asked: Asked, model: Model, policy: ClientPolicy) -> set[int
 
 
 def choose_lifetimes(asked: Asked, model: Model, policy: ClientPolicy) -> Ints:
-    """Replaces each marker by its mark, and returns each request's automatic mark."""
+    """Replaces each marker's number by its mark, in place, and returns the automatic marks.
+
+    There is one of those for each request. The policy's `ttl` and `head_ttl` are applied.
+    """
     stops, indices = asked.prompts.stops, asked.prompts.indices()
     numbers = stops["mark"][indices]
     owners = asked.prompts.owners()
@@ -58,14 +64,15 @@ def choose_lifetimes(asked: Asked, model: Model, policy: ClientPolicy) -> Ints:
         # Breakpoints are counted as they were asked for, before `ttl` removes any.
         had_auto = _automatic_marks(asked, model, replace(policy, ttl=True)) != NO_MARK
         heads = _first_of_several(asked.prompts, indices[is_marked], owners[is_marked], had_auto)
-        stops["mark"][heads] = _mark_of_key(model, policy.head_ttl, "head_ttl")
+        stops["mark"][heads] = _mark_of_setting(model, policy.head_ttl, "head_ttl")
     return auto
 
 
 def place(prompts: Prompts, model: Model, auto: Ints) -> None:
     """Lets the provider add and drop breakpoints, or raises RefusedError where it would refuse."""
     kind = kind_of(model.rules)
-    for mark in np.flatnonzero(np.bincount(auto)).tolist():
+    marks_asked_for = np.flatnonzero(np.bincount(auto)).tolist()
+    for mark in marks_asked_for:
         rows = np.flatnonzero(auto == mark)
         if refusal := kind.place(prompts.of(rows), mark):
             raise RefusedError(refusal.reason, int(rows[refusal.request]))
@@ -87,7 +94,7 @@ def _marks(
     mark_by_number = np.zeros(len(markers), np.int64)
     for number in np.flatnonzero(np.bincount(numbers)).tolist():
         if policy.ttl is not None and markers[number]:
-            mark_by_number[number] = _mark_of_key(model, policy.ttl, "ttl")
+            mark_by_number[number] = _mark_of_setting(model, policy.ttl, "ttl")
             continue
         try:
             mark_by_number[number] = model.mark(markers[number])
@@ -98,9 +105,13 @@ def _marks(
 
 
 def _automatic_marks(asked: Asked, model: Model, policy: ClientPolicy) -> Ints:
-    default = _mark_of_key(model, model.auto_marker(policy.auto_cache), "auto_cache")
+    """Returns the mark of each request's automatic breakpoint, which may be NO_MARK.
+
+    The policy's `auto_cache` comes first, then what the request says, then the model's default.
+    """
+    default = _mark_of_setting(model, model.auto_marker(policy.auto_cache), "auto_cache")
     if default and policy.ttl is not None:
-        default = _mark_of_key(model, policy.ttl, "ttl")
+        default = _mark_of_setting(model, policy.ttl, "ttl")
     auto = np.full(len(asked.auto), default)
     if policy.auto_cache is None:
         rows = np.flatnonzero(asked.auto != UNSAID)
@@ -109,14 +120,18 @@ def _automatic_marks(asked: Asked, model: Model, policy: ClientPolicy) -> Ints:
 
 
 def _first_of_several(prompts: Prompts, marked: Ints, owners: Ints, has_auto: Bools) -> Ints:
-    """Returns those of the marked stops that come first in a request with another breakpoint."""
+    """Returns those of the marked stops that come first in a request with another breakpoint.
+
+    `owners` has the request of each marked stop, and `has_auto` is by request.
+    """
     is_first = np.diff(owners, prepend=-1) > 0
     has_next = np.diff(owners, append=-1) == 0
     auto_follows = has_auto[owners] & (marked < prompts.last_blocks()[owners])
     return marked.compress(is_first & (has_next | auto_follows))
 
 
-def _mark_of_key(model: Model, marker: Marker, key: str) -> int:
+def _mark_of_setting(model: Model, marker: Marker, key: str) -> int:
+    """Returns the model's mark for the marker, or raises InputError at the setting `key`."""
     try:
         return model.mark(marker)
     except InputError as error:

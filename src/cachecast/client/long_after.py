@@ -52,17 +52,22 @@ class Lengthener:
 
 @kernel
 def _follow(table: Table, calls: _Calls, has_paused: Bools, start: int) -> int:
+    """Sets `has_paused` for each call that comes after a long pause in its conversation.
+
+    Returns the first call for which the table had no room.
+    """
     for i in range(start, len(calls.time)):
         if not has_room(table, 1):
             return i
         if calls.long_after[i] == np.inf:
             continue
         last = claim(table, calls.conversation[i])
-        if last["expiry"] > 0 and calls.time[i] - last["time"] >= calls.long_after[i] - INSTANT:
+        has_earlier_call = last["expiry"] > 0
+        if has_earlier_call and calls.time[i] - last["time"] >= calls.long_after[i] - INSTANT:
             last["has_paused"] = True
         has_paused[i] = last["has_paused"]
         last["time"] = calls.time[i]
         last["expiry"] = np.inf
         if calls.final[i]:
-            last["expiry"] = 0
+            last["expiry"] = 0  # the table may now forget the conversation
     return len(calls.time)

@@ -42,39 +42,46 @@ class _Idle(NamedTuple):
 
 
 class Pinger:
-    """It cannot see the future: a ping is sent whether or not anyone comes back."""
+    """Adds the pings to the batches of one replication.
+
+    It cannot see the future: a ping is sent whether or not anyone comes back.
+    """
 
     def __init__(self, workloads: Sequence[Pinging], models: Sequence[Rules]) -> None:
         self._every = np.ones(len(workloads))
-        self._most = np.zeros(len(workloads), np.int64)
+        self._max_pings = np.zeros(len(workloads), np.int64)
         for number, (keep_alive, _) in enumerate(workloads):
             if keep_alive:
                 self._every[number] = keep_alive.every
-                self._most[number] = keep_alive.max_pings
+                self._max_pings[number] = keep_alive.max_pings
         self._until = np.array([workload.until for workload in workloads])
         self._needs_mark = np.array([rules.has_breakpoints for rules in models])
         self._minimum = np.array([max(rules.min_tokens, 1) for rules in models])
         self._idle: _Idle | None = None
 
     def with_pings(self, batch: Batch | None, before: float) -> Batch | None:
-        """Returns the batch with the pings that are due before then, or None if there is neither.
+        """Returns the batch with the pings that are due before `before`, or None if both are empty.
 
-        The batch has all requests since the last call.
+        The batch must have all requests since the last call.
         """
         parts = []
         if batch:
             batch = batch.trimmed()
             parts.append(batch)
-        if (known := self._known(batch)) and (pings := self._due(known, before)):
+        candidates = self._candidates(batch)
+        if candidates and (pings := self._due(candidates, before)):
             parts.append(pings)
         if not parts:
             return None
         return merged(parts)
 
-    def _known(self, batch: Batch | None) -> _Idle | None:
-        """Returns the requests that were idle, and then the batch's. All those came later."""
-        if batch is not None and not self._most.all():
-            batch = batch.take(self._most[batch.requests.workload] > 0)
+    def _candidates(self, batch: Batch | None) -> _Idle | None:
+        """Returns the requests that may need pings, in time order.
+
+        They are those that were idle already, and then the batch's from workloads that ping.
+        """
+        if batch is not None and not self._max_pings.all():
+            batch = batch.take(self._max_pings[batch.requests.workload] > 0)
         if batch is None or not batch.requests.size:
             return self._idle
         new = _Idle(self._cut_to_cached(batch), zeros(batch.requests.size))
@@ -84,6 +91,7 @@ class Pinger:
         return _Idle(merged([self._idle.batch, new.batch]), pings_sent)
 
     def _cut_to_cached(self, batch: Batch) -> Batch:
+        """Returns the batch with each prompt cut down to its longest cached prefix, if any."""
         model = batch.requests.model
         end = np.empty(len(model), np.int64)
         _find_cached_ends(batch.prompts, self._needs_mark[model], self._minimum[model], end)
@@ -91,36 +99,41 @@ class Pinger:
         _cut_histories(cut)
         return cut
 
-    def _due(self, known: _Idle, before: float) -> Batch | None:
-        """Returns the pings before then, and keeps the requests that may need more."""
-        requests = known.batch.requests
+    def _due(self, candidates: _Idle, before: float) -> Batch | None:
+        """Returns the pings before that time, and keeps in `_idle` those that may need more."""
+        requests = candidates.batch.requests
         every = self._every[requests.workload]
-        most = np.where(requests.end > requests.first, self._most[requests.workload], 0)
-        next_use = _next_use(requests.time, _pinged_things(known.batch))
+        has_cached_prefix = requests.end > requests.first
+        max_pings = np.where(has_cached_prefix, self._max_pings[requests.workload], 0)
+        next_use = _next_use(requests.time, _kept_alive(candidates.batch))
         silent_until = np.minimum(np.minimum(next_use, self._until[requests.workload]), before)
         # A ping that is due just as the silence ends is not sent.
         intervals = np.ceil((silent_until - requests.time - INSTANT) / every) - 1
-        total = np.clip(intervals, 0, most).astype(np.int64)
+        pings_by_then = np.clip(intervals, 0, max_pings).astype(np.int64)
 
-        still_idle = np.flatnonzero(np.isinf(next_use) & (total < most))
+        still_idle = np.flatnonzero(np.isinf(next_use) & (pings_by_then < max_pings))
         self._idle = None
         if len(still_idle):
-            self._idle = _Idle(known.batch.take(still_idle).compacted(), total[still_idle])
+            self._idle = _Idle(
+                candidates.batch.take(still_idle).compacted(), pings_by_then[still_idle]
+            )
 
-        due = total - known.pings_sent
+        due = pings_by_then - candidates.pings_sent
         rows = owners(due)
         if not len(rows):
             return None
-        times = requests.time[rows] + (known.pings_sent[rows] + 1 + positions(due)) * every[rows]
+        ping_numbers = candidates.pings_sent[rows] + 1 + positions(due)
+        times = requests.time[rows] + ping_numbers * every[rows]
         order = times.argsort(kind="stable")
-        return Batch(_as_pings(requests.take(rows[order]), times[order]), known.batch.stops)
+        return Batch(_as_pings(requests.take(rows[order]), times[order]), candidates.batch.stops)
 
 
 def _cut_histories(batch: Batch) -> None:
-    """Moves the end of each history back to the end of its prompt, where that was cut before it."""
+    """Changes the batch's history columns so that no history ends after its cut prompt does."""
     requests, stops = batch
     last = requests.end - requests.first - 1
-    rows = np.flatnonzero((requests.lineage != 0) & (requests.history_stop > last) & (last >= 0))
+    has_history = requests.lineage != 0
+    rows = np.flatnonzero(has_history & (requests.history_stop > last) & (last >= 0))
     if not len(rows):
         return
     history_end = requests.first[rows] + requests.history_stop[rows]
@@ -128,6 +141,7 @@ def _cut_histories(batch: Batch) -> None:
     lost_stops = stops[lost.indices()]
 
     def less(column: Ints, amounts: Array) -> Ints:
+        """Returns a copy of the column, with the amounts taken off in `rows`."""
         column = column.copy()
         column[rows] -= amounts.astype(np.int64)
         return column
@@ -144,8 +158,11 @@ def _cut_histories(batch: Batch) -> None:
     )
 
 
-def _pinged_things(batch: Batch) -> Keys:
-    """Returns what each request keeps alive: its conversation, or its prefix where it is sent."""
+def _kept_alive(batch: Batch) -> Keys:
+    """Returns a key for what each request's pings keep alive.
+
+    That is its conversation, or else its prefix together with where the client sends it.
+    """
     requests = batch.requests
     in_conversation = requests.conversation > 0
     if in_conversation.all():
@@ -156,9 +173,9 @@ def _pinged_things(batch: Batch) -> Keys:
     return np.where(in_conversation, conversation_keys(requests), prefix)
 
 
-def _next_use(times: Floats, things: Keys) -> Floats:
-    """Returns when each request's thing is sent next, or infinity if that is not known yet."""
-    previous = previous_alike(things)
+def _next_use(times: Floats, kept_alive: Keys) -> Floats:
+    """Returns when the next request with the same key comes, or infinity if none is known yet."""
+    previous = previous_alike(kept_alive)
     later = np.flatnonzero(previous >= 0)
     next_use = np.full(len(times), math.inf)
     next_use[previous[later]] = times[later]
@@ -166,6 +183,7 @@ def _next_use(times: Floats, things: Keys) -> Floats:
 
 
 def _as_pings(requests: Outgoing, times: Floats) -> Outgoing:
+    """Turns the requests into pings at these times, in place, and returns them."""
     requests.time = times
     requests.is_ping = np.ones(len(times), np.bool_)
     requests.is_fated = zeros(len(times), np.bool_)
@@ -175,7 +193,10 @@ def _as_pings(requests: Outgoing, times: Floats) -> Outgoing:
 
 @kernel
 def _find_cached_ends(prompts: Prompts, needs_mark: Bools, minimum: Ints, ends: Ints) -> None:
-    """Finds where each request's longest prefix that is cached and can recur ends."""
+    """Sets `ends` to the end of each request's longest prefix that is cached and can recur.
+
+    A request that has none gets an empty prompt.
+    """
     for i in range(len(ends)):
         ends[i] = prompts.first[i]
         for index in range(prompts.first[i], prompts.end[i]):

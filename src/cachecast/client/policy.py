@@ -9,7 +9,7 @@ from cachecast.traffic.client_settings import CacheKey, KeepAlive
 
 @dataclass(frozen=True)
 class ClientPolicy:
-    """Holds the settings of the same names. None leaves a thing as the requests have it."""
+    """Holds the settings of the same names. One that is None leaves the requests as they are."""
 
     auto_cache: Marker | None = None
     ttl: Marker | None = None
