@@ -23,8 +23,9 @@ class Histories(Columns):
     tokens: Ints
     """The tokens that a later call could read of an entry there."""
     blocks: Ints
+    """The blocks since the start of the lineage."""
     calls: Ints
-    """These two count from the start of the lineage."""
+    """The calls since the start of the lineage."""
 
 
 class Composed(NamedTuple):

@@ -24,9 +24,13 @@ class HistoryShape(NamedTuple):
     width: int
     """The number of segments in the prompt."""
     position: int
+    """Which of them is the history."""
     last: int
+    """So many of the newest calls have a breakpoint."""
     stride: int
+    """The calls from one further breakpoint to the next, or 0 if there are none."""
     strides: int
+    """How many of those further breakpoints a prompt has."""
     always_stored: Bools
     """By model: each call leaves an entry at its history's end."""
     stores_reply: Bools
@@ -34,6 +38,8 @@ class HistoryShape(NamedTuple):
 
 
 class _Calls(NamedTuple):
+    """The columns of `Requests` that the kernel needs. `listed` is its `calls`."""
+
     conversation: Ints
     model: Ints
     listed: Array
@@ -45,6 +51,7 @@ class _Calls(NamedTuple):
 class _Expanded(NamedTuple):
     stops: Array
     bounds: Ints
+    """Request i has `stops[bounds[i]:bounds[i + 1]]`."""
     lineage: Keys
 
 
@@ -94,6 +101,10 @@ class HistoryExpander:
 def _expand(
     table: Table, shape: HistoryShape, calls: _Calls, base: Prompts, out: _Expanded, start: int
 ) -> int:
+    """Copies each prompt of `base` to `out`, with stops for its calls in place of its history.
+
+    Returns the first request for which the table had no room.
+    """
     for i in range(start, len(calls.model)):
         if not has_room(table, 1):
             return i
@@ -101,15 +112,15 @@ def _expand(
         for index in range(shape.position):
             out.stops[at] = base.stops[first + index]
             at += 1
-        whole = base.stops[first + shape.position]
+        history_stop = base.stops[first + shape.position]
         if calls.kept[i]:
-            _add_kept(out.stops, at, whole, calls.kept[i])
+            _add_kept(out.stops, at, history_stop, calls.kept[i])
             at += 1
         out.lineage[i] = 0
-        if whole["key"]:
-            out.lineage[i] = _mix(whole["key"], np.uint64(calls.epoch[i]))
-        past = _past(table, calls, i, whole["key"])
-        at = _add_calls(shape, calls, i, whole, past, out, at)
+        if history_stop["key"]:
+            out.lineage[i] = _mix(history_stop["key"], np.uint64(calls.epoch[i]))
+        past_flags = _note_call(table, calls, i, history_stop["key"])
+        at = _add_calls(shape, calls, i, history_stop, past_flags, out, at)
         for index in range(shape.position + 1, shape.width):
             out.stops[at] = base.stops[first + index]
             out.stops[at]["tokens"] += calls.listed[i, 0, TOKENS]
@@ -119,9 +130,12 @@ def _expand(
 
 
 @inline
-def _add_kept(stops: Array, at: int, whole: Any, tokens: int) -> None:
-    """What a cut has kept of the old history is sent again, but at another place."""
-    stops[at] = whole
+def _add_kept(stops: Array, at: int, history_stop: Any, tokens: int) -> None:
+    """Writes at `at` a stop for the tokens that a cut has kept of the old history.
+
+    They are sent again, but at another place, so the stop has no key and cannot be read.
+    """
+    stops[at] = history_stop
     kept = stops[at]
     kept["key"] = 0
     kept["mark"] = 0
@@ -131,79 +145,98 @@ def _add_kept(stops: Array, at: int, whole: Any, tokens: int) -> None:
 
 
 @inline
-def _past(table: Table, calls: _Calls, i: int, head: Any) -> int:
-    """Returns flags for what became of this conversation's earlier entries, and notes the call."""
+def _note_call(table: Table, calls: _Calls, i: int, head: Any) -> int:
+    """Notes call i, and returns flags for what became of its conversation's earlier entries.
+
+    `head` is the key of all that comes before the calls, or 0 if that never repeats.
+    """
     last = claim(table, _mix(np.uint64(1), np.uint64(calls.conversation[i])))
-    past = flag.SENT
+    has_earlier_call = last["expiry"] > 0
+    past_flags = flag.SENT
     if head == 0:
-        past = 0
-    elif last["expiry"] > 0 and last["head"] != head:
-        past = flag.REPLACED
-    elif last["expiry"] > 0 and last["model"] != calls.model[i]:
-        past = flag.SENT | flag.ELSEWHERE
+        past_flags = 0
+    elif has_earlier_call and last["head"] != head:
+        past_flags = flag.REPLACED  # the head has changed since the previous call
+    elif has_earlier_call and last["model"] != calls.model[i]:
+        past_flags = flag.SENT | flag.ELSEWHERE
     last["head"] = head
     last["model"] = calls.model[i]
     last["expiry"] = np.inf
     if calls.final[i]:
         last["expiry"] = 0
-    return past
+    return past_flags
 
 
 @inline
 def _add_calls(
-    shape: HistoryShape, calls: _Calls, i: int, whole: Any, past: int, out: _Expanded, at: int
+    shape: HistoryShape,
+    calls: _Calls,
+    i: int,
+    history_stop: Any,
+    past_flags: int,
+    out: _Expanded,
+    at: int,
 ) -> int:
     """Adds a stop for each call that request i lists, oldest first, and returns the next place."""
     listed, model = calls.listed[i], calls.model[i]
     newest = listed[0, INDEX]
-    done, blocks = -1, 0
-    while done < newest:
-        call = listed[_oldest_after(listed, done)]
+    previous_index, previous_blocks = -1, 0
+    while previous_index < newest:
+        call = listed[_oldest_after(listed, previous_index)]
         index = call[INDEX]
-        out.stops[at] = whole
+        out.stops[at] = history_stop
         stop = out.stops[at]
-        if whole["key"]:
+        if history_stop["key"]:
             stop["key"] = _mix(out.lineage[i], np.uint64(index))
         stop["tokens"] += call[TOKENS]
-        stop["blocks"] = min(call[BLOCKS] - blocks, MOST_BLOCKS)
-        stop["messages"] = min(index - done, MOST_BLOCKS)
+        stop["blocks"] = min(call[BLOCKS] - previous_blocks, MOST_BLOCKS)
+        stop["messages"] = min(index - previous_index, MOST_BLOCKS)
         if not _is_marked(shape, index, newest):
             stop["mark"] = 0
         if index < newest:
-            stop["flags"] = _earlier_flags(shape, model, whole, index, past)
+            stop["flags"] = _earlier_flags(shape, model, history_stop, index, past_flags)
             if shape.stores_reply[model]:
                 stop["tokens"] += call[REPLY]
         elif calls.final[i]:
-            stop["flags"] = flag.NEW
+            stop["flags"] = flag.NEW  # no later call will send it again
         else:
             stop["flags"] = flag.NEW | flag.REPEATS
         at += 1
-        done, blocks = index, call[BLOCKS]
+        previous_index, previous_blocks = index, call[BLOCKS]
     return at
 
 
 @inline
-def _oldest_after(listed: Array, done: int) -> int:
+def _oldest_after(listed: Array, previous_index: int) -> int:
+    """Returns the row of `listed` with the oldest call that is newer than `previous_index`."""
     oldest = 0
     for other in range(1, len(listed)):
-        if done < listed[other, INDEX] < listed[oldest, INDEX]:
+        if previous_index < listed[other, INDEX] < listed[oldest, INDEX]:
             oldest = other
     return oldest
 
 
 @inline
-def _earlier_flags(shape: HistoryShape, model: int, whole: Any, index: int, past: int) -> int:
-    was_marked = whole["mark"] != 0 and _is_marked(shape, index, index)
-    if past & flag.SENT and (shape.always_stored[model] or was_marked):
-        return flag.REPEATS | past | flag.STORED
-    return flag.REPEATS | past
+def _earlier_flags(
+    shape: HistoryShape, model: int, history_stop: Any, index: int, past_flags: int
+) -> int:
+    """Returns the flags for the stop of an earlier call, with STORED if it left an entry there."""
+    was_marked = history_stop["mark"] != 0 and _is_marked(shape, index, newest=index)
+    if past_flags & flag.SENT and (shape.always_stored[model] or was_marked):
+        return flag.REPEATS | past_flags | flag.STORED
+    return flag.REPEATS | past_flags
 
 
 @inline
 def _is_marked(shape: HistoryShape, index: int, newest: int) -> bool:
-    """Returns whether the call `newest` has a breakpoint at the end of the call `index`."""
-    if index > newest - shape.last:
+    """Returns whether the prompt of call `newest` has a breakpoint where call `index` ended."""
+    is_among_last_calls = index > newest - shape.last
+    if is_among_last_calls:
         return True
-    if not shape.stride or index % shape.stride:
+    is_on_a_stride = shape.stride != 0 and index % shape.stride == 0
+    if not is_on_a_stride:
         return False
-    return index > (newest // shape.stride - shape.strides) * shape.stride
+    # Only the newest few multiples of the stride keep their breakpoints.
+    newest_multiple = newest // shape.stride * shape.stride
+    newest_dropped = newest_multiple - shape.strides * shape.stride
+    return index > newest_dropped

@@ -18,6 +18,7 @@ SEGMENTS = (None, *(f"block {n}" for n in range(1, _NAMED_BLOCKS)), "a later blo
 
 _NUMBERED = np.dtype([("key", "u8"), ("expiry", "f4"), ("number", "i4")])
 _ANY_LABEL = 1
+_CONTENTS, _PREFIXES = 0, 1  # the two things that are numbered, as places in `_Work.counts`
 _mix = inline(keys.mix)
 
 
@@ -56,12 +57,13 @@ class PrefixIndex:
     @property
     def slots(self) -> int:
         """Returns the number of different prefixes so far."""
-        return int(self._counts[1])
+        return int(self._counts[_PREFIXES])
 
     def add(self, blocks: Blocks, counts: Ints) -> Prompts:
-        """Returns the prompts that have these numbers of blocks, knowing only what came before.
+        """Indexes the blocks, and returns them as prompts of `counts` blocks each.
 
-        A stop's mark is still the number of its marker.
+        What repeats is judged only by what came before. A stop's mark is still the number of its
+        marker.
         """
         return self._indexed(blocks, counts).prompts
 
@@ -75,12 +77,13 @@ class PrefixIndex:
         _apply_hindsight(
             work.prompts.stops,
             work.contents,
-            np.zeros(self._counts[0], np.int8),
-            np.zeros(self._counts[1], np.int8),
+            content_uses=np.zeros(self._counts[_CONTENTS], np.int8),
+            prefix_uses=np.zeros(self._counts[_PREFIXES], np.int8),
         )
         return work.prompts
 
     def _indexed(self, blocks: Blocks, counts: Ints) -> _Work:
+        """Makes a stop of each block, and numbers the contents and the prefixes that are new."""
         stops = np.zeros(blocks.size, STOP)
         stops["mark"] = blocks.marker
         stops["role"] = blocks.role
@@ -100,6 +103,7 @@ class PrefixIndex:
 
 @kernel
 def _index(table: Table, work: _Work, start: int) -> int:
+    """Fills in the stops of each prompt, and returns the first for which the table had no room."""
     prompts = work.prompts
     for i in range(start, len(prompts.first)):
         if not has_room(table, 2 * (prompts.end[i] - prompts.first[i])):
@@ -123,11 +127,12 @@ def _index(table: Table, work: _Work, start: int) -> int:
 
 @inline
 def _describe(table: Table, work: _Work, index: int, content: Any, prefix: Any) -> None:
+    """Sets a stop's key and slot, and flags whether its content is new or was sent before."""
     stop = work.prompts.stops[index]
-    known_contents = work.counts[0]
-    work.contents[index] = _number(table, content, work.counts, 0)
+    known_contents = work.counts[_CONTENTS]
+    work.contents[index] = _number(table, content, work.counts, _CONTENTS)
     stop["key"] = prefix
-    stop["slot"] = _number(table, prefix, work.counts, 1)
+    stop["slot"] = _number(table, prefix, work.counts, _PREFIXES)
     stop["varies_by"] = _ANY_LABEL
     if work.contents[index] < known_contents:
         stop["flags"] = flag.UNNAMED | flag.REPEATS
@@ -138,6 +143,7 @@ def _describe(table: Table, work: _Work, index: int, content: Any, prefix: Any) 
 
 @inline
 def _number(table: Table, key: Any, counts: Ints, which: int) -> int:
+    """Returns the key's number. A new key takes the next one from `counts[which]`."""
     record = claim(table, key)
     if record["expiry"] == 0:
         record["expiry"] = np.inf
@@ -148,7 +154,10 @@ def _number(table: Table, key: Any, counts: Ints, which: int) -> int:
 
 @kernel
 def _apply_hindsight(stops: Array, contents: Ints, content_uses: Array, prefix_uses: Array) -> None:
-    """The two arrays of uses count up to 2."""
+    """Flags all content that is sent twice as REPEATS, and clears the key of a prefix sent once.
+
+    The two arrays of uses are scratch space. They start as zeros, and count no further than 2.
+    """
     for index in range(len(stops)):
         slot = stops[index]["slot"]
         if slot != NO_SLOT:

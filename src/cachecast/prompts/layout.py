@@ -25,7 +25,7 @@ _ALL_SLOTS = 1 << 28
 
 
 class Slots(NamedTuple):
-    """A range of slots, one for each version of a prefix as far as they go."""
+    """A range of slots, one for each version of a prefix. If they are too few, versions share."""
 
     first: int
     size: int
@@ -48,7 +48,7 @@ class Shared:
         return self.segments.index(name)
 
     def slots_for(self, prefix: int, versions: int) -> Slots:
-        """Returns the slots of a prefix that has so many versions."""
+        """Returns the slots of a prefix that has so many versions, and reserves any new ones."""
         if (prefix, versions) not in self._ranges:
             size = max(min(versions, _MOST_SLOTS, _ALL_SLOTS - self.slots), 1)
             self._ranges[prefix, versions] = Slots(self.slots, size)
@@ -81,7 +81,7 @@ class PlacedSegment:
 
 
 class Layout(NamedTuple):
-    """A prompt's segments, and a stop for each. A history has no length yet, and no stop a mark."""
+    """A prompt's segments, and a stop for each, with no marks and an empty history so far."""
 
     segments: list[PlacedSegment]
     template: Array
@@ -94,7 +94,8 @@ def content_key(segment: Segment, context: Context) -> int:
     """
     labels = _labels(segment)
     owner: str | bool = False
-    if set(labels) - context.populations.keys():
+    labels_of_workload = set(labels) - context.populations.keys()
+    if labels_of_workload:
         owner = context.name
     return keys.named(repr((segment.name, segment.tokens, labels, segment.every, owner)))
 
@@ -104,13 +105,15 @@ def lay_out(prompt: list[Segment], traffic: Traffic, context: Context, shared: S
     sizes = traffic.labels() | {name: each.count for name, each in context.populations.items()}
     _check_labels(prompt, sizes)
     mean_length = sum(segment.tokens.mean for segment in prompt) * context.token_scale
-    if mean_length > MOST_TOKENS or not (mean_length or context.history):
+    is_empty = not mean_length and not context.history
+    if mean_length > MOST_TOKENS or is_empty:
         raise InputError(f"needs between 1 and {MOST_TOKENS:,} tokens in all", "prompt")
     segments = _placed(prompt, traffic, context, sizes, shared)
     return Layout(segments, _template(segments, list(sizes), context, shared))
 
 
 def _labels(segment: Segment) -> list[str]:
+    """Returns the labels by which the segment's content differs."""
     if segment.adds:
         return ["conversation"]
     return sorted(set(segment.per))
@@ -135,6 +138,10 @@ def _placed(
     sizes: Mapping[str, int],
     shared: Shared,
 ) -> list[PlacedSegment]:
+    """Returns each segment with what follows from those before it, and reserves their slots.
+
+    `sizes` has the number of values of each label.
+    """
     placed = []
     versions: dict[str, int] = {}
     prefix = ROOT
@@ -161,6 +168,7 @@ def _placed(
 def _with_versions(
     versions: dict[str, int], labels: list[str], sizes: Mapping[str, int]
 ) -> dict[str, int]:
+    """Returns `versions` with these labels added, each with its number of values."""
     versions = versions | {label: sizes[label] for label in labels}
     if "conversation" in versions:  # it settles all the others
         return {"conversation": sizes["conversation"]}
@@ -170,6 +178,7 @@ def _with_versions(
 def _template(
     segments: list[PlacedSegment], labels: list[str], context: Context, shared: Shared
 ) -> Array:
+    """Returns a stop for each segment, with its mean length and its key before anything varies."""
     bits = {label: 1 << number for number, label in enumerate(["request", *labels])}
     stops = np.zeros(len(segments), STOP)
     key = ROOT
@@ -184,6 +193,7 @@ def _template(
         stop["segment"] = shared.segment_number(placed.segment.name)
         stop["varies_by"] = stop["first_use_by"] = sum(bits[label] for label in placed.labels)
         if "conversation" in placed.labels:
+            # A new conversation's content is a first use, whichever other labels are new with it.
             stop["first_use_by"] = sum(bits.values()) - bits["request"]
         stop["flags"] = _flags(placed)
         stop["role"] = ROLES.index(placed.segment.role)

@@ -24,11 +24,16 @@ class _Edits(NamedTuple):
     workload: int
     position: int
     contents: Keys
+    """For each request, the key of the counter for its version of the segment."""
     replaces: Ints
+    """For each request, 1 if it replaces that content, or else 0."""
 
 
 class RevisionCounter:
-    """Counts in time order across workloads, since they share a segment of one name."""
+    """Counts how often each content has been replaced.
+
+    It counts in time order across workloads, since they share a segment of one name.
+    """
 
     def __init__(self, layouts: Sequence[Layout], draws: Sequence[Draws]) -> None:
         self._draws = draws
@@ -54,6 +59,7 @@ class RevisionCounter:
     def _edits(
         self, workload: int, position: int, placed: PlacedSegment, requests: Requests
     ) -> _Edits:
+        """Draws which of the requests replace the segment, and returns that with their contents."""
         draws = self._draws[workload]
         contents = placed.content.repeat(requests.size)
         for label in placed.labels:
@@ -68,11 +74,15 @@ class RevisionCounter:
         return _Edits(workload, position, contents, replaces.astype(np.int64))
 
     def _counted(self, edits: list[_Edits], due: Due) -> list[Ints]:
+        """Counts the edits, and returns for each of them the revisions that its requests find."""
         times = np.concatenate([due[each.workload].time for each in edits])
         order = times.argsort(kind="stable")
         contents = np.concatenate([each.contents for each in edits])
         replaces = np.concatenate([each.replaces for each in edits])
-        never = np.full(len(order), np.inf)
+        never_expire = np.full(len(order), np.inf)
         counts = np.empty(len(order), np.int64)
-        counts[order] = self._counters.add(contents[order], replaces[order], times[order], never)
-        return np.split(counts, np.cumsum([len(each.contents) for each in edits[:-1]], dtype=int))
+        counts[order] = self._counters.add(
+            contents[order], replaces[order], times[order], never_expire
+        )
+        boundaries = np.cumsum([len(each.contents) for each in edits[:-1]], dtype=int)
+        return np.split(counts, boundaries)

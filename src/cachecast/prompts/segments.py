@@ -31,12 +31,14 @@ class SegmentPrompts:
         self._first_random = next(
             (i for i, s in enumerate(segments) if not s.segment.tokens.fixed), width
         )
+        # The positions whose keys must be worked out for each request.
         self._keyed = [i for i in range(self._first_varying, width) if segments[i].slots]
 
     def prompts(self, requests: Requests, draws: Draws, revisions: Revisions) -> Prompts:
         """Returns the requests' prompts. Where nothing varies, they share the templates' stops."""
         width = len(self._segments)
-        if not self._keyed and self._first_random == width:
+        nothing_varies = not self._keyed and self._first_random == width
+        if nothing_varies:
             first = zeros(requests.size)
             if len(self._templates) > 1:
                 first = requests.model * width
@@ -48,6 +50,7 @@ class SegmentPrompts:
         return Prompts(first, first + width, stops.reshape(-1))
 
     def _copies(self, requests: Requests) -> Array:
+        """Returns a copy of its model's template for each request, by request and segment."""
         # numpy copies plain words many times as fast as records.
         words = self._templates.view(np.uint64)
         if len(words) == 1:
@@ -57,7 +60,10 @@ class SegmentPrompts:
     def _fill_keys(
         self, stops: Array, requests: Requests, context: Context, revisions: Revisions
     ) -> dict[int, Keys]:
-        """Returns the keys of the contents that it worked out, by position."""
+        """Sets the keys and the slots that vary in `stops`.
+
+        Returns the keys of those segments' own contents, by position.
+        """
         key = ROOT
         if self._first_varying:
             key = self._templates["key"][:1, self._first_varying - 1]
@@ -79,6 +85,7 @@ class SegmentPrompts:
         revisions: Revisions,
         contents: dict[int, Keys],
     ) -> None:
+        """Sets the tokens in `stops`, from the first segment of random length on."""
         total = zeros(1)
         if self._first_random:
             total = total + self._templates["tokens"][0, self._first_random - 1]
@@ -88,6 +95,7 @@ class SegmentPrompts:
             if placed.is_unique or placed.segment.tokens.fixed:
                 total = total + draws.tokens(placed.segment.tokens, name, requests.size)
             else:
+                # Content that repeats must have the same length each time.
                 content = contents.get(position)
                 if content is None:
                     content = _content(placed, requests, draws.context, revisions.get(position))
@@ -104,7 +112,8 @@ def _content(
         values.append(revision)
     if every := placed.segment.every:
         since_tick = context.since_monday % every + INSTANT
-        values.append(((requests.time + since_tick) / every).astype(np.int64))
+        ticks = ((requests.time + since_tick) / every).astype(np.int64)
+        values.append(ticks)
     content = placed.content
     for value in values[:-1]:
         content = keys.mix(content, value.view(np.uint64))
@@ -114,8 +123,10 @@ def _content(
 
 
 def _slots(placed: PlacedSegment, requests: Requests, context: Context) -> Ints:
+    """Returns the slot of each request's version of the prefix that ends with this segment."""
     assert placed.slots
     version = zeros(1)
+    # The labels' values are the digits of one number.
     for label, count in placed.versions.items():
         version = version * count + context.label(requests, label)
     too_many = math.prod(placed.versions.values()) > placed.slots.size
@@ -125,10 +136,14 @@ def _slots(placed: PlacedSegment, requests: Requests, context: Context) -> Ints:
 
 
 def _lengths_of_content(placed: PlacedSegment, content: Keys, draws: Draws, name: str) -> Ints:
-    """The same content has the same length, without a record of it, because its key is the draw."""
+    """Returns a random length for each content key, which is the same whenever the key is.
+
+    The draw is a hash of the key, so no record of the lengths is needed.
+    """
     tokens = placed.segment.tokens
     if tokens.draws_needed:
         distinct = min(len(content), math.prod(placed.versions.values()))
         draws.streams.count_draws(draws.stream_name(name), distinct, tokens.draws_needed)
     bits = keys.mix(draws.streams.salt, content) >> np.uint64(12)
-    return draws.context.scaled(tokens.quantile((bits + 0.5) / 2**52))
+    uniform = (bits + 0.5) / 2**52
+    return draws.context.scaled(tokens.quantile(uniform))
