@@ -104,6 +104,7 @@ def excess(plan: Plan) -> Excess | None:
         requests += workload.requests
         if spent <= ONE_REPLICATION:
             continue
+        # The user is told the limit in requests of this traffic, and not in effort.
         limit = float(ONE_REPLICATION)
         if math.isfinite(spent):
             limit *= requests / spent

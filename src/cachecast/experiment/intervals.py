@@ -9,6 +9,7 @@ from cachecast.core.arrays import Floats
 
 UNSEEN = 3
 """The rule of three: what never happened in n trials may still happen in 3 of n."""
+# A margin that is this many times the unseen amount is not widened.
 _TRUSTED = 3
 # Sums of prices differ in their last digits, however equal the tokens are.
 _ROUNDING = 1e-12
@@ -31,9 +32,9 @@ def margin(values: Floats) -> float | None:
 
 
 def cost_margin(costs: Floats) -> float | None:
-    """Returns the margin of a cost that is left to chance, which equal draws do not make certain.
+    """Returns the margin of a random cost's mean, which is not 0 just because all costs agree.
 
-    It then allows for unseen replications that cost twice as much, or nothing.
+    If they do agree, it allows for unseen replications that cost twice as much, or nothing.
     """
     if len(costs) > 1 and are_equal(costs):
         return float(costs.mean() * min(UNSEEN / len(costs), 1))
@@ -41,16 +42,18 @@ def cost_margin(costs: Floats) -> float | None:
 
 
 def widened(half: float, unseen: float) -> float:
-    """Returns a margin that allows for an unseen amount too.
+    """Returns the margin `half` plus `unseen`, but adds nothing past `_TRUSTED` times `unseen`.
 
-    A spread from a few rare events is too small to trust. One that is several times the unseen
-    amount rests on dozens of them, and stands as it is.
+    `unseen` is what events too rare to have been seen could add. A spread from a few rare events is
+    too small to trust. One that is several times the unseen amount rests on dozens of them, and
+    stands as it is.
     """
     return min(half + unseen, max(half, _TRUSTED * unseen))
 
 
 def ratio_margin(above: Floats, below: Floats) -> float | None:
-    """Returns the margin of the ratio of two sums, by the delta method."""
+    """Returns the margin of `above.sum() / below.sum()`, by the delta method."""
     if not below.any():
         return margin(below)
-    return margin((above - below * (above.sum() / below.sum())) / below.mean())
+    ratio = above.sum() / below.sum()
+    return margin((above - below * ratio) / below.mean())

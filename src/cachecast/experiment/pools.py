@@ -31,7 +31,7 @@ def cores() -> int:
 
 
 def local_pool(size: int) -> AbstractContextManager[Executor]:
-    """Returns a pool of processes. An error ends its workers at once, and those of no other."""
+    """Returns a pool of processes. An error in its `with` ends its own workers at once."""
     if FORKS:
         return _forked_pool(size)
     return _spawned_pool(size)
@@ -39,6 +39,7 @@ def local_pool(size: int) -> AbstractContextManager[Executor]:
 
 @contextmanager
 def _forked_pool(size: int) -> Iterator[Executor]:
+    """Gives a pool of forked workers, which an error tells through a pipe to end."""
     stop_heard, stop = multiprocessing.Pipe(duplex=False)
     fork = multiprocessing.get_context("fork")
     with stop_heard, stop, ProcessPoolExecutor(size, fork, _start_worker, (stop_heard,)) as pool:
@@ -51,11 +52,14 @@ def _forked_pool(size: int) -> Iterator[Executor]:
 
 
 def _fork_workers(pool: Executor) -> None:
-    """Waits for any thread that compiles, whose lock nobody would ever release in a worker."""
+    """Makes the pool fork its workers now, once no thread is compiling.
+
+    A worker that was forked during a compilation would inherit a lock that nobody releases.
+    """
     # Python warns of a fork beside other threads. Workers use no library that has any.
     no_warning = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
     with global_compiler_lock, no_warning:
-        pool.submit(int)
+        pool.submit(int)  # a pool forks on its first task, and this one does nothing
 
 
 @contextmanager
@@ -77,7 +81,7 @@ def _leave_signals_to_parent() -> None:
 
 
 def _start_worker(stop_heard: Connection) -> None:
-    """Makes a forked worker end as soon as its parent does, or says so."""
+    """Makes a forked worker end as soon as its parent ends, or tells it to through the pipe."""
     _leave_signals_to_parent()
     parent = multiprocessing.parent_process()
     assert parent

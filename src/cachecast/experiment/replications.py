@@ -33,8 +33,10 @@ class Comparison:
     wanted: int | None = None
     """The number of replications; None is as many as needed."""
     spare_effort: float = budget.AUTO_SPARE
+    """What may be spent on each plan even if its interval needs less."""
     first_replication: int = 0
     count: int = 0
+    """The replications that have been handed out so far."""
     samples: list[Sample] = field(default_factory=list)
 
     @property
@@ -60,8 +62,9 @@ class Comparison:
         if not more:
             return {}
         slices = 1
-        if self._most == 1 and all(map(_can_be_sliced, self.plans)):
-            slices = _SLICES
+        if self._most_replications == 1 and all(map(_can_be_sliced, self.plans)):
+            slices = _SLICES  # a lone replication gets its interval from its slices
+        # A plan that has proved not to be random needs no second replication.
         return {
             index: Task(plan, more, slices)
             for index, plan in enumerate(self.plans)
@@ -80,7 +83,7 @@ class Comparison:
         return [sample for sample in self.samples if sample.random]
 
     @cached_property
-    def _most(self) -> int:
+    def _most_replications(self) -> int:
         if self.wanted:
             return self.wanted
         affordable = int(budget.AUTO_MOST / budget.total_effort(self.plans))
@@ -88,21 +91,27 @@ class Comparison:
 
     def _target(self) -> int:
         """Returns how many replications there should be, on what is known so far."""
-        # One replication shows whether there is chance, but leaves the other cores idle.
+        # The first replication is run alone, to see whether there is any chance. That leaves the
+        # other cores idle, so it is skipped where the answer is known.
         surely_random = not self.count and all(map(_always_draws, self.plans))
         if not (self._random_samples or surely_random):
             return 1
         if self.wanted:
             return self.wanted
         if self.count <= 1:
-            return min(self._first_target(), self._most)
+            return min(self._first_target(), self._most_replications)
+        # How many times as many replications the rare values, or the least precise cost, need.
         shortfall = max(1 / self.least_coverage, *map(_shortfall, self._random_samples))
         if shortfall <= 1:
             return self.count
-        return min(math.ceil(self.count * min(shortfall * _BEYOND, _LARGEST_STEP)) + 1, self._most)
+        growth = min(shortfall * _BEYOND, _LARGEST_STEP)
+        return min(math.ceil(self.count * growth) + 1, self._most_replications)
 
     def _first_target(self) -> int:
-        """Returns as many as the spare effort buys, but enough for an interval, up to `_PLENTY`."""
+        """Returns how many replications `spare_effort` buys.
+
+        That is at least enough for an interval, and at most `_PLENTY`.
+        """
         fewest = _FEWEST
         if min(plan.requests for plan in self.plans) > _BUSY:
             fewest = _FEWEST_IF_BUSY
@@ -132,7 +141,10 @@ def _always_draws(plan: Plan) -> bool:
 
 
 def _can_be_sliced(plan: Plan) -> bool:
-    """Slices of one run are nearly independent if each is far longer than any memory in it."""
+    """Returns whether slices of one run can stand for independent replications.
+
+    Each must be far longer than any memory in the run, and have enough requests.
+    """
     if plan.period is None or any(workload.traffic.ends_by_itself for workload in plan.workloads):
         return False
     memory = max(plan.memory, *(w.traffic.memory(w.context) for w in plan.workloads))

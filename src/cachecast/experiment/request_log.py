@@ -48,6 +48,10 @@ def save_requests(plans: Mapping[str, Plan], path: Path) -> None:
 def _writer(
     variant: str, plan: Plan, as_text: Callable[[str], str], sink: _Sink
 ) -> Callable[[Served], None]:
+    """Returns a watcher that gives the sink a row for each request that is served.
+
+    `as_text` makes a name safe for the file's format.
+    """
     causes = pl.Series(CAUSE_NAMES)
     sources = pl.Series([as_text(name) for name in plan.log_files] or [None], dtype=pl.String)
     models = pl.Series([as_text(planned.model.name) for planned in plan.models])
@@ -83,7 +87,10 @@ def _csv_sink(path: Path) -> Iterator[_Sink]:
 
 @contextmanager
 def _parquet_sink(path: Path) -> Iterator[_Sink]:
-    """Parquet cannot be appended to, so batches wait on disk and are then streamed into one."""
+    """Gives a sink whose frames are joined into one Parquet file when the `with` ends.
+
+    Parquet cannot be appended to, so until then each frame waits in a file of its own.
+    """
     parts: list[Path] = []
 
     def write(frame: pl.DataFrame) -> None:

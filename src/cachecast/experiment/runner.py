@@ -34,7 +34,10 @@ class Task(NamedTuple):
 
 
 class Runner(ExitStack):
-    """Use it in a `with`. Where work runs, and on how many cores, never changes a result."""
+    """Runs tasks, and owns any pool that it starts, so use it in a `with`.
+
+    Where work runs, and on how many cores, never changes a result.
+    """
 
     def __init__(
         self,
@@ -56,17 +59,22 @@ class Runner(ExitStack):
         """Returns the sample of each task."""
         effort = sum(task.effort for task in tasks)
         self._known += effort
-        size = effort / (_PIECES_PER_JOB * self._jobs)
-        size = min(max(size, budget.SMALLEST_PIECE), budget.LARGEST_PIECE)
-        pieces_by_task = [list(_pieces(task, size)) for task in tasks]
+        piece_effort = effort / (_PIECES_PER_JOB * self._jobs)
+        piece_effort = min(max(piece_effort, budget.SMALLEST_PIECE), budget.LARGEST_PIECE)
+        pieces_by_task = [list(_pieces(task, piece_effort)) for task in tasks]
         pieces = list(chain.from_iterable(pieces_by_task))
         if pool := self._pool_for(len(pieces), effort):
             samples = iter(self._run_on(pool, pieces))
         else:
             samples = map(self._run_here, pieces)
-        return [reduce(add, islice(samples, len(own))) for own in pieces_by_task]
+        # The samples come in the order of the pieces, so each task sums the next few.
+        return [reduce(add, islice(samples, len(task_pieces))) for task_pieces in pieces_by_task]
 
     def _pool_for(self, pieces: int, effort: float) -> Executor | None:
+        """Returns the pool for this work, or None if it is better run in this process.
+
+        A local pool is started only once all the work so far is enough to pay for that.
+        """
         if self._cluster:
             return self._cluster
         if self._jobs == 1 or pieces == 1 or effort <= budget.WORTH_SHARING:
@@ -77,6 +85,7 @@ class Runner(ExitStack):
         return self._local_pool
 
     def _run_here(self, task: Task) -> Sample:
+        """Runs the task in this process. A long replication reports progress as it goes."""
         done_after = self._done + task.effort
         effort = budget.effort(task.plan)
         watchers = Watchers()
@@ -88,6 +97,7 @@ class Runner(ExitStack):
         return sample
 
     def _run_on(self, pool: Executor, pieces: list[Task]) -> list[Sample]:
+        """Runs the pieces on the pool, and returns their samples in the order of the pieces."""
         # The longest first, so that no core is left alone with one at the end.
         order = sorted(range(len(pieces)), key=lambda index: -pieces[index].effort)
         try:
@@ -100,12 +110,14 @@ class Runner(ExitStack):
         return [futures[index].result() for index in range(len(pieces))]
 
     def _advance(self, effort: float) -> None:
+        """Counts so much more effort as done, and reports the progress."""
         self._done = min(self._done + effort, self._known)
         if self._progress:
             self._progress(self._done, self._known)
 
 
 def _pieces(task: Task, effort: float) -> Iterator[Task]:
+    """Splits the task into pieces of at most this effort, but of at least one replication."""
     size = max(math.floor(effort / budget.effort(task.plan)), 1)
     for start in range(0, len(task.replications), size):
         yield task._replace(replications=task.replications[start : start + size])

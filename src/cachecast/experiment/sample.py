@@ -32,7 +32,7 @@ class Sample:
     misses: Ints
     """By group, band, cause, segment and column."""
     by_group: Floats
-    """By replication, group and figure. A lone replication may be slices, scaled to the whole."""
+    """By replication, group and figure. Each slice, scaled up, counts as a replication."""
     elapsed: Floats
     queued: Floats
     """Seconds that requests waited to be sent, in each replication."""
@@ -86,12 +86,15 @@ class Sample:
         """Returns what misses too rare to have been seen yet could add to the mean cost."""
         if not self.mean_totals[:, usage.CACHEABLE].any():
             return 0.0
-        plain_request = self.series[:, PLAIN_COST].mean() / self.requests
-        return float(UNSEEN * plain_request / self.count)
+        uncached_request_cost = self.series[:, PLAIN_COST].mean() / self.requests
+        return float(UNSEEN * uncached_request_cost / self.count)
 
     @property
     def cost_margin(self) -> float | None:
-        """Returns half the width of a random cost's interval, or None if nothing shows one."""
+        """Returns half the width of a random cost's interval.
+
+        That is None for a single replication, and if there were no requests.
+        """
         half = cost_margin(self.costs)
         if half is None or not self.requests:
             return None
@@ -130,9 +133,9 @@ def simulate(
     misses = empty_counts(plan).misses
     endings = []
     coverage: Counter[str] = Counter()
-    for own_totals, replication in zip(totals, replications, strict=True):
+    for totals_by_slice, replication in zip(totals, replications, strict=True):
         streams = Streams(plan.seed, replication)
-        counts = [Counts(each, misses) for each in own_totals]
+        counts = [Counts(each, misses) for each in totals_by_slice]
         endings.append(Engine(plan, streams, counts, watchers or Watchers()).run())
         coverage.update(streams.coverage)
 
@@ -141,12 +144,15 @@ def simulate(
     _check_lengths(summed)
     random = any(ending.is_random for ending in endings)
     if random:
+        # Each slice stands for a whole replication.
         figures = _figures(plan, by_slice) * slices
     else:
+        # Without chance there is no spread to show, so the mean is the only row.
         figures = _figures(plan, summed[None] / len(replications))
+    misses_by_group = misses.reshape(*plan.tally_shape, *misses.shape[1:])
     return Sample(
         totals=summed,
-        misses=misses.reshape(*plan.tally_shape, *misses.shape[1:])[:, _REQUESTS, :, :NO_CAUSE],
+        misses=misses_by_group[:, _REQUESTS, :, :NO_CAUSE],  # without pings and scratch space
         by_group=figures,
         elapsed=np.array([ending.elapsed for ending in endings]),
         queued=np.array([ending.queued for ending in endings]),
@@ -157,13 +163,17 @@ def simulate(
 
 
 def _summed(totals: Ints) -> Ints:
+    """Returns the totals summed over their first axis, except that LONGEST is their maximum."""
     summed: Ints = totals.sum(axis=0)
     summed[..., usage.LONGEST] = totals[..., usage.LONGEST].max(axis=0)
     return summed
 
 
 def _check_lengths(totals: Ints) -> None:
-    """Planning refuses a usual prompt that is too long. One that was drawn so shows only now."""
+    """Raises InputError if any prompt was longer than the limit.
+
+    Planning checks only the mean length, so a prompt that is too long by chance shows only now.
+    """
     if totals[..., usage.LONGEST].max() > MOST_TOKENS:
         raise InputError(
             f"a prompt grew past the limit of {MOST_TOKENS:,} tokens. Give its history a `trim` "
