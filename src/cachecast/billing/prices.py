@@ -52,7 +52,7 @@ class PriceTable:
         return float(np.average(prices, weights=amounts.clip(_TINY)))
 
     def most_reads_per_miss(self) -> float:
-        """Returns how many reads of a prefix cost as much as missing it, where that is most."""
+        """Returns how many reads cost as much as the dearest miss, in the band with the most."""
         dearest_miss = self._per_token[:, UNREAD].max(axis=1)
         return float((dearest_miss / self._per_token[:, READ].clip(_TINY)).max())
 

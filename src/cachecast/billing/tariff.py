@@ -64,11 +64,12 @@ class Tariff:
 
 
 class _Card(NamedTuple):
-    """The list's prices in one period."""
+    """The list's prices for one model, during the hours in which they stay the same."""
 
     standard: Step
     """For a short prompt, in no special tier."""
     paid: tuple[Step, ...]
+    """For each length of prompt, in the model's tier and with any surcharge."""
     assumes_tier: bool = False
 
 
@@ -92,72 +93,81 @@ def tariff_of(model: Model, calendar: Calendar | None = None) -> Tariff:
 
 # A search makes hundreds of plans for one log, whose every day is looked up in the list.
 @lru_cache(maxsize=256)
-def _tariff(model: _Pricing, calendar: Calendar | None) -> Tariff:
-    as_of = model.prices.as_of or catalogue.default_date()
+def _tariff(pricing: _Pricing, calendar: Calendar | None) -> Tariff:
+    """Returns a tariff with a band for each distinct card and each length of prompt."""
+    as_of = pricing.prices.as_of or catalogue.default_date()
     calendar = calendar or Calendar(as_of)
     start = calendar.start.astimezone(UTC)
     first_hour = start.replace(minute=0, second=0, microsecond=0)
     offset = (start - first_hour).total_seconds()
-    if calendar.dated_seconds is None or model.prices.as_of:
-        hours = _hours_as_of(model, first_hour, as_of)
+    # `hours` has, for each hour from the first, the moment at which to look up its prices.
+    if calendar.dated_seconds is None or pricing.prices.as_of:
+        hours = _hours_as_of(pricing, first_hour, as_of)
         dated = f"{as_of:%Y-%m-%d}"
     else:
-        hours = _hours_of_log(model, first_hour, offset + calendar.dated_seconds)
+        hours = _hours_of_log(pricing, first_hour, offset + calendar.dated_seconds)
         dated = "the log's own dates"
 
-    card_by_hour = {hour: _card(model, hour) for hour in dict.fromkeys(hours)}
+    card_by_hour = {hour: _card(pricing, hour) for hour in dict.fromkeys(hours)}
     cards = list(dict.fromkeys(card_by_hour.values()))
-    edges = sorted({step.above for card in cards for step in card.paid})
-    periods = [0]
+    length_edges = sorted({step.above for card in cards for step in card.paid})
+    card_numbers = [0]  # by hour; one is enough if the prices never change
     if len(cards) > 1:
-        numbers = {hour: cards.index(card) for hour, card in card_by_hour.items()}
-        periods = [numbers[hour] for hour in hours]
-    bands = [_per_million(model, card, edge) for card in cards for edge in edges]
+        number_by_hour = {hour: cards.index(card) for hour, card in card_by_hour.items()}
+        card_numbers = [number_by_hour[hour] for hour in hours]
+    bands = [_per_million(pricing, card, edge) for card in cards for edge in length_edges]
     return Tariff(
         prices=PriceTable.per_million(np.array(bands)),
-        long_prompts=np.array(edges[1:], np.int64),
-        hourly=np.array(periods) * len(edges),
+        long_prompts=np.array(length_edges[1:], np.int64),
+        hourly=np.array(card_numbers) * len(length_edges),
         offset=offset,
         dated=dated,
         assumes_tier=any(card.assumes_tier for card in cards),
     )
 
 
-def _hours_as_of(model: _Pricing, first_hour: datetime, as_of: datetime) -> list[datetime]:
-    if not (model.listing and price_list.varies_by_hour(model.listing)):
+def _hours_as_of(pricing: _Pricing, first_hour: datetime, as_of: datetime) -> list[datetime]:
+    """Returns the moments to look up for the prices of one date.
+
+    That is the date alone, or each hour of a week if the prices depend on the time of day.
+    """
+    if not (pricing.listing and price_list.varies_by_hour(pricing.listing)):
         return [as_of]
     # The week from that date, entered on the day and at the hour of time 0.
-    first_hour += timedelta(weeks=math.ceil((as_of - first_hour) / timedelta(weeks=1)))
+    weeks_to_date = math.ceil((as_of - first_hour) / timedelta(weeks=1))
+    first_hour += timedelta(weeks=weeks_to_date)
     return [first_hour + timedelta(hours=n) for n in range(_HOURS_IN_WEEK)]
 
 
-def _hours_of_log(model: _Pricing, first_hour: datetime, seconds: float) -> list[datetime]:
-    if not (model.listing and price_list.ever_changes(model.listing)):
+def _hours_of_log(pricing: _Pricing, first_hour: datetime, seconds: float) -> list[datetime]:
+    """Returns the moment to look up for each hour of a log, or just one if prices never change."""
+    if not (pricing.listing and price_list.ever_changes(pricing.listing)):
         return [first_hour]
     hours = [first_hour + timedelta(hours=n) for n in range(int(seconds // HOUR) + 1)]
-    if price_list.varies_by_hour(model.listing):
+    if price_list.varies_by_hour(pricing.listing):
         return hours
     return [hour.replace(hour=0) for hour in hours]  # one look at the list serves a whole day
 
 
-def _card(model: _Pricing, when: datetime) -> _Card:
-    identity, own = model.identity, model.prices
+def _card(pricing: _Pricing, when: datetime) -> _Card:
+    """Returns the list's prices at that moment, or the user's own for an unlisted model."""
+    identity, stated = pricing.identity, pricing.prices
     settings = dict(identity.priced_settings)
     factor = 1.0
     if identity.us_only:
         factor = catalogue.us_only_surcharge()
-    if identity.batch and own.batch_multiplier:
-        factor *= own.batch_multiplier
+    if identity.batch and stated.batch_multiplier:
+        factor *= stated.batch_multiplier
     elif identity.batch:
         settings |= price_list.BATCH
-    if model.listing is None:
-        standard = Step(0, own.input or 0, own.output or 0)
+    if pricing.listing is None:
+        standard = Step(0, stated.input or 0, stated.output or 0)
         return _Card(standard, (_scaled(standard, factor),))
-    if model.unlisted.off_peak_at_weekends and when.weekday() >= _SATURDAY:
-        when = when.replace(hour=0)
-    paid = price_list.steps(model.listing, when, settings)
-    standard = price_list.steps(model.listing, when, {})[0]
-    assumes_tier = bool(price_list.listed_later(model.listing, when, settings))
+    if pricing.unlisted.off_peak_at_weekends and when.weekday() >= _SATURDAY:
+        when = when.replace(hour=0)  # an off-peak hour
+    paid = price_list.steps(pricing.listing, when, settings)
+    standard = price_list.steps(pricing.listing, when, settings={})[0]
+    assumes_tier = bool(price_list.listed_later(pricing.listing, when, settings))
     return _Card(standard, tuple(_scaled(step, factor) for step in paid), assumes_tier)
 
 
@@ -166,13 +176,17 @@ def _scaled(step: Step, factor: float) -> Step:
     return Step._make([above, *(None if price is None else price * factor for price in prices)])
 
 
-def _per_million(model: _Pricing, card: _Card, above: int) -> Floats:
-    """An overridden price keeps the list's multipliers and its steps for long prompts."""
-    own, unlisted = model.prices, model.unlisted
+def _per_million(pricing: _Pricing, card: _Card, above: int) -> Floats:
+    """Returns the dollars per million tokens of each class, for prompts longer than `above`.
+
+    A price that the user overrides keeps the list's multipliers and its steps for long prompts.
+    """
+    stated, unlisted = pricing.prices, pricing.unlisted
     step = [step for step in card.paid if step.above <= above][-1]
-    plain = _overridden(step.input, card.standard.input, own.input)
+    plain = _overridden(step.input, card.standard.input, stated.input)
 
     def price(listed: float | None, *multipliers: float | None) -> float:
+        """Returns `plain` times the first multiplier that is set, or else times the listed one."""
         for multiplier in multipliers:
             if multiplier is not None:
                 return plain * multiplier
@@ -182,31 +196,34 @@ def _per_million(model: _Pricing, card: _Card, above: int) -> Floats:
 
     prices = np.zeros(CLASSES)
     prices[UNCACHED] = prices[WRITE] = prices[LONG_WRITE] = plain
-    prices[OUTPUT] = _overridden(step.output, card.standard.output, own.output)
-    prices[READ] = price(step.read, own.read_multiplier, unlisted.read_multiplier)
-    if model.offer.has_breakpoints:
-        prices[WRITE] = price(step.write, own.write_multiplier, unlisted.write_multiplier)
+    prices[OUTPUT] = _overridden(step.output, card.standard.output, stated.output)
+    prices[READ] = price(step.read, stated.read_multiplier, unlisted.read_multiplier)
+    if pricing.offer.has_breakpoints:
+        prices[WRITE] = price(step.write, stated.write_multiplier, unlisted.write_multiplier)
         prices[LONG_WRITE] = price(
-            step.long_write, own.long_write_multiplier, unlisted.long_write_multiplier
+            step.long_write, stated.long_write_multiplier, unlisted.long_write_multiplier
         )
-    if model.offer.is_rented:
-        prices[STORAGE] = _hourly_rent(model) / 60
-        if own.write_multiplier is None:
+    if pricing.offer.is_rented:
+        prices[STORAGE] = _hourly_rent(pricing) / 60
+        if stated.write_multiplier is None:
             # The request that creates the object pays for its tokens, and then reads them.
             prices[WRITE] += prices[READ]
     return prices
 
 
-def _overridden(paid: float, standard: float, own: float | None) -> float:
-    """Returns the price that stands to the user's own as `paid` does to the standard one."""
-    if own is None:
+def _overridden(paid: float, standard: float, stated: float | None) -> float:
+    """Returns the list's price `paid`, or else the user's price if they have stated one.
+
+    The user's price replaces the standard one, so it is scaled as `paid` is from `standard`.
+    """
+    if stated is None:
         return paid
     if not standard:
-        return own
-    return own * paid / standard
+        return stated
+    return stated * paid / standard
 
 
-def _hourly_rent(model: _Pricing) -> float:
-    if model.prices.storage is not None:
-        return model.prices.storage
-    return model.unlisted.storage or 0
+def _hourly_rent(pricing: _Pricing) -> float:
+    if pricing.prices.storage is not None:
+        return pricing.prices.storage
+    return pricing.unlisted.storage or 0
