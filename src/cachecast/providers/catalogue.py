@@ -62,12 +62,12 @@ def model_names() -> list[str]:
 
 def is_listed(name: str) -> bool:
     """Returns whether the name is a spelling of a listed model."""
-    return _listed(name, manual=False, marked=False) is not None
+    return _listed(name, auto_is_off=False, has_marker=False) is not None
 
 
 def caches_only_at_markers(name: str) -> bool:
     """Returns whether the name is of a listed model that caches nothing unless it is asked to."""
-    listed = _listed(name, manual=False, marked=False)
+    listed = _listed(name, auto_is_off=False, has_marker=False)
     return listed is not None and listed.model.rules.has_breakpoints and not listed.model.auto_cache
 
 
@@ -88,7 +88,7 @@ def resolve(
     rules = rules or Rules()
     prices = prices or Prices()
     use = use or Use()
-    listed = _listed(name, manual=use.auto_cache is False, marked=any(use.markers))
+    listed = _listed(name, auto_is_off=use.auto_cache is False, has_marker=any(use.markers))
     if listed is None:
         listed = _Listed(_own_model(name, rules, prices))
     model = replace(
@@ -116,7 +116,10 @@ def in_batch(model: Model) -> Model:
 
 
 def _with_rented_lifetime(rules: Rules, use: Use) -> Rules:
-    """Any lifetime can be rented, so it is the one that the prompt asks for."""
+    """Returns the rules with, on a rented cache, the first lifetime that the prompt asks for.
+
+    Any lifetime can be rented, so the catalogue's is only a default.
+    """
     asked = [marker for marker in use.markers if isinstance(marker, float)]
     if rules.offer.is_rented and asked:
         return rules.changed(lifetime=asked[0])
@@ -124,7 +127,7 @@ def _with_rented_lifetime(rules: Rules, use: Use) -> Rules:
 
 
 def _still_assumed(listed: _Listed, overrides: Rules) -> tuple[str, ...]:
-    """An assumption that names a rule goes once the user has set that rule."""
+    """Returns the model's assumptions, without those about a rule that the user has set."""
     settled = [f"rules.{key}" for key in overrides.model_fields_set]
     assumed = [text for text in listed.model.assumed if not any(key in text for key in settled)]
     if listed.assumed_lifetime and not overrides.states_lifetime:
@@ -133,15 +136,19 @@ def _still_assumed(listed: _Listed, overrides: Rules) -> tuple[str, ...]:
 
 
 @cache
-def _listed(typed: str, manual: bool, marked: bool) -> _Listed | None:
-    """`manual` says that automatic caching is turned off, and `marked` that there is a marker."""
+def _listed(typed: str, auto_is_off: bool, has_marker: bool) -> _Listed | None:
+    """Returns the catalogue's model for a name as the user typed it, or None if it has none.
+
+    The two flags choose between the two ways to cache that some families have.
+    """
     spelling = names.spelling(typed)
     name = _names_by_spelling().get(names.comparable(spelling.bare))
     if name is None:
         return None
     row = _data()["models"][name]
     family = _data()["families"][row["family"]]
-    explicit = "explicit" in family and (manual or (marked and "explicit_when_marked" in family))
+    asks_for_explicit = auto_is_off or (has_marker and "explicit_when_marked" in family)
+    explicit = "explicit" in family and asks_for_explicit
     if explicit:
         family = _data()["families"][family["explicit"]]
     listing = price_list.listing(family["maker"], row.get("priced_as", name), spelling)
@@ -167,7 +174,11 @@ def _listed(typed: str, manual: bool, marked: bool) -> _Listed | None:
 
 
 def _layered_rules(layers: list[_Table], spelling: names.Spelling) -> Rules:
-    """Later layers overrule earlier ones, and what any says of this platform overrules them all."""
+    """Returns the rules that the catalogue's tables state together.
+
+    Later layers overrule earlier ones, and what any says of this platform overrules them all. The
+    value "none" takes a rule out.
+    """
     stated: _Table = {}
     for layer in layers:
         stated |= layer.get("rules", {})
@@ -179,7 +190,10 @@ def _layered_rules(layers: list[_Table], spelling: names.Spelling) -> Rules:
 def _until_rerouted(
     listing: price_list.Listing, row: _Table, spelling: names.Spelling
 ) -> price_list.Listing:
-    """Vertex keeps the prices of a name that the Gemini API has given to a newer model."""
+    """Returns the listing, which on Vertex ends just before the model's name was rerouted.
+
+    Vertex keeps the prices of a name that the Gemini API has given to a newer model.
+    """
     if "rerouted" in row and spelling.platform == "vertex":
         return listing._replace(until=_midnight(row["rerouted"]["on"]) - timedelta(seconds=1))
     return listing
@@ -201,9 +215,12 @@ def _assumptions(
 
 
 def _own_model(name: str, rules: Rules, prices: Prices) -> Model:
+    """Returns the unlisted model that the user describes, or raises InputError for missing keys."""
     if prices.input is None or not rules.model_fields_set:
         raise InputError(_unknown_model(name), "model")
-    if "kind" not in rules.model_fields_set and (rules.idle_keys(rules) or rules.survival):
+    # The default kind is `blocks`, so the keys that are idle there are those of a grid.
+    looks_like_grid = rules.idle_keys(rules) or rules.survival
+    if "kind" not in rules.model_fields_set and looks_like_grid:
         rules = rules.changed(kind="grid")
     if missing := _missing_keys(rules, prices):
         raise InputError(
@@ -221,6 +238,7 @@ def _unknown_model(name: str) -> str:
 
 
 def _missing_keys(rules: Rules, prices: Prices) -> list[str]:
+    """Returns the keys that an unlisted model needs and that the user has not stated."""
     needed = ["output", "read_multiplier"]
     if rules.has_breakpoints:
         needed.append("write_multiplier")

@@ -12,7 +12,13 @@ from cachecast.providers.prices import Prices, ServiceTier, Unlisted
 from cachecast.providers.rules import Rules
 
 Api = Literal["anthropic", "openai", "gemini"]
-_TWINS: dict[Marker, Marker] = {300.0: True, 1800.0: True, 3600.0: "long", 43200.0: "long"}
+# The providers' usual lifetimes in seconds, and whether each is a default one or a long one.
+_GENERIC_MARKERS: dict[Marker, Marker] = {
+    300.0: True,
+    1800.0: True,
+    3600.0: "long",
+    43200.0: "long",
+}
 
 
 class Identity(NamedTuple):
@@ -102,10 +108,10 @@ class Model:
         return bool(self.listing and price_list.priced_settings(self.listing, price_list.BATCH))
 
     def mark(self, wanted: Marker) -> int:
-        """Returns which lifetime a marker asks for, or raises InputError if none is on offer.
+        """Returns the mark that a marker asks for, or raises InputError if that is not on offer.
 
-        A lifetime keeps its listed name when a scenario changes it. A cache without breakpoints
-        takes no notice of markers.
+        A listed lifetime, like 5m, still selects its mark when a scenario has changed its length. A
+        cache without breakpoints takes no notice of markers.
         """
         mark = self.offered_mark(wanted)
         if mark is not None:
@@ -129,6 +135,7 @@ class Model:
             return LONG if self.rules.has_long_lifetime else None
         if self.rules.offer.is_rented:
             return SHORT if wanted in self.rules.lifetimes else None
+        # A time may name a lifetime as the user has set it, or as the catalogue lists it.
         for rules in (self.rules, self.listed_rules):
             lifetimes = rules.lifetimes[: len(self.rules.lifetimes)]
             if wanted in lifetimes:
@@ -136,16 +143,17 @@ class Model:
         return None
 
     def nearest_marker(self, wanted: Marker) -> Marker:
-        """Returns what stands here for a marker that was meant for another provider's model.
+        """Returns this model's equivalent of a marker that was meant for another provider's.
 
-        A default lifetime stays the default, and a long one stays long if one is on offer.
+        A default lifetime stays the default, and a long one stays long if one is on offer. A marker
+        with no equivalent is returned as it is.
         """
         if self.offered_mark(wanted) is not None:
             return wanted
         if wanted == "long":
             return True
-        if wanted in _TWINS and not self.rules.offer.is_rented:
-            return self.nearest_marker(_TWINS[wanted])
+        if wanted in _GENERIC_MARKERS and not self.rules.offer.is_rented:
+            return self.nearest_marker(_GENERIC_MARKERS[wanted])
         return wanted
 
     def auto_marker(self, stated: Marker | None) -> Marker:

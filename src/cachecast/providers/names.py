@@ -52,7 +52,7 @@ def spelling(name: str) -> Spelling:
             text = text[match.end() :]
             break
     text = re.sub(f"^(?:{_MAKERS}|models)[/:]", "", text)
-    if "@" in text:
+    if "@" in text:  # only Vertex writes a version so, as in claude-sonnet-4@20250514
         return Spelling(re.sub(r"(-v\d)?@", "-", text).removesuffix("-default"), "vertex")
     return Spelling(text, platform)
 
@@ -61,5 +61,6 @@ def comparable(bare: str) -> str:
     """Returns the same text for every way to write one model, snapshots included."""
     text = re.sub(r"[._ ]", "-", bare)
     text = re.sub(r"-(latest|20\d{6}|20\d\d-\d\d-\d\d)$", "", text)
+    # claude-3-5-sonnet becomes claude-sonnet-3-5, and then claude-opus-4-0 becomes claude-opus-4.
     text = re.sub(r"^claude-(\d(?:-\d)?)-([a-z]+)$", r"claude-\2-\1", text)
     return re.sub(r"^(claude-[a-z]+-\d)-0$", r"\1", text)

@@ -62,6 +62,7 @@ def listing(maker: str, model: str, spelling: names.Spelling) -> Listing | None:
 
 
 def _on_bedrock(model: str, regional: bool) -> Listing | None:
+    """Returns the model's regional or global listing on Bedrock, if the list has one."""
     for entry in _provider("aws").models:
         is_regional = not entry.id.startswith("global.")
         bare = names.spelling(entry.id.removeprefix("regional.").removeprefix("global.")).bare
@@ -89,7 +90,7 @@ def varies_by_hour(listing: Listing) -> bool:
 def priced_settings(listing: Listing, settings: Mapping[str, str]) -> dict[str, str]:
     """Returns those of a request's settings that have prices of their own."""
     variants = _entry(listing).price_variants or []
-    priced = [variant.when for variant in variants if str(variant.prices)]
+    priced = [variant.when for variant in variants if str(variant.prices)]  # empty if it has none
     return {key: value for key, value in settings.items() if {key: value} in priced}
 
 
@@ -97,7 +98,7 @@ def steps(listing: Listing, when: datetime, settings: dict[str, str]) -> tuple[S
     """Returns the prices at that time and under those settings, for each length of prompt.
 
     The list gives many tiers only from the day on which it took them in, and the standard prices
-    before that. Such a tier is taken to have stood to the standard as it did on that day.
+    before that. For an earlier time, the tier's ratio to the standard prices on that day is used.
     """
     later = listed_later(listing, when, settings)
     known = {key: value for key, value in settings.items() if key not in later}
@@ -124,7 +125,7 @@ def listed_later(listing: Listing, when: datetime, settings: dict[str, str]) -> 
 
 
 def _in_proportion(step: Step, in_tier: Step, standard: Step) -> Step:
-    """Returns the step with each price moved as it is from `standard` to `in_tier`."""
+    """Returns the step with each price multiplied by its ratio of `in_tier` to `standard`."""
     prices = []
     for price, tiered, usual in zip(step[1:], in_tier[1:], standard[1:], strict=True):
         if price is not None and tiered is not None and usual:
@@ -134,6 +135,7 @@ def _in_proportion(step: Step, in_tier: Step, standard: Step) -> Step:
 
 
 def _listed_steps(listing: Listing, when: datetime, settings: dict[str, str]) -> tuple[Step, ...]:
+    """Returns the prices just as the list has them, with a step wherever any of them changes."""
     listed = _entry(listing).get_prices(min(when, listing.until or when), settings)
     keys = ["input", "output", "cache_read", "cache_write", "cache_write_1h"]
     prices = [getattr(listed, f"{key}_mtok") for key in keys]
@@ -142,7 +144,10 @@ def _listed_steps(listing: Listing, when: datetime, settings: dict[str, str]) ->
 
 
 def _price_above(edge: int, price: Any) -> Any:
-    """A price in the list is None, a number, or a base with tiers."""
+    """Returns the price for prompts longer than `edge`, or None if none is listed.
+
+    A price in the list is None, a number, or a base with what the list calls tiers, by length.
+    """
     if price is None:
         return None
     if not hasattr(price, "tiers"):

@@ -28,6 +28,7 @@ _LONGER_THAN_ANY_PROMPT = 1 << 40
 
 
 def _falling(curve: Curve) -> Curve:
+    """Returns the curve, or raises InputError unless it falls to 0 as time goes on."""
     last_age, last_share = curve[-1]
     if last_share != 0:
         raise InputError("must end at a share of 0, like [[5m, 100%], [10m, 0]]")
@@ -82,7 +83,8 @@ class Rules(Settings):
     @property
     def curve(self) -> Curve:
         """Returns the default lifetime as a curve, which has one point if it is promised."""
-        if not (self.has_breakpoints or self.lifetime):
+        is_left_to_chance = not self.has_breakpoints and not self.lifetime
+        if is_left_to_chance:
             if self.survival:
                 return self.survival
             if self.retention:
@@ -130,16 +132,24 @@ class Rules(Settings):
         return self.changed(min_tokens=_LONGER_THAN_ANY_PROMPT)
 
     def overridden(self, overrides: "Rules") -> Self:
-        """Returns these rules under a user's, which also set aside what they contradict."""
+        """Returns these rules with the keys that the user has stated in `overrides` replaced.
+
+        A listed rule that would contradict the user's keys is cleared too.
+        """
         changes = overrides.given()
         offer = OFFERS[changes.get("kind", self.kind)]
-        if offer.has_breakpoints and not self.has_breakpoints:
+        gains_breakpoints = offer.has_breakpoints and not self.has_breakpoints
+        if gains_breakpoints:
+            # The grid's curve was its lifetime. With breakpoints it would mean early losses.
             changes.setdefault("survival", None)
         if not offer.has_breakpoints and overrides.states_lifetime:
+            # A grid has three ways to state its lifetime, and only the user's may remain.
             changes = dict.fromkeys(_LIFETIME_KEYS) | changes
         if overrides.lifetime:
+            # A stated lifetime is a promise, unless the user states a miss rate too.
             changes.setdefault("miss_rate", 0.0)
         if offer.is_rented:
+            # A rented object is never lost by chance, whatever the user states.
             changes["miss_rate"] = 0.0
         return self.changed(**changes)
 
