@@ -27,7 +27,7 @@ class Links(NamedTuple):
 def links_of(prompts: Prompts, slots: int, last: Ints) -> Links:
     """Returns the links among these prompts, whose prefixes have so many slots.
 
-    `last` is where each prompt's last stop is that a later prompt could send again.
+    `last` has, for each prompt, the index of its last stop that a later prompt could send again.
     """
     count = len(prompts.first)
     links = Links(parent=np.full(count, NONE), opener=np.full(count, NONE))
@@ -38,20 +38,24 @@ def links_of(prompts: Prompts, slots: int, last: Ints) -> Links:
 
 @kernel
 def _link(stops: Array, first: Ints, last: Ints, newest: Ints, older: Ints, links: Links) -> None:
-    """Requests with the same prompt wait in a stack, of `newest` and `older`, to be continued."""
+    """Fills in `links`, one request after another.
+
+    Requests with the same prompt wait in a stack to be continued. `newest` has the top of the stack
+    for each slot, and `older` has the request below each request.
+    """
     for i in range(len(first)):
         parent = NONE
         for index in range(first[i], last[i]):
             if stops[index]["key"] != 0:
                 parent = max(parent, newest[stops[index]["slot"]])
         if parent != NONE:
-            newest[stops[last[parent]]["slot"]] = older[parent]
+            newest[stops[last[parent]]["slot"]] = older[parent]  # the parent leaves its stack
             if links.opener[parent] == NONE:
                 links.opener[parent] = parent
             links.parent[i] = parent
             links.opener[i] = links.opener[parent]
         whole = stops[last[i]]
-        if whole["key"] != 0:
+        if whole["key"] != 0:  # the prompt is sent again, so this request joins a stack
             older[i] = newest[whole["slot"]]
             newest[whole["slot"]] = i
 
@@ -67,10 +71,10 @@ def name_pinged_prefixes(prompts: Prompts, links: Links) -> None:
     owners = prompts.owners()
     in_conversation = links.opener[owners] != NONE
     is_block = stops["role"] != FRAMING
-    positions = stops["segment"]
-    is_alone = is_block & ~in_conversation
-    sent = np.bincount(positions[is_alone], minlength=positions.max() + 1)
-    recurring = np.bincount(positions[is_alone & (stops["key"] != 0)], minlength=len(sent))
+    positions = stops["segment"]  # in a log of content, a segment is a block's position
+    is_lone_block = is_block & ~in_conversation
+    sent = np.bincount(positions[is_lone_block], minlength=positions.max() + 1)
+    recurring = np.bincount(positions[is_lone_block & (stops["key"] != 0)], minlength=len(sent))
     mostly_recurs = 2 * recurring >= np.maximum(sent, 1)
     unnamed = is_block & (stops["key"] == 0) & (in_conversation | mostly_recurs[positions])
     stops["key"][unnamed] = made_up_keys(np.flatnonzero(unnamed))

@@ -29,12 +29,16 @@ def forecast(sizes: Sizes, habits: Habits) -> Recording:
 
 
 def _add_heads(outline: Outline, sizes: Sizes, habits: Habits) -> Floats:
-    """Adds what other traffic keeps warm, and then all that is shared, whose lengths it returns."""
-    sort = sizes.on_grid.astype(np.int64)
-    head = head_lengths(sizes, np.array([habit.head for habit in habits])[sort])
+    """Adds two stops to each prompt, and returns the lengths of the second.
+
+    The first ends the part of the head that unlogged traffic keeps warm. The second ends the part
+    that is read if a logged request has kept it alive.
+    """
+    which_habit = sizes.on_grid.astype(np.int64)
+    head = head_lengths(sizes, np.array([habit.head for habit in habits])[which_habit])
     shares = np.array([habit.warm for habit in habits])
-    warm = (head * shares[sort, warm_cases(sizes, kept_alive=False)]).round()
-    shared = (head * shares[sort, warm_cases(sizes, kept_alive=True)]).round()
+    warm = (head * shares[which_habit, warm_cases(sizes, kept_alive=False)]).round()
+    shared = (head * shares[which_habit, warm_cases(sizes, kept_alive=True)]).round()
     shared = np.minimum(np.maximum(shared, warm), sizes.extent)
     warm_stop = Stop(
         tokens=np.minimum(warm, shared),
@@ -58,6 +62,7 @@ def _add_heads(outline: Outline, sizes: Sizes, habits: Habits) -> Floats:
 
 
 def _add_histories(outline: Outline, sizes: Sizes, habits: Habits, head: Floats) -> None:
+    """Adds a stop for the part of each history that is likely to be read, and one for the rest."""
     losses = np.array([habit.losses for habit in habits])
     loss = losses[sizes.on_grid.astype(np.int64), situations(sizes)]
     kept = (sizes.earlier - loss * (sizes.earlier - head)).round()

@@ -16,7 +16,7 @@ from cachecast.replaying.sizes import IF_ASKED, LONG, Sizes
 _TOOL_STEP, _HUMAN_TURN, _SHRUNK = range(3)
 # A head is at most this much of a conversation's first prompt.
 _HEAD_SHARE = 0.8
-# Evidence that a default is worth: in tokens at risk for each loss, and in heads.
+# A prior counts as this much evidence: so many tokens at risk in each situation, and so many heads.
 _PRIOR_TOKENS, _PRIOR_HEADS = (2e6, 5e5, 2e5), 3
 
 
@@ -73,7 +73,11 @@ def warm_cases(sizes: Sizes, kept_alive: Bools | bool) -> Ints:
 
 
 def head_lengths(sizes: Sizes, most: Array | float) -> Floats:
-    """Returns each request's head. Without an agent to go by, the shortest prefix is shared."""
+    """Returns the length that is assumed for each request's head, which is `most` at most.
+
+    An agent's head is a share of its conversation's first prompt. In any other log, the requests to
+    a model are taken to share the shortest extent among them.
+    """
     requests = sizes.requests
     head = _HEAD_SHARE * np.minimum(sizes.opening, sizes.extent)
     for model in np.unique(requests.model[~requests.is_from_agent]):
@@ -82,8 +86,9 @@ def head_lengths(sizes: Sizes, most: Array | float) -> Floats:
         opens_several = np.count_nonzero(sizes.opening[rows & ~sizes.follows] == shortest) > 1
         if opens_several or not sizes.in_conversation[rows].any():
             head[rows] = shortest
-        else:
+        else:  # only one conversation begins so, and part of that prompt is its own
             head[rows] = shortest * _HEAD_SHARE
+    # A lone request with a breakpoint needs no head: its extent is what it shares.
     return np.where(sizes.in_conversation | sizes.on_grid, np.minimum(head, most), 0)
 
 
@@ -107,6 +112,8 @@ def learned(sizes: Sizes, models: Sequence[Model], prior: Habits) -> Habits:
 
 
 class _Evidence:
+    """What a log's reads show of its habits. Each array has an element for each request."""
+
     def __init__(self, sizes: Sizes, models: Sequence[Model]) -> None:
         requests, time = sizes.requests, sizes.log.time
         self._sizes = sizes
@@ -117,40 +124,52 @@ class _Evidence:
         lifetime = np.where(sizes.mark == LONG, long, short)
         within_lifetime = sizes.gap < lifetime[sizes.threads.before]
         self._alive = np.where(sizes.on_grid, survival(sizes, models), within_lifetime)
+        """The chance that the entry of its history was still there."""
         self._is_cold = (self._alive == 0) | requests.was_compacted
+        """It had no history to read, so whatever it read was its head."""
+        # The peer is the last request with the same head: to that model, from that sort of agent.
         peer = previous_alike(requests.model * 2 + requests.is_subagent)
         self._kept_alive = (peer >= 0) & (time - time[peer] < lifetime[peer])
+        """A logged request had kept its head alive."""
 
     def habit(self, rows: Bools, prior: Habit) -> Habit:
+        """Returns the habit that these rows show, drawn toward the prior."""
         sizes = self._sizes
         rows = rows & (sizes.mark != IF_ASKED)
-        starts = rows & self._is_cold & (self._read <= sizes.opening)
-        heads_read = self._read[starts & (self._read > 0) & ~sizes.requests.is_subagent]
-        most = prior.head
+        cold_starts = rows & self._is_cold & (self._read <= sizes.opening)
+        heads_read = self._read[cold_starts & (self._read > 0) & ~sizes.requests.is_subagent]
+        usual_head = prior.head
         if len(heads_read) >= _PRIOR_HEADS:
-            most = float(np.median(heads_read))
-        head = head_lengths(sizes, most)
+            usual_head = float(np.median(heads_read))
+        head = head_lengths(sizes, usual_head)
         losses = self._losses(rows & ~self._is_cold, head, prior)
-        return Habit(losses, most, self._warm_shares(starts, head, prior))
+        return Habit(losses, usual_head, self._warm_shares(cold_starts, head, prior))
 
-    def _warm_shares(self, starts: Bools, head: Floats, prior: Habit) -> tuple[float, ...]:
+    def _warm_shares(self, cold_starts: Bools, head: Floats, prior: Habit) -> tuple[float, ...]:
+        """Returns `Habit.warm`: in each case, the share of their heads that cold starts read."""
         cases = warm_cases(self._sizes, self._kept_alive)
         shares = []
-        for case, usual in enumerate(prior.warm):
-            rows = starts & (cases == case)
-            weight = _PRIOR_HEADS * head[rows].sum() / max(rows.sum(), 1) + 1
-            shares.append((self._read[rows].sum() + weight * usual) / (head[rows].sum() + weight))
+        for case, prior_share in enumerate(prior.warm):
+            rows = cold_starts & (cases == case)
+            head_tokens = head[rows].sum()
+            # The prior counts as a few heads of the mean length, and as one token if there is none.
+            prior_tokens = _PRIOR_HEADS * head_tokens / max(rows.sum(), 1) + 1
+            read = self._read[rows].sum() + prior_tokens * prior_share
+            shares.append(read / (head_tokens + prior_tokens))
         return tuple(map(float, shares))
 
     def _losses(self, live: Bools, head: Floats, prior: Habit) -> tuple[float, ...]:
+        """Returns `Habit.losses`: in each situation, the share of `live` histories left unread."""
         earlier, read, step = self._sizes.earlier, self._read, self._step
         at_risk = np.maximum(earlier - head, 0) * self._alive
         # On average a grid rounds off half a step, which is no loss of this kind.
-        served = np.where(read > head, np.minimum(read + step / 2, earlier + step) - head, 0)
+        history_read = np.where(read > head, np.minimum(read + step / 2, earlier + step) - head, 0)
         cases = situations(self._sizes)
         shares = []
-        for case, (usual, worth) in enumerate(zip(prior.losses, _PRIOR_TOKENS, strict=True)):
+        for case, (prior_share, prior_tokens) in enumerate(
+            zip(prior.losses, _PRIOR_TOKENS, strict=True)
+        ):
             rows = live & (cases == case)
-            lost = at_risk[rows].sum() - served[rows].sum() + worth * usual
-            shares.append(float(np.clip(lost / (at_risk[rows].sum() + worth), 0, 1)))
+            lost = at_risk[rows].sum() - history_read[rows].sum() + prior_tokens * prior_share
+            shares.append(float(np.clip(lost / (at_risk[rows].sum() + prior_tokens), 0, 1)))
         return tuple(shares)

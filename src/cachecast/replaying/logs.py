@@ -42,10 +42,12 @@ class Logs:
         """Returns the replayer of prompts that agree with all the usage that the logs have."""
         if not self.has_content:
             sizes = self.sizes()
-            recording = reconciled(reconstructed(sizes), self.models, survival(sizes, self.models))
+            recording = reconciled(
+                reconstructed(sizes), self.models, alive=survival(sizes, self.models)
+            )
         elif self.log.is_billed:
             recording = reconciled(recording_of_content(self.log), self.models, alive=None)
-        else:
+        else:  # there are no reads to agree with
             recording = recording_of_content(self.log)
         return Replayer(recording, self.models)
 

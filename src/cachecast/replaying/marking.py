@@ -39,7 +39,10 @@ class Marked(NamedTuple):
 def marked(
     recording: Recording, logged: Sequence[Model], serving: Sequence[Model], setup: LogSetup
 ) -> Marked:
-    """Returns a copy of the recording's prompts, or raises InputError if one would be refused."""
+    """Returns a copy of the recording's prompts, with the breakpoints that these settings give.
+
+    Raises InputError if a serving model would refuse a request.
+    """
     stops = copied(recording.prompts.stops)
     if setup.token_scale != 1:
         stops["tokens"] = Context(token_scale=setup.token_scale).scaled(stops["tokens"])
@@ -47,12 +50,12 @@ def marked(
         stops["flags"] &= ~np.uint16(flag.ELSEWHERE)  # there is no other model now
     prompts = recording.prompts._replace(stops=stops)
     marks = []
-    for number, (was, now) in enumerate(zip(logged, serving, strict=True)):
+    for number, (as_logged, as_served) in enumerate(zip(logged, serving, strict=True)):
         rows = np.flatnonzero(recording.log.requests.model == number)
         if recording.log.is_billed:
-            _forget_what_no_longer_holds(recording, prompts, rows, was, now, setup)
-        if now.rules.has_breakpoints:
-            marks.append(_mark(recording, prompts, rows, was, now, setup))
+            _forget_what_no_longer_holds(recording, prompts, rows, as_logged, as_served, setup)
+        if as_served.rules.has_breakpoints:
+            marks.append(_mark(recording, prompts, rows, as_logged, as_served, setup))
         else:
             marks.append(set())
     return Marked(prompts, marks)
@@ -61,55 +64,63 @@ def marked(
 def _forget_what_no_longer_holds(
     recording: Recording, prompts: Prompts, rows: Ints, logged: Model, model: Model, setup: LogSetup
 ) -> None:
-    """Clears what was inferred from these requests' logged reads, where the cache is now another.
+    """Clears the flags that came from these rows' logged reads, where the settings void them.
 
     What the client did, such as an edit, stays.
     """
-    is_swapped = not is_same_cache(logged, model)
-    keeps_head = setup.head_ttl and model.rules.has_breakpoints
-    is_off = setup.ttl is False and not keeps_head
-    if is_swapped or is_off or _rounding(logged.rules) != _rounding(model.rules):
+    is_other_cache = not is_same_cache(logged, model)
+    still_caches_head = setup.head_ttl and model.rules.has_breakpoints
+    is_caching_off = setup.ttl is False and not still_caches_head
+    if is_other_cache or is_caching_off or _rounding(logged.rules) != _rounding(model.rules):
         _round_by_the_rules(prompts.of(rows))
     elif setup.token_scale != 1:
-        _round_by_the_rules(prompts.of(rows[_follow_the_rules(recording, rows, logged.rules)]))
-    if is_swapped:
-        stops, own = prompts.stops, prompts.of(rows).indices()
-        was_evicted = stops["cause"][own] == EVICTED
-        was_sent = has_flag(stops, flag.SENT)[own]
-        clear_flag(stops, own[was_evicted], flag.WITHHELD)
-        clear_flag(stops, own[was_sent], flag.WARM)
-    if is_off:
+        # A scaled read is rounded afresh if the rules explain it, and else is scaled as it is.
+        is_explained = _reads_fit_the_rules(recording, rows, logged.rules)
+        _round_by_the_rules(prompts.of(rows[is_explained]))
+    if is_other_cache:
+        # What the logged cache dropped early, or kept of a history, says nothing of this one.
+        stops, indices = prompts.stops, prompts.of(rows).indices()
+        was_evicted = stops["cause"][indices] == EVICTED
+        was_sent = has_flag(stops, flag.SENT)[indices]
+        clear_flag(stops, indices[was_evicted], flag.WITHHELD)
+        clear_flag(stops, indices[was_sent], flag.WARM)
+    if is_caching_off:
         clear_flag(prompts.stops, prompts.of(rows).indices(), flag.WARM)
 
 
 def _rounding(rules: Rules) -> list[object]:
+    """Returns the values of the rules that decide where a read ends."""
     return [getattr(rules, key) for key in _RULES_OF_ROUNDING]
 
 
 def _round_by_the_rules(prompts: Prompts) -> None:
-    """Lets the cache's rules say where these reads end, in place of the log."""
-    stops, own = prompts.stops, prompts.indices()
-    clear_flag(stops, own, flag.MEASURED)
-    clear_flag(stops, own[stops["cause"][own] == TOO_SHORT], flag.WITHHELD)
+    """Clears the flags that end these prompts' reads where the log did, so the rules decide."""
+    stops, indices = prompts.stops, prompts.indices()
+    clear_flag(stops, indices, flag.MEASURED)
+    clear_flag(stops, indices[stops["cause"][indices] == TOO_SHORT], flag.WITHHELD)
 
 
-def _follow_the_rules(recording: Recording, rows: Ints, rules: Rules) -> Bools:
-    """Returns which logged reads end where the rules could. The others are scaled as they are."""
+def _reads_fit_the_rules(recording: Recording, rows: Ints, rules: Rules) -> Bools:
+    """Returns which of these rows' logged reads end where the rules' rounding could end them."""
     prompts = recording.prompts.of(rows)
     stops = prompts.stops[prompts.indices()]
     read = recording.log.requests.usage[rows, READ]
-    is_cut_off = has_flag(stops, flag.WITHHELD) & (stops["cause"] == TOO_SHORT)
+    # The prefix that was shared reaches to the last stop that was lost only to rounding.
+    is_rounded_off = has_flag(stops, flag.WITHHELD) & (stops["cause"] == TOO_SHORT)
     shared = read.copy()
-    np.maximum.at(shared, prompts.owners()[is_cut_off], stops["tokens"][is_cut_off])
+    np.maximum.at(shared, prompts.owners()[is_rounded_off], stops["tokens"][is_rounded_off])
+    # A read ends on a step, but may be reported as a little less.
     short_of_a_step = -(read + rules.hidden_tokens) % rules.step
-    most_cut_off = rules.step + rules.tail_tokens + short_of_a_step
-    follows = (short_of_a_step < REPORTED_STEP) & (shared - read < most_cut_off)
-    return np.asarray(follows | (read == 0))
+    ends_on_a_step = short_of_a_step < REPORTED_STEP
+    most_rounded_off = rules.step + rules.tail_tokens + short_of_a_step
+    fits = ends_on_a_step & (shared - read < most_rounded_off)
+    return np.asarray(fits | (read == 0))
 
 
 def _mark(
     recording: Recording, prompts: Prompts, rows: Ints, logged: Model, model: Model, setup: LogSetup
 ) -> set[int]:
+    """Sets the breakpoints of these rows' prompts in place, and returns the marks in use."""
     prompts = prompts.of(rows)
     if recording.outlined:
         _check_auto_is_known(prompts, logged, setup)
@@ -124,12 +135,13 @@ def _mark(
         if error.marker is not None:
             message += f", or {wording.option('ttl')} for all"
         raise InputError(message) from None
-    except InputError:
+    except InputError:  # a setting is at fault, and not a request
         with setup.locating():
             raise
 
 
 def _automatic_markers(recording: Recording, rows: Ints, logged: Model) -> Ints:
+    """Returns the number of each row's marker for the automatic breakpoint, or UNSAID."""
     if recording.outlined and logged.auto_cache:
         return np.full(len(rows), _NO_MARKER)  # the provider's own is among those inferred
     requests = recording.log.requests
@@ -137,6 +149,7 @@ def _automatic_markers(recording: Recording, rows: Ints, logged: Model) -> Ints:
 
 
 def _check_auto_is_known(prompts: Prompts, logged: Model, setup: LogSetup) -> None:
+    """Raises InputError if `auto_cache` is turned off for an outline that may have relied on it."""
     is_marked_at_end = prompts.stops["mark"][prompts.last_blocks()] != _NO_MARKER
     was_automatic = logged.auto_cache and logged.rules.has_breakpoints and is_marked_at_end.any()
     if setup.auto_cache is False and was_automatic:
@@ -148,16 +161,21 @@ def _check_auto_is_known(prompts: Prompts, logged: Model, setup: LogSetup) -> No
 
 
 def _keep_last_marker(prompts: Prompts) -> None:
-    """A log of usage does not say that its other breakpoints were there, so none is refused."""
-    stops, own = prompts.stops, prompts.indices()
-    is_marked = stops["mark"][own] != _NO_MARKER
-    has_next = np.diff(prompts.owners()[is_marked], append=-1) == 0
-    stops["mark"][own[is_marked][has_next]] = _NO_MARKER
+    """Removes all but the last marker of each prompt, for a model that allows few breakpoints.
+
+    The others are only inferred from usage, so no request should be refused for having them.
+    """
+    stops, indices = prompts.stops, prompts.indices()
+    is_marked = stops["mark"][indices] != _NO_MARKER
+    has_later_marker = np.diff(prompts.owners()[is_marked], append=-1) == 0
+    stops["mark"][indices[is_marked][has_later_marker]] = _NO_MARKER
 
 
 def _translated(marker: Marker | None, model: Model, setup: LogSetup) -> Marker:
-    if marker is None:
+    """Returns what a marker of the recording asks of the serving model."""
+    if marker is None:  # the request cached nothing, and is marked only if `ttl` is stated
         return setup.ttl is not None
-    if setup.model or marker == "long":  # usage shows only that a lifetime was the long one
+    # Another model may lack the logged lifetime, and usage shows only that one was the long one.
+    if setup.model or marker == "long":
         return model.nearest_marker(marker)
     return marker

@@ -78,6 +78,7 @@ def _chosen_model(setup: LogSetup, use: Use) -> Model | None:
 
 
 def _logged_model(log: CombinedLog, number: int, setup: LogSetup, use: Use) -> Model:
+    """Returns the log's model of this number, or raises InputError if it is not known."""
     name = setup.log.listed_name(log.models[number].name)
     chosen = _chosen_model(setup, use)
     if name and catalogue.is_listed(name):
@@ -85,12 +86,12 @@ def _logged_model(log: CombinedLog, number: int, setup: LogSetup, use: Use) -> M
         if chosen and not is_same_cache(chosen, model):  # the user's prices are for that one
             return replace(model, prices=Prices(as_of=setup.prices.as_of))
         return model
-    if chosen:
+    if chosen:  # it stands in for a name that is missing or not listed
         return chosen
     place = log.place(int(np.argmax(log.requests.model == number)))
     if name is None:
         raise InputError(f"{place}: names no model; give one with {wording.option('model')}")
-    try:
+    try:  # the user's rules and prices may describe a model of their own
         return catalogue.resolve(name, setup.rules, setup.prices, use)
     except InputError as error:
         hint = wording.setting("log.models", "{NAME: LISTED}")
@@ -110,24 +111,35 @@ def _as_shown(model: Model, requests: LoggedRequests, log: CombinedLog) -> Model
             "subscription, so it caches and bills like the models before it"
         )
         return replace(model, rules=rules, listed_rules=rules, assumed=(note,))
+    # If the log cached a shorter prefix than the listed minimum, the minimum was lower.
     cached = requests.prompt_tokens - requests.usage[:, UNCACHED]
     minimum = int(cached[cached > 0].min(initial=rules.min_tokens))
     return model.with_rules(rules.changed(min_tokens=minimum))
 
 
 def _serving_model(logged: Model, tier: ServiceTier, setup: LogSetup, use: Use) -> Model:
+    """Returns the model that serves one logged model's requests under these settings."""
     target = _chosen_model(setup, use)
     if target is None and logged.listing:
+        # Other markers can choose another of the same provider's caches.
         target = catalogue.resolve(logged.spelling, setup.rules, setup.prices, use)
     if target is None or (is_same_cache(target, logged) and not target.rules.offer.is_rented):
+        # It is the logged cache still, so the rules that the log has shown are kept.
         model = logged.with_rules(logged.rules.overridden(setup.rules))
         model = replace(model, assumed=_still_assumed(logged, target))
     else:
         model = target.in_tier(_tier_on(target, logged, tier))
+    return _under_batch(model, logged, setup)
+
+
+def _under_batch(model: Model, logged: Model, setup: LogSetup) -> Model:
+    """Returns the model in or out of the batch tier, as `batch` says if the user has stated it."""
     wants_batch = model.identity.batch
     if "batch" in setup.model_fields_set:
         wants_batch = setup.batch
-    if wants_batch and not (logged.identity.batch and is_same_cache(model, logged)):
+    was_logged_in_batch = logged.identity.batch and is_same_cache(model, logged)
+    if wants_batch and not was_logged_in_batch:
+        # The batch tier takes the place of any other.
         return catalogue.in_batch(
             replace(model, identity=model.identity._replace(priced_settings=()))
         )
@@ -135,21 +147,25 @@ def _serving_model(logged: Model, tier: ServiceTier, setup: LogSetup, use: Use) 
 
 
 def _still_assumed(logged: Model, target: Model | None) -> tuple[str, ...]:
-    """What the user's rules settle is no longer assumed, unless the log has shown other rules."""
+    """Returns the notes on what is assumed of a logged model, once the user's rules apply.
+
+    The `target` has only those that the user's rules leave open. They do not fit if the log has
+    shown other rules than the listed ones.
+    """
     if target is None or target.listed_rules != logged.listed_rules:
         return logged.assumed
     return target.assumed
 
 
 def _tier_on(model: Model, logged: Model, tier: ServiceTier) -> ServiceTier:
-    """The surcharge for a region is one provider's own."""
+    """Returns the logged tier for this model, without its region if the provider is another."""
     if model.listing and logged.listing and model.listing.provider == logged.listing.provider:
         return tier
     return tier._replace(inference_geo="")
 
 
 def _under_ttl(model: Model, ttl: Marker | None) -> Model:
-    """A cache without breakpoints has none to give a lifetime to, so `ttl` changes its rules."""
+    """Returns the model with `ttl` applied to its rules, if it has no breakpoints to give it to."""
     if model.rules.has_breakpoints:
         return model
     if ttl is False:

@@ -28,7 +28,7 @@ MOST_FRAMING = 32
 
 # Reads on a grid come in steps of this many tokens, or of more.
 _GRID_STEP = 128
-# What a key is made from.
+# The kinds of thing that a key can stand for. Keys of different kinds never match.
 _A_LENGTH, _A_REQUEST, _A_WARM_HEAD, _A_SHARED_HEAD = range(1, 5)
 
 
@@ -54,8 +54,8 @@ class Outline:
     def __init__(self, sizes: Sizes) -> None:
         self._sizes = sizes
         self._added: list[tuple[Ints, Stop]] = []
-        own = _key(_A_REQUEST, np.arange(len(sizes.extent)))
-        self.end_key: Keys = np.where(sizes.in_conversation, own, self.length_key(sizes.extent))
+        by_row = _key(_A_REQUEST, np.arange(len(sizes.extent)))
+        self.end_key: Keys = np.where(sizes.in_conversation, by_row, self.length_key(sizes.extent))
         """The key of each request's extent."""
         self.before_key: Keys = self.end_key[sizes.threads.before]
         """The key of the entry that each request could read."""
@@ -71,18 +71,25 @@ class Outline:
         return _key(kind, self._sizes.requests.is_subagent)
 
     def add(self, where: Bools, stop: Stop) -> None:
-        """Adds a stop to these requests. Among those of one length, the first added comes first."""
+        """Adds a stop to the requests that `where` selects, unless it has no tokens there.
+
+        Among a request's stops of one length, the first added comes first.
+        """
         self._added.append((np.flatnonzero(where & (stop.tokens > 0)), stop))
 
     def add_edit(self, where: Bools, cause: Array | int = CHANGED) -> None:
-        """Adds, as not read, all that these requests had sent before and have no other stop for."""
+        """Adds a stop that is never read, at the end of what these requests had sent before."""
         flags = flag.REPEATS | flag.WITHHELD
         self.add(where, Stop(self._sizes.earlier, HISTORY, flags=flags, cause=cause))
 
     def recording(
         self, extent: Ints, end_mark: Ints, recurs: Bools, notes: Sequence[str]
     ) -> Recording:
-        """Adds the end of each prompt. `recurs` says which outside a conversation come again."""
+        """Adds the end of each prompt, and returns the finished recording.
+
+        The part that can be cached ends at `extent`, with the marker `end_mark`. `recurs` says, of
+        each lone request, whether that part is sent again.
+        """
         sizes = self._sizes
         self._add_other_models_turns(extent)
         self._add_ends(extent, end_mark, recurs)
@@ -104,17 +111,21 @@ class Outline:
         )
 
     def _is_edited(self, extent: Ints) -> Bools:
+        """Returns which prompts do not begin with all that their conversation sent last."""
         threads = self._sizes.threads
         is_rewound = (threads.parent != NONE) & (threads.parent != threads.previous)
         has_shrunk = extent < extent[threads.previous]
         return np.asarray(self._sizes.requests.was_compacted | is_rewound | has_shrunk)
 
     def _add_other_models_turns(self, extent: Ints) -> None:
-        """What went to another model cannot be read, unless a change sends all to one."""
+        """Adds a stop for the history that a conversation last sent to another model.
+
+        It cannot be read, unless the settings send all requests to one model.
+        """
         sizes = self._sizes
         previous, model = sizes.threads.previous, sizes.requests.model
         has_switched = (previous != NONE) & (model[previous] != model) & ~self._is_edited(extent)
-        read_here = np.maximum(sizes.earlier, self._longest_so_far())
+        known_to_this_model = np.maximum(sizes.earlier, self._longest_so_far())
         stop = Stop(
             tokens=extent[previous],
             segment=HISTORY,
@@ -122,39 +133,45 @@ class Outline:
             flags=SENT_BEFORE | flag.ELSEWHERE,
             blocks=BLOCKS_PER_CALL,
         )
-        self.add(has_switched & (extent[previous] > read_here), stop)
+        self.add(has_switched & (extent[previous] > known_to_this_model), stop)
 
     def _longest_so_far(self) -> Ints:
+        """Returns the tokens of the longest stop that each request has been given yet."""
         longest = np.zeros(len(self._sizes.extent), np.int64)
         for rows, stop in self._added:
             longest[rows] = np.maximum(longest[rows], stop.tokens[rows])
         return longest
 
     def _add_ends(self, extent: Ints, mark: Ints, recurs: Bools) -> None:
+        """Adds a stop at each prompt's extent, and another for any tail that follows it."""
         sizes = self._sizes
-        threaded = sizes.in_conversation
+        in_conversation = sizes.in_conversation
         is_followed = np.zeros(len(extent), np.bool_)
         is_followed[sizes.threads.previous[sizes.threads.previous != NONE]] = True
-        repeats = np.where(threaded, is_followed, recurs)
-        # A client pings what may come back, and of lone requests that is an end only if most do.
-        ends_mostly_recur = 2 * recurs[~threaded].sum() >= (~threaded).sum()
-        has_key = threaded | recurs | ends_mostly_recur
+        repeats = np.where(in_conversation, is_followed, recurs)
+        # A ping needs a key. A client cannot know which lone request will come back, so it is taken
+        # to ping them all if most of them do.
+        is_lone = ~in_conversation
+        ends_mostly_recur = 2 * recurs[is_lone].sum() >= is_lone.sum()
+        has_key = in_conversation | recurs | ends_mostly_recur
+        is_new = in_conversation | ~recurs
         end = Stop(
             tokens=extent,
-            segment=np.where(threaded, HISTORY, HEAD),
+            segment=np.where(in_conversation, HISTORY, HEAD),
             key=np.where(has_key, self.end_key, np.uint64(0)),
             # On a model with breakpoints, nobody would pay to write what never comes back.
             mark=np.where(sizes.on_grid & ~has_key, UNMARKED, mark),
-            flags=np.where(threaded | ~recurs, flag.NEW, 0) | np.where(repeats, flag.REPEATS, 0),
+            flags=np.where(is_new, flag.NEW, 0) | np.where(repeats, flag.REPEATS, 0),
             blocks=BLOCKS_PER_CALL,
-            is_shared=~threaded & has_key,
+            is_shared=is_lone & has_key,
         )
         self.add(extent > 0, end)
-        is_framing = threaded & (sizes.total - extent <= MOST_FRAMING)
+        is_framing = in_conversation & (sizes.total - extent <= MOST_FRAMING)
         role = np.where(is_framing, flag.FRAMING, flag.USER)
         tail = Stop(sizes.total, UNNAMED, flags=flag.NEW, role=role, blocks=1)
         self.add(sizes.total > extent, tail)
-        self._added.append((np.flatnonzero(sizes.total == 0), tail))  # a prompt needs one stop
+        # Even an empty prompt needs one stop, which `add` would leave out.
+        self._added.append((np.flatnonzero(sizes.total == 0), tail))
 
     def _prompts(self) -> tuple[Prompts, int]:
         """Returns the prompts, each with its stops by length, and the number of their slots."""
@@ -166,20 +183,25 @@ class Outline:
             return np.concatenate(parts, dtype=dtype, casting="unsafe")
 
         rows = np.concatenate([rows for rows, _ in self._added])
-        order = (rows << 32 | column("tokens")).argsort(kind="stable")
+        order = (rows << 32 | column("tokens")).argsort(kind="stable")  # by row, then by length
         stops = np.zeros(len(order), STOP)
         for name in set(Stop._fields) - {"is_shared"}:
             stops[name] = column(name)[order]
+        # Shared stops get a slot for each distinct key.
         is_shared = column("is_shared")[order]
         distinct, slots = np.unique(stops["key"][is_shared], return_inverse=True)
         stops["slot"] = NO_SLOT
         stops["slot"][is_shared] = slots
         counts = np.bincount(rows, minlength=size)
-        self._add_unlisted_calls(stops, counts, rows[order])
+        self._count_earlier_blocks(stops, counts, rows[order])
         return Prompts.end_to_end(counts, stops), len(distinct)
 
-    def _add_unlisted_calls(self, stops: Array, counts: Ints, owners: Ints) -> None:
-        """The calls that have no stop still lie between the head and the rest of the history."""
+    def _count_earlier_blocks(self, stops: Array, counts: Ints, owners: Ints) -> None:
+        """Counts the blocks of all earlier calls in each prompt's first stop after the head.
+
+        Those calls have no stops, but a provider looks back over only so many blocks. `counts` has
+        each request's number of stops, and `owners` each stop's request.
+        """
         threads = self._sizes.threads
         calls_before = sums_within(threads.opener, threads.in_conversation.astype(np.int64)) - 1
         head_stops = np.bincount(owners[stops["segment"] == HEAD], minlength=len(counts))

@@ -2,7 +2,8 @@
 
 The logged policy is simulated. Where it reads more than the log did, the prefix must have changed
 or been dropped; where it reads less, something outside the log kept it warm. Both are noted on the
-stops and hold under every other policy, which so changes only what it would really change.
+stops, as WITHHELD and WARM. They hold under every other policy too, so that a replay differs from
+the log only by what the policy changes.
 """
 
 from collections.abc import Sequence
@@ -46,33 +47,44 @@ def reconciled(recording: Recording, logged: Sequence[Model], alive: Floats | No
             break
     if recording.outlined is None:
         return recording
-    evidence.acquit_first_uses()
+    evidence.release_first_uses()
     is_edited = recording.outlined.is_edited | evidence.edited_history()
     return replace(recording, outlined=replace(recording.outlined, is_edited=is_edited))
 
 
 def _fated_draws(alive: Floats, was_lost: Bools) -> Floats:
-    """Returns draws that give each request its logged fate, and are otherwise spread evenly."""
-    spread = np.arange(len(alive)) * _GOLDEN_RATIO % 1
-    return np.where(was_lost & (alive < 1), alive + (1 - alive) * spread, alive * spread)
+    """Returns draws that give each request its logged fate, and are otherwise spread evenly.
+
+    An entry survives if the request's draw is below its chance of being `alive`.
+    """
+    evenly_spread = np.arange(len(alive)) * _GOLDEN_RATIO % 1
+    surviving_draws = alive * evenly_spread
+    losing_draws = alive + (1 - alive) * evenly_spread
+    return np.where(was_lost & (alive < 1), losing_draws, surviving_draws)
 
 
 class _Evidence:
     """What the log's reads say of each stop. It changes the recording's stops in place."""
 
     def __init__(self, recording: Recording, logged: Sequence[Model]) -> None:
+        """Also gives each stop the cause that its miss will have, should it be withheld."""
         requests = recording.log.requests
         self._stops = stops = recording.prompts.stops
         self._is_outlined = recording.outlined is not None
+        # Each of these arrays has an element for each stop.
         self._owners = recording.prompts.owners()
         self._model = requests.model[self._owners]
         self._read = np.where(requests.is_billed, requests.usage[:, READ], -1)[self._owners]
+        """The logged read of the stop's request, or -1 if that has no usage."""
         on_grid = np.array([not model.rules.has_breakpoints for model in logged])[self._model]
         self._unread = (stops["tokens"] > self._read) & (stops["key"] != 0) & (self._read >= 0)
+        """The stop could have an entry, but the logged read ended before it."""
         self._rounded_off = on_grid & (self._read > 0) & (stops["tokens"] - self._read < ROUNDING)
+        """The logged read fell short of the stop by no more than a grid rounds off."""
         if not self._is_outlined:
             self._unread &= ~self._rounded_off  # there is no stop at the read to fall back on
-        cause = np.where(self._rounded_off, TOO_SHORT, np.where(on_grid, EVICTED, CHANGED))
+        cause_of_loss = np.where(on_grid, EVICTED, CHANGED)
+        cause = np.where(self._rounded_off, TOO_SHORT, cause_of_loss)
         stops["cause"] = np.where(has_flag(stops, WITHHELD), stops["cause"], cause)
 
     def lost_history(self) -> Bools:
@@ -83,41 +95,55 @@ class _Evidence:
         """Returns which requests have turned out to differ from what they had sent before."""
         stops = self._stops
         is_changed = has_flag(stops, WITHHELD) & (stops["cause"] == CHANGED)
-        return self._in_any_stop(is_changed & (stops["slot"] == NO_SLOT))
+        is_history = stops["slot"] == NO_SLOT  # only what conversations share has a slot
+        return self._in_any_stop(is_changed & is_history)
 
     def note_differences(self, simulated: Ints) -> bool:
         """Flags where these simulated reads differ from the log's, and returns whether any did."""
-        stops, reached = self._stops, simulated[self._owners]
-        withheld = self._unread & (stops["tokens"] <= reached)
+        stops, simulated_read = self._stops, simulated[self._owners]
+        # The simulation read these stops, and the log did not.
+        withheld = self._unread & (stops["tokens"] <= simulated_read)
         if self._is_outlined:
-            withheld |= self._are_mere_lengths(withheld)
+            withheld |= self._alike_only_in_length(withheld)
         withheld &= ~has_flag(stops, WITHHELD)
-        warm = (stops["tokens"] == self._read) & (reached < self._read) & ~has_flag(stops, WARM)
+        # The log's read ended at these stops, and the simulation's fell short of them.
+        ends_logged_read = stops["tokens"] == self._read
+        warm = ends_logged_read & (simulated_read < self._read) & ~has_flag(stops, WARM)
         stops["flags"][withheld] |= WITHHELD
         stops["flags"][warm] |= WARM
-        unnamed = np.flatnonzero(warm & (stops["key"] == 0))
-        stops["key"][unnamed] = made_up_keys(unnamed)
+        keyless = np.flatnonzero(warm & (stops["key"] == 0))  # a stop needs a key to be read
+        stops["key"][keyless] = made_up_keys(keyless)
         return bool(withheld.any() or warm.any())
 
-    def acquit_first_uses(self) -> None:
-        """Every use of a length that is never read was withheld, but the first was not evicted."""
+    def release_first_uses(self) -> None:
+        """Takes WITHHELD from the first use of each shared prefix, where it is blamed on eviction.
+
+        All uses of a length that is never read were withheld, but nothing can have been evicted
+        before the first.
+        """
         stops = self._stops
         shared = np.flatnonzero(stops["slot"] != NO_SLOT)
-        _, first_uses = np.unique(self._on_model(shared), return_index=True)
+        _, first_uses = np.unique(self._keys_with_model(shared), return_index=True)
         firsts = shared[first_uses]
         clear_flag(stops, firsts[stops["cause"][firsts] == EVICTED], WITHHELD)
 
-    def _are_mere_lengths(self, withheld: Bools) -> Bools:
-        """A length that recurs but is never read, though it could be, is not the same content."""
+    def _alike_only_in_length(self, withheld: Bools) -> Bools:
+        """Returns all stops of each shared prefix that is `withheld` somewhere and read nowhere.
+
+        An outline takes prefixes of one length to be the same. If the log never reads one, though
+        it could have, they were different content.
+        """
         suspects = withheld & (self._stops["slot"] != NO_SLOT)
         if not suspects.any():
             return np.zeros_like(withheld)
-        prefixes = self._on_model(slice(None))
-        return np.isin(prefixes, np.setdiff1d(prefixes[suspects], prefixes[~self._unread]))
+        prefixes = self._keys_with_model(slice(None))
+        never_read = np.setdiff1d(prefixes[suspects], prefixes[~self._unread])
+        return np.isin(prefixes, never_read)
 
-    def _on_model(self, which: Ints | slice) -> Ints:
-        """Returns keys that tell these stops' prefixes apart, and one prefix on two models."""
+    def _keys_with_model(self, which: Ints | slice) -> Ints:
+        """Returns these stops' keys, changed so that one prefix has another key on each model."""
         return np.asarray(keys.mix(self._stops["key"][which], self._model[which].view(np.uint64)))
 
-    def _in_any_stop(self, is_so: Bools) -> Bools:
-        return np.bincount(self._owners, is_so) > 0
+    def _in_any_stop(self, selected: Bools) -> Bools:
+        """Returns, for each request, whether any of its stops is selected."""
+        return np.bincount(self._owners, selected) > 0

@@ -15,33 +15,54 @@ ROUNDING = 2200
 
 
 def heads(sizes: Sizes) -> Ints:
-    """Returns the part of each prompt that is shared with other conversations, or 0.
+    """Returns the length of each prompt's head, which other conversations share, or 0.
 
-    A request that read less than it had sent before shows it, and its neighbours are taken to have
-    the same. So does a cold request that wrote for both lifetimes.
+    Only some requests show their head. The others are taken to have that of their conversation, or
+    else that of a request nearby.
     """
-    requests, threaded = sizes.requests, sizes.in_conversation
-    read = requests.usage[:, READ]
-    shown = np.where((read == 0) & _wrote_both(sizes), requests.usage[:, LONG_WRITE], read)
-    fell_back = ~sizes.follows | (read + ROUNDING * sizes.on_grid < sizes.earlier)
-    shows_head = (shown > 0) & fell_back & (shown <= sizes.opening)
-
-    in_own_conversation = filled(shown, shows_head, requests.model, sizes.threads.opener)
-    own = np.where(threaded, in_own_conversation, np.where(shows_head, shown, -1))
-    is_usual = shows_head & (threaded | (occurrences(shown * shows_head) > 1))
-    borrowed = _nearest(sizes, shown, is_usual)
-    # A breakpoint's own length says which prefix a lone request wrote. It has a head within that
-    # only where others read one and cached more after it.
-    is_lone_write = ~threaded & ~sizes.on_grid
-    if is_lone_write.any():
-        inner = _nearest(sizes, shown, is_usual & ~threaded & (shown < sizes.extent))
-        borrowed = np.where(is_lone_write, inner, borrowed)
-    head = np.where(own >= 0, own, borrowed)
+    shown, shows_head = _shown_heads(sizes)
+    of_conversation = filled(shown, shows_head, sizes.requests.model, sizes.threads.opener)
+    of_request = np.where(shows_head, shown, -1)
+    own = np.where(sizes.in_conversation, of_conversation, of_request)
+    head = np.where(own >= 0, own, _borrowed_heads(sizes, shown, shows_head))
     return np.where((head > 0) & (head <= sizes.extent), head, 0)
 
 
+def _shown_heads(sizes: Sizes) -> tuple[Ints, Bools]:
+    """Returns the length that each request's usage suggests for its head, and where that holds.
+
+    A request that did not read its own history can only have read its head. One that read nothing
+    and wrote for both lifetimes is taken to have written its head for the long one.
+    """
+    usage = sizes.requests.usage
+    read = usage[:, READ]
+    shown = np.where((read == 0) & _wrote_both_lifetimes(sizes), usage[:, LONG_WRITE], read)
+    rounding = ROUNDING * sizes.on_grid
+    read_no_history = ~sizes.follows | (read + rounding < sizes.earlier)
+    return shown, (shown > 0) & read_no_history & (shown <= sizes.opening)
+
+
+def _borrowed_heads(sizes: Sizes, shown: Ints, shows_head: Bools) -> Ints:
+    """Returns, for each request, a head that a request nearby has shown, or -1."""
+    is_lone = ~sizes.in_conversation
+    # A lone request lends its head only if another request shows the same length.
+    is_shown_again = occurrences(shown * shows_head) > 1
+    can_lend = shows_head & (sizes.in_conversation | is_shown_again)
+    borrowed = _nearest(sizes, shown, can_lend)
+    # A breakpoint's own length says which prefix a lone request wrote. It has a head within that
+    # only where others read one and cached more after it.
+    is_lone_write = is_lone & ~sizes.on_grid
+    if is_lone_write.any():
+        inner = _nearest(sizes, shown, can_lend & is_lone & (shown < sizes.extent))
+        borrowed = np.where(is_lone_write, inner, borrowed)
+    return borrowed
+
+
 def _nearest(sizes: Sizes, lengths: Ints, known: Bools) -> Ints:
-    """Returns the nearest known length among each request's like, or -1 if there is none."""
+    """Returns the next known length, or else the last, among like requests; -1 if there is none.
+
+    Requests are alike if they have the same model, and both or neither are from sub-agents.
+    """
     requests = sizes.requests
     return filled(lengths, known, requests.model, requests.is_subagent, prefer_later=True)
 
@@ -52,24 +73,26 @@ def reconstructed(sizes: Sizes) -> Recording:
     head = heads(sizes)
     # A lone request's breakpoint is its head, and needs no second stop.
     ends_at_head = ~sizes.on_grid & (head == sizes.extent)
-    is_own_end = ends_at_head & ~sizes.in_conversation
-    _add_head(outline, sizes, np.where(is_own_end, 0, head))
+    needs_no_head_stop = ends_at_head & ~sizes.in_conversation
+    _add_head(outline, sizes, np.where(needs_no_head_stop, 0, head))
     _add_history(outline, sizes, head)
-    # In a conversation it has both stops, but still only one breakpoint.
+    # In a conversation, a prompt that ends at its head has both stops. Only the head's is marked.
     end_mark = np.where(ends_at_head & sizes.in_conversation, UNMARKED, sizes.mark)
     return outline.recording(sizes.extent, end_mark, _recurs(outline, sizes), _notes(sizes))
 
 
-def _wrote_both(sizes: Sizes) -> Bools:
+def _wrote_both_lifetimes(sizes: Sizes) -> Bools:
     usage = sizes.requests.usage
     return np.asarray((usage[:, WRITE] > 0) & (usage[:, LONG_WRITE] > 0))
 
 
 def _long_end(sizes: Sizes) -> Ints:
+    """Returns where each request's long write ends. It follows the read, before any short write."""
     return np.asarray(sizes.requests.usage[:, READ] + sizes.requests.usage[:, LONG_WRITE])
 
 
 def _add_head(outline: Outline, sizes: Sizes, head: Ints) -> None:
+    """Adds a stop at the end of each head. Heads of one length are taken to be the same."""
     was_read = head == sizes.requests.usage[:, READ]
     stop = Stop(
         tokens=head,
@@ -84,35 +107,41 @@ def _add_head(outline: Outline, sizes: Sizes, head: Ints) -> None:
 
 
 def _head_marks(sizes: Sizes, head: Ints) -> Ints:
-    """A head that was written long before a short history is long for those that only read it."""
-    wrote_both, long_end = _wrote_both(sizes), _long_end(sizes)
-    is_known_long = np.isin(head, head[wrote_both & (head == long_end)]) & (sizes.mark == DEFAULT)
-    unwritten = np.where(is_known_long, LONG, sizes.mark)
+    """Returns the number of the marker on each request's head."""
+    wrote_both, long_end = _wrote_both_lifetimes(sizes), _long_end(sizes)
+    # A request that wrote for both lifetimes shows which of the two parts its head ends in.
     by_position = np.where(head <= long_end, LONG, DEFAULT)
-    return np.where(wrote_both, by_position, unwritten)
+    # Any other has the marker of its own end, unless some request wrote just this head as long.
+    long_heads = head[wrote_both & (head == long_end)]
+    is_known_long = np.isin(head, long_heads) & (sizes.mark == DEFAULT)
+    inferred = np.where(is_known_long, LONG, sizes.mark)
+    return np.where(wrote_both, by_position, inferred)
 
 
 def _add_history(outline: Outline, sizes: Sizes, head: Ints) -> None:
+    """Adds stops at the ends of each read, of the history sent before, and of a long write."""
     read, was_compacted = sizes.requests.usage[:, READ], sizes.requests.was_compacted
+    # A read that is not of the head came from the last call's entry, or from a prefix that long.
     read_key = np.where(sizes.follows, outline.before_key, outline.length_key(read))
     outline.add(read != head, Stop(read, HISTORY, read_key, flags=SENT_BEFORE | flag.MEASURED))
 
-    # A prompt that shrank was edited, unless a best-effort cache's other misses show otherwise.
+    # A prompt that shrank was edited. A grid also misses by chance, so there it is left open.
     is_edited = sizes.shrunk & ~sizes.on_grid
     has_unread = (sizes.earlier > np.maximum(read, head)) & ~was_compacted
     unread = Stop(sizes.earlier, HISTORY, outline.before_key, flags=SENT_BEFORE)
     outline.add(has_unread & ~is_edited, unread)
     outline.add_edit(has_unread & is_edited)
 
+    # A request that wrote for both lifetimes had a breakpoint between the two parts.
     long_end = _long_end(sizes)
-    long = Stop(long_end, HISTORY, outline.length_key(long_end), mark=LONG)
-    outline.add(_wrote_both(sizes) & (long_end != head), long)
+    long_stop = Stop(long_end, HISTORY, outline.length_key(long_end), mark=LONG)
+    outline.add(_wrote_both_lifetimes(sizes) & (long_end != head), long_stop)
 
 
 def _recurs(outline: Outline, sizes: Sizes) -> Bools:
-    """Returns whether each extent is one that was read, or that several requests marked."""
+    """Returns whether each extent is sent again: some request read it, or several marked it."""
     if sizes.in_conversation.all():
-        return sizes.in_conversation
+        return sizes.in_conversation  # the answer matters only for lone requests
     read, model = sizes.requests.usage[:, READ], sizes.requests.model.view(np.uint64)
     extents = keys.mix(outline.length_key(sizes.extent), model)
     was_read = np.isin(extents, keys.mix(outline.length_key(read), model)[read > 0])

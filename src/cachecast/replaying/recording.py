@@ -28,11 +28,11 @@ class Outlined:
 
 @dataclass(frozen=True)
 class Recording:
-    """Each request has stops of its own, and those of the requests lie end to end."""
+    """A log's requests with prompts. No two requests share a stop, and all stops lie end to end."""
 
     log: CombinedLog
     prompts: Prompts
-    """Their marks are the numbers of `markers`, since lifetimes differ by model."""
+    """Each stop's `mark` is still an index into `markers`, since lifetimes differ by model."""
     markers: list[Marker | None]
     """None is a breakpoint that a request has only if a policy gives all of them a lifetime."""
     segments: tuple[str | None, ...]
@@ -55,13 +55,13 @@ class Recording:
 
     @cached_property
     def longest_replies(self) -> Floats:
-        """Returns the seconds within which each reply ended, since its conversation went on."""
+        """Returns the most seconds that each reply can have taken: until the next request came."""
         previous = self.outlined.threads.previous if self.outlined else self.links.parent
         return np.maximum(seconds_until_next(self.log.time, previous), INSTANT / 2)
 
     @cached_property
     def has_tails(self) -> bool:
-        """Returns whether an outlined conversation has text after its history."""
+        """Returns whether any request of an outlined conversation has text after its history."""
         assert self.outlined
         history_ends = self.prompts.first + self.outlined.history_stop
         has_tail = history_ends < self.prompts.last_blocks()

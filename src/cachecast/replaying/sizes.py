@@ -14,29 +14,34 @@ from cachecast.replaying.threads import NONE, Threads, threads_of
 
 MARKERS: list[Marker | None] = [False, True, "long", None]
 UNMARKED, DEFAULT, LONG, IF_ASKED = range(len(MARKERS))
-"""Their numbers. A request that cached nothing, though it could have, is marked IF_ASKED."""
+"""The indices of MARKERS. A request that cached nothing, though it could have, is IF_ASKED: it has
+a breakpoint only if the settings give all requests a lifetime."""
 
 
 class Sizes:
     """What both a reconstruction and a forecast know of each request."""
 
     def __init__(self, log: CombinedLog, models: Sequence[Model], blind: bool) -> None:
-        """`models` has one for each of the log's. `blind` knows only an agent's whole prompts."""
+        """`models` has one for each of the log's.
+
+        If `blind`, an agent's whole prompt is taken as cacheable, whatever its usage says.
+        """
         requests = self.requests = log.requests
         self.log = log
         self.threads: Threads = threads_of(requests, log.time)
         self.in_conversation: Bools = self.threads.in_conversation
         self.follows: Bools = self.threads.before != NONE
+        """There is an earlier request whose entry it could read."""
         self.on_grid: Bools = np.array([not m.rules.has_breakpoints for m in models])[
             requests.model
         ]
         self.total: Ints = requests.prompt_tokens
 
         cached = self.total - requests.usage[:, UNCACHED]
-        is_whole = self.on_grid | (requests.is_from_agent & blind)
-        cached_nothing = (cached == 0) & ~is_whole
+        caches_whole_prompt = self.on_grid | (requests.is_from_agent & blind)
+        cached_nothing = (cached == 0) & ~caches_whole_prompt
         self.extent: Ints = np.where(
-            is_whole | (cached_nothing & self.in_conversation), self.total, cached
+            caches_whole_prompt | (cached_nothing & self.in_conversation), self.total, cached
         )
         """How much of the prompt could be cached."""
         own_row = np.arange(requests.size)
@@ -49,12 +54,15 @@ class Sizes:
         self.earlier: Ints = np.where(self.follows, np.minimum(sent_before, self.extent), 0)
         """How much of it was sent to this model before, if nothing was edited."""
         self.shrunk: Bools = self.follows & (sent_before > self.extent)
+        """Its extent is shorter than that of the prompt which it continues."""
         self.gap: Floats = np.where(self.follows, log.time - log.time[self.threads.before], np.inf)
-        """Seconds since then."""
+        """Seconds since the request whose entry it could read."""
 
-        # A prompt under the minimum says nothing of its breakpoints.
+        # A prompt under the minimum says nothing of its breakpoints, so its conversation decides.
         minimum = np.array([model.rules.min_tokens for model in models])[requests.model]
-        is_unmarked = cached_nothing & ((self.total >= minimum) | ~self._has_cached(cached))
+        is_unmarked = cached_nothing & (
+            (self.total >= minimum) | ~self._conversation_has_cached(cached)
+        )
         self.mark: Ints = np.where(is_unmarked, IF_ASKED, self._lifetimes())
         """The number of the marker at the end of its extent."""
 
@@ -64,7 +72,7 @@ class Sizes:
         is_usable = (threads.parent != NONE) & (model[threads.parent] == model)
         return np.where(is_usable, threads.parent, threads.before)
 
-    def _has_cached(self, cached: Ints) -> Bools:
+    def _conversation_has_cached(self, cached: Ints) -> Bools:
         """Returns whether anything was ever cached in each request's conversation."""
         opener = self.threads.opener
         has_cached = np.zeros(len(cached), np.bool_)
@@ -72,7 +80,11 @@ class Sizes:
         return self.in_conversation & has_cached[opener]
 
     def _lifetimes(self) -> Ints:
-        """The lifetime shows only on writes, so a request takes that of its nearest neighbours."""
+        """Returns DEFAULT or LONG for each request, as the marker at the end of its extent.
+
+        Usage shows a lifetime only on writes. A request that wrote nothing takes that of the
+        nearest write in its conversation, or else among requests like it.
+        """
         requests = self.requests
         wrote_short = requests.usage[:, WRITE] > 0
         wrote = wrote_short | (requests.usage[:, LONG_WRITE] > 0)
@@ -80,14 +92,18 @@ class Sizes:
         if not (asked[wrote] == LONG).any():
             return np.full(requests.size, DEFAULT)
         # Outside a conversation, prefixes of one length are taken to be the same.
-        owner = np.where(self.in_conversation, self.threads.opener, -1 - self.extent)
-        own = filled(asked, wrote, requests.model, owner)
+        prefix_group = np.where(self.in_conversation, self.threads.opener, -1 - self.extent)
+        own = filled(asked, wrote, requests.model, prefix_group)
         borrowed = filled(asked, wrote, requests.model, requests.is_subagent)
         return np.maximum(np.where(own < 0, borrowed, own), DEFAULT)
 
 
 def filled(values: Array, known: Bools, *groups: Array, prefer_later: bool = False) -> Ints:
-    """Returns each value if it is known, or else the nearest known one of its groups, or -1."""
+    """Returns the values, with each that is not `known` filled in from a row of the same groups.
+
+    That is the last known row before it, or else the next after it; `prefer_later` tries them the
+    other way round. Where no such row is known, the value is -1.
+    """
     names = [f"group {number}" for number in range(len(groups))]
     frame = pl.DataFrame(
         {"value": values.astype(np.int64), "known": known, **dict(zip(names, groups, strict=True))}

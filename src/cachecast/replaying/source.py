@@ -1,14 +1,13 @@
 """A recording as a source of requests."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cachecast.billing.tariff import Calendar
 from cachecast.cache.usage import OUTPUT, Outcomes
-from cachecast.core import keys, wording
-from cachecast.core.arrays import Floats, Ints, sums_within
+from cachecast.core.arrays import Floats
 from cachecast.experiment.sample import simulate
 from cachecast.logs.combined import CombinedLog
 from cachecast.prompts.composer import Histories
@@ -16,8 +15,9 @@ from cachecast.providers.model import Model
 from cachecast.replaying.content import name_pinged_prefixes
 from cachecast.replaying.marking import Marked, marked
 from cachecast.replaying.models import is_same_cache, serving_models
+from cachecast.replaying.notes import replay_notes
 from cachecast.replaying.recording import Recording
-from cachecast.replaying.traffic import TO_BE_DRAWN, LoggedPrompts, LoggedTraffic
+from cachecast.replaying.traffic import TO_BE_DRAWN, LoggedPrompts, LoggedTraffic, histories_of
 from cachecast.scenario.schema import LogSetup
 from cachecast.simulation.engine import Watchers
 from cachecast.simulation.grouping import MOST_GROUPS, Groups
@@ -26,9 +26,9 @@ from cachecast.simulation.plan import Plan, Workload
 from cachecast.simulation.planning import plan_for
 from cachecast.simulation.source import Description, ModelList, Sender, client_of
 from cachecast.traffic.context import A_MONDAY, Context
-from cachecast.traffic.history import BLOCKS_PER_CALL
 from cachecast.traffic.requests import Requests
 
+# The keys of the settings that `marked` depends on.
 _KEYS_OF_MARKING = {"model", "rules", "auto_cache", "ttl", "head_ttl", "token_scale", "batch"}
 
 
@@ -45,8 +45,9 @@ def outcomes_by_row(plan: Plan) -> Outcomes:
 
     def note(served: Served) -> None:
         requests = served.batch.requests
-        own = np.flatnonzero(~requests.is_ping)
-        outcomes.put(requests.log_row[own], Outcomes._make(c[own] for c in served.outcomes))
+        logged = np.flatnonzero(~requests.is_ping)
+        without_pings = Outcomes._make(column[logged] for column in served.outcomes)
+        outcomes.put(requests.log_row[logged], without_pings)
 
     simulate(plan, range(1), watchers=Watchers(served=note))
     return outcomes
@@ -69,19 +70,26 @@ class Replayer:
         return plan_for(source, by)
 
     def _marked(self, setup: LogSetup, serving: Sequence[Model]) -> Marked:
-        """Plans that differ only in their number of pings come in a row, and share their stops."""
+        """Returns the prompts with these settings' breakpoints, and remembers the last result.
+
+        Plans that differ only in their number of pings come in a row, and so share their stops.
+        """
         recording = self.recording
-        names_prefixes = recording.outlined is None and client_of(setup).pings is not None
-        key = names_prefixes, setup.model_dump_json(include=_KEYS_OF_MARKING, exclude_unset=True)
+        needs_keys_for_pings = recording.outlined is None and client_of(setup).pings is not None
+        key = (
+            needs_keys_for_pings,
+            setup.model_dump_json(include=_KEYS_OF_MARKING, exclude_unset=True),
+        )
         if self._last_marked is None or self._last_marked[0] != key:
-            own = marked(recording, self.logged, serving, setup)
-            if names_prefixes:
-                name_pinged_prefixes(own.prompts, recording.links)
-            self._last_marked = key, own
+            fresh = marked(recording, self.logged, serving, setup)
+            if needs_keys_for_pings:
+                name_pinged_prefixes(fresh.prompts, recording.links)
+            self._last_marked = key, fresh
         return self._last_marked[1]
 
 
 def _has_same_chances(logged: Model, serving: Model) -> bool:
+    """Returns whether both models have the same cache, and the same chances of a miss in it."""
     was, now = logged.rules, serving.rules
     same_losses = (was.curve, was.early_losses) == (now.curve, now.early_losses)
     return is_same_cache(logged, serving) and same_losses and was.miss_rate == now.miss_rate
@@ -89,6 +97,8 @@ def _has_same_chances(logged: Model, serving: Model) -> bool:
 
 @dataclass(frozen=True)
 class _LoggedSource:
+    """A recording under one set of settings, as `plan_for` takes a source."""
+
     setup: LogSetup
     recording: Recording
     logged: Sequence[Model]
@@ -102,7 +112,7 @@ class _LoggedSource:
         is_subagent = log.requests.is_subagent
         senders = []
         for name, rows in {"main": ~is_subagent, "sub-agents": is_subagent}.items():
-            if rows.all():
+            if rows.all():  # no copy is needed
                 senders.append(self._sender(name, requests, numbers))
             elif rows.any():
                 senders.append(self._sender(name, requests.take(rows), numbers))
@@ -117,11 +127,17 @@ class _LoggedSource:
             histories=self._histories(),
             miss_draws=self._miss_draws(),
         )
-        return Description(senders, prompts, groups, float(log.time[-1]), self._notes(), files)
+        notes = replay_notes(self.recording, self.marked, self.logged, self.serving, self.setup)
+        return Description(
+            senders, prompts, groups, seconds=float(log.time[-1]), notes=notes, log_files=files
+        )
 
     @property
     def _has_conversations(self) -> bool:
-        """Those of a log of content are looked for only if a setting depends on them."""
+        """Returns whether the requests are to be labelled with their conversations.
+
+        In a log of content it takes time to find them, so that is done only if a setting needs it.
+        """
         if self.recording.outlined:
             return bool(self.recording.outlined.threads.in_conversation.any())
         setup = self.setup
@@ -130,22 +146,25 @@ class _LoggedSource:
 
     @property
     def _may_miss_last_call(self) -> bool:
-        """A log of content has a stop for every earlier call, so it need not be asked."""
+        """Returns whether a call may be unable to read what the call before it wrote.
+
+        That does not matter in a log of content, which has a stop for every earlier call.
+        """
         if self.recording.outlined is None:
             return False
         rules = [model.rules for model in self.serving]
         if any(each.stores_whole_units for each in rules) and self.recording.has_tails:
             return True
-        is_late = any(each.ready_after_reply for each in rules)
-        return is_late or bool(self.setup.latency.model_fields_set)
+        is_ready_after_reply = any(each.ready_after_reply for each in rules)
+        return is_ready_after_reply or bool(self.setup.latency.model_fields_set)
 
     def _requests(self) -> Requests:
-        """What the settings state replaces what was logged, as it would a scenario's value."""
+        """Returns the log's requests. A stated output or first token replaces the logged one."""
         recording, setup = self.recording, self.setup
         logged = recording.log.requests
         keeps_output = logged.has_output & ("output_tokens" not in setup.model_fields_set)
-        is_stated = "first_token" in setup.latency.model_fields_set
-        lacks_first_token = np.isnan(recording.first_token) | is_stated
+        states_first_token = "first_token" in setup.latency.model_fields_set
+        lacks_first_token = np.isnan(recording.first_token) | states_first_token
         requests = Requests(
             time=recording.log.time,
             first_token=np.where(lacks_first_token, TO_BE_DRAWN, recording.first_token),
@@ -154,14 +173,16 @@ class _LoggedSource:
             log_row=np.arange(logged.size),
             log_file=logged.file,
         )
-        is_late = any(model.rules.ready_after_reply for model in self.serving)
-        if is_late and recording.log.is_billed and not setup.latency.model_fields_set:
+        is_ready_after_reply = any(model.rules.ready_after_reply for model in self.serving)
+        # A drawn reply must not outlast the logged gap, or its entry would be ready too late.
+        if is_ready_after_reply and recording.log.is_billed and not setup.latency.model_fields_set:
             requests.longest_reply = recording.longest_replies
         if self._has_conversations:
             requests.conversation, requests.turn = recording.conversations
         return requests
 
     def _sender(self, name: str, requests: Requests, models: tuple[int, ...]) -> Sender:
+        """Returns the workload of these requests: either the main ones or the sub-agents'."""
         recording, setup = self.recording, self.setup
         client = client_of(setup)
         if name != "main":
@@ -189,55 +210,20 @@ class _LoggedSource:
         return Sender(workload, setup, setup.locating, self.marked.marks, has_markers)
 
     def _histories(self) -> Histories | None:
-        """A log of content needs none, since it has a stop for every earlier call."""
+        """Returns the histories by which a call finds older calls' entries, if any can need them.
+
+        A log of content needs none, since it has a stop for every earlier call.
+        """
         outlined, setup = self.recording.outlined, self.setup
         is_needed = setup.routing.wanders or setup.cache_key or self._may_miss_last_call
         if outlined is None or not is_needed:
             return None
-        threads, prompts = outlined.threads, self.marked.prompts
-        edits = sums_within(threads.opener, outlined.is_edited.astype(np.int64))
-        lineage = keys.mix((threads.opener + 1).view(np.uint64), edits.view(np.uint64))
-        calls: Ints = sums_within(threads.opener, np.ones(threads.size, np.int64))
-        stop = outlined.history_stop
-        return Histories(
-            lineage=np.where(threads.in_conversation & (stop >= 0), lineage, np.uint64(0)),
-            stop=stop,
-            tokens=prompts.stops["tokens"][prompts.first + stop].astype(np.int64),
-            blocks=BLOCKS_PER_CALL * calls,
-            calls=calls,
-        )
+        return histories_of(outlined, self.marked.prompts)
 
     def _miss_draws(self) -> Floats | None:
-        """The logged fates hold as long as the cache and its chances are the same."""
+        """Returns the draws that repeat the logged fates, or NaN where the chances differ now."""
         draws = self.recording.miss_draws
         if draws is None:
             return None
         is_same = np.array(list(map(_has_same_chances, self.logged, self.serving)))
         return np.where(is_same[self.recording.log.requests.model], draws, np.nan)
-
-    def _notes(self) -> list[str]:
-        notes = list(self.recording.notes)
-        for logged, model in zip(self.logged, self.serving, strict=True):
-            if not is_same_cache(logged, model) and "batch" not in self.setup.model_fields_set:
-                notes += [
-                    f"{model.name} has no listed {tier} price, so that tier of the log is not kept."
-                    for tier in logged.tiers
-                    if tier not in model.tiers
-                ]
-        if any(model.rules.has_breakpoints for model in self.serving):
-            notes += self._breakpoint_notes()
-        return notes
-
-    def _breakpoint_notes(self) -> Iterator[str]:
-        setup, prompts = self.setup, self.marked.prompts
-        if self.recording.log.markers_assumed:
-            yield "Assumed: a breakpoint on each request's last whole block; the trace has none."
-        if (setup.ttl or setup.head_ttl) and not any(self.marked.marks):
-            yield (
-                "No request has a breakpoint that a lifetime could be given to. "
-                f"{wording.setting('auto_cache', 'true')} adds one at the end of each."
-            )
-        elif setup.head_ttl and setup.ttl is not False:
-            breakpoints = np.bincount(prompts.owners(), prompts.stops["mark"] > 0)
-            if breakpoints.max() < 2:
-                yield "No request has several breakpoints, so `head_ttl` changes nothing."

@@ -38,7 +38,7 @@ class Threads(Columns):
 
 
 class Conversations(NamedTuple):
-    """The labels that generated conversations have too."""
+    """Each request's conversation and turn, as generated requests are labelled with them."""
 
     number: Ints
     """In the order in which they begin. A request outside any has a negative one of its own."""
@@ -58,6 +58,7 @@ def threads_of(requests: LoggedRequests, time: Floats) -> Threads:
     # An agent's log names each parent. In any other, a request continues the one before.
     named = _named_parents(requests)
     parent = np.where(requests.is_from_agent, named, previous)
+    # A conversation's first request to a model can read only what a named parent left there.
     shares_model = requests.model[named] == requests.model
     before = np.where((on_same_model == NONE) & shares_model, named, on_same_model)
 
@@ -75,11 +76,12 @@ def threads_of(requests: LoggedRequests, time: Floats) -> Threads:
 
 
 def _named_parents(requests: LoggedRequests) -> Ints:
-    """Returns the row of the parent that each request names, if that came before it."""
+    """Returns the row of the parent that each request names, or NONE if no earlier row is it."""
     rows = np.arange(requests.size)
     if not requests.parent.any():
         return np.full(requests.size, NONE)
     by_id = requests.id.argsort(kind="stable")
+    # An id beyond all others wraps round to the first row, which then fails the comparison.
     found = by_id[requests.id.searchsorted(requests.parent, sorter=by_id) % requests.size]
     is_found = (requests.parent != 0) & (requests.id[found] == requests.parent) & (found < rows)
     return np.where(is_found, found, NONE)
@@ -106,9 +108,9 @@ def seconds_until_next(time: Floats, previous: Ints) -> Floats:
 
 
 def numbered(opener: Ints) -> Ints:
-    """Returns each request's number as in `Conversations`, given the row that opened its own."""
+    """Returns `Conversations.number` for each request, given the row of its opener."""
     rows = np.arange(len(opener))
-    is_alone = opener == NONE
-    begun_so_far = np.cumsum(is_alone | (opener == rows)) - 1
-    numbers: Ints = np.where(is_alone, -1 - begun_so_far, begun_so_far[opener])
+    is_lone = opener == NONE
+    begun_so_far = np.cumsum(is_lone | (opener == rows)) - 1
+    numbers: Ints = np.where(is_lone, -1 - begun_so_far, begun_so_far[opener])
     return numbers

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from cachecast.cache.stops import Prompts
-from cachecast.core.arrays import Floats
+from cachecast.core import keys
+from cachecast.core.arrays import Floats, Ints, sums_within
 from cachecast.core.streams import Streams
 from cachecast.prompts.composer import Composed, Composer, Due, Histories
+from cachecast.replaying.recording import Outlined
 from cachecast.traffic import port as ports
 from cachecast.traffic.base import OpenTraffic
 from cachecast.traffic.context import Context
+from cachecast.traffic.history import BLOCKS_PER_CALL
 from cachecast.traffic.port import Port
 from cachecast.traffic.requests import Requests
 
@@ -40,7 +43,7 @@ class LoggedTraffic(OpenTraffic, arbitrary_types_allowed=True):
         return self.stops
 
     def batches(self, port: Port) -> Iterator[Requests]:
-        """Yields the requests, with all that is still to be drawn of their replies."""
+        """Yields the requests. Outputs and first tokens that are TO_BE_DRAWN are drawn here."""
         for at in range(0, self.requests.size, ports.BATCH):
             requests = self.requests.take(slice(at, at + ports.BATCH))
             lacks_output = requests.output == TO_BE_DRAWN
@@ -80,3 +83,20 @@ class LoggedPrompts:
         if self.miss_draws is not None:
             composed = composed._replace(miss_draws=self.miss_draws[rows])
         return composed
+
+
+def histories_of(outlined: Outlined, prompts: Prompts) -> Histories:
+    """Returns where each outlined prompt's history ends, and the lineage that it belongs to."""
+    threads, stop = outlined.threads, outlined.history_stop
+    # Each edit begins a new lineage of its conversation.
+    edits_so_far = sums_within(threads.opener, outlined.is_edited.astype(np.int64))
+    lineage = keys.mix((threads.opener + 1).view(np.uint64), edits_so_far.view(np.uint64))
+    has_history = threads.in_conversation & (stop >= 0)
+    calls: Ints = sums_within(threads.opener, np.ones(threads.size, np.int64))
+    return Histories(
+        lineage=np.where(has_history, lineage, np.uint64(0)),
+        stop=stop,
+        tokens=prompts.stops["tokens"][prompts.first + stop].astype(np.int64),
+        blocks=BLOCKS_PER_CALL * calls,
+        calls=calls,
+    )

@@ -1,0 +1,56 @@
+"""What a replay tells its user about settings that do not quite apply to the log."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from cachecast.core import wording
+from cachecast.providers.model import Model
+from cachecast.replaying.marking import Marked
+from cachecast.replaying.models import is_same_cache
+from cachecast.replaying.recording import Recording
+from cachecast.scenario.schema import LogSetup
+
+
+def replay_notes(
+    recording: Recording,
+    marked: Marked,
+    logged: Sequence[Model],
+    serving: Sequence[Model],
+    setup: LogSetup,
+) -> list[str]:
+    """Returns the recording's own notes, and those on replaying it under these settings."""
+    notes = list(recording.notes)
+    if "batch" not in setup.model_fields_set:
+        notes += _lost_tier_notes(logged, serving)
+    if any(model.rules.has_breakpoints for model in serving):
+        notes += _breakpoint_notes(recording, marked, setup)
+    return notes
+
+
+def _lost_tier_notes(logged: Sequence[Model], serving: Sequence[Model]) -> Iterator[str]:
+    """Yields a note for each logged service tier that the model which takes over does not have."""
+    for as_logged, model in zip(logged, serving, strict=True):
+        if is_same_cache(as_logged, model):
+            continue
+        for tier in as_logged.tiers:
+            if tier not in model.tiers:
+                yield (
+                    f"{model.name} has no listed {tier} price, so that tier of the log is not kept."
+                )
+
+
+def _breakpoint_notes(recording: Recording, marked: Marked, setup: LogSetup) -> Iterator[str]:
+    """Yields notes on assumed breakpoints, and on lifetimes that have no breakpoint to apply to."""
+    if recording.log.markers_assumed:
+        yield "Assumed: a breakpoint on each request's last whole block; the trace has none."
+    if (setup.ttl or setup.head_ttl) and not any(marked.marks):
+        yield (
+            "No request has a breakpoint that a lifetime could be given to. "
+            f"{wording.setting('auto_cache', 'true')} adds one at the end of each."
+        )
+    elif setup.head_ttl and setup.ttl is not False:
+        prompts = marked.prompts
+        breakpoints = np.bincount(prompts.owners(), prompts.stops["mark"] > 0)
+        if breakpoints.max() < 2:
+            yield "No request has several breakpoints, so `head_ttl` changes nothing."
