@@ -44,10 +44,10 @@ def agent_rows(path: Path, kind: type[Row], skipped: Skipped) -> Iterator[tuple[
         try:
             yield number, decode(line)
         except msgspec.ValidationError:
-            if b'usage"' in line:
+            if b'usage"' in line:  # any other row is no request, and is not missed
                 skipped.add("row(s) of an unknown shape", path, number)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            try:
+            try:  # the line may be nearly JSON
                 yield number, decode(strict_json(line.decode("utf-8-sig", "replace")))
             except (ValueError, RecursionError):
                 reason = "line(s) that are not JSON" if line.endswith(b"\n") else CUT_OFF
@@ -55,13 +55,17 @@ def agent_rows(path: Path, kind: type[Row], skipped: Skipped) -> Iterator[tuple[
 
 
 def _lines(path: Path, skipped: Skipped) -> Iterator[tuple[int, bytes]]:
+    """Returns each row's number and its JSON, also if the file is one JSON array."""
     if not is_array(path):
         return numbered_lines(path)
     return ((number, msgspec.json.encode(row)) for number, row in json_rows(path, skipped.add))
 
 
 def fault_in(path: Path, requests: list[AgentRequest]) -> Fault:
-    """Returns what makes the error for one of these requests, or for one in a second round."""
+    """Returns the function that makes an error at the line of one of these requests.
+
+    Its rows wrap round, since `agent_log` parses two times for each request as one column.
+    """
     return lambda row, text: InputError(f"{path}:{requests[row % len(requests)].line}: {text}")
 
 

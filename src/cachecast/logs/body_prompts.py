@@ -27,12 +27,16 @@ class BodyPrompt(NamedTuple):
 
 
 class _Prompt(NamedTuple):
+    """A body's blocks, before they have lengths. A weight is a rough number of tokens."""
+
     rows: Ints
+    """A row for each block, and a last one for the framing."""
     prefixes: list[int]
     """For each block, an id of the prompt up to its end."""
     weights: Floats
-    """Likewise up to its end."""
+    """For each block, the weight of the prompt up to its end."""
     marked: list[int]
+    """The indices of the blocks that have a breakpoint."""
     usage: list[int] | None
 
 
@@ -63,6 +67,7 @@ def measured_blocks(
 def _prompt(
     body: BodyPrompt, first_parts: dict[int, list[Piece]], marker_number: Callable[[Marker], int]
 ) -> _Prompt:
+    """Returns the body's blocks, each split wherever another body's block parts from it."""
     rows: list[tuple[int, ...]] = []
     prefixes, weights, marked = [], [], []
     settings = prefix = 0
@@ -70,14 +75,14 @@ def _prompt(
         if piece.is_setting:  # it weighs nothing, but makes the next block another content
             settings = hash((settings, piece.id))
             continue
-        own = abs(hash((settings, piece.id)))
+        block_id = abs(hash((settings, piece.id)))
         settings = 0
-        prefix = hash((prefix, own))
+        prefix = hash((prefix, block_id))
         number = 0
         if piece.marker:
             number = marker_number(piece.marker)
             marked.append(len(rows))
-        rows.append((own, number, piece.role, piece.ends_block, piece.ends_message))
+        rows.append((block_id, number, piece.role, piece.ends_block, piece.ends_message))
         prefixes.append(prefix)
         weights.append(piece.weight)
     if body.has_auto:
@@ -88,6 +93,7 @@ def _prompt(
 
 
 def _in_parts(pieces: list[Piece], first_parts: dict[int, list[Piece]]) -> Iterator[Piece]:
+    """Yields the pieces. One that has `first_parts` comes as those, and then as what remains."""
     for piece in pieces:
         if piece.id not in first_parts:
             yield piece
@@ -104,7 +110,9 @@ class _Lengths:
     def __init__(self, blind: bool) -> None:
         self._blind = blind
         self._known: dict[int, int] = {}
+        """The tokens of each prefix, by its id."""
         self._stored: set[int] = set()
+        """The prefixes that have had a breakpoint so far."""
 
     def learn_from_usage(self, prompt: _Prompt) -> None:
         """Notes the lengths that the usage shows: of all, of the cached part and of the hit."""
@@ -121,7 +129,10 @@ class _Lengths:
         self._stored.update(prompt.prefixes[index] for index in prompt.marked)
 
     def _likeliest_hit(self, prompt: _Prompt, read: int, total: int) -> int:
-        """Returns the stored prefix whose length is nearest to the read, the longest of equals."""
+        """Returns the stored prefix whose length is nearest to the read, the longest of equals.
+
+        If none was stored before, it is one of those at the prompt's own breakpoints.
+        """
         prefixes = prompt.prefixes
         stored = [index for index, prefix in enumerate(prefixes) if prefix in self._stored]
         guesses = prompt.weights * total / prompt.weights[-1]
@@ -132,7 +143,7 @@ class _Lengths:
         return prefixes[min(reversed(stored or prompt.marked), key=distance)]
 
     def of_blocks(self, prompt: _Prompt) -> Ints:
-        """Returns the tokens of each block, and then of the framing."""
+        """Returns the tokens of each block and then of the framing, and remembers its estimates."""
         ends = np.array([self._known.get(prefix, -1) for prefix in prompt.prefixes])
         if (ends < 0).any():
             ends = _shared_out(ends, prompt.weights)
@@ -140,6 +151,7 @@ class _Lengths:
         total = ends.max()
         if prompt.usage:
             total = sum(prompt.usage[INPUT])
+        # Lengths from different requests can disagree, but no block may have a negative one.
         ends = np.minimum(np.maximum.accumulate(ends), total)
         return np.asarray(np.diff(ends, prepend=0, append=total))
 

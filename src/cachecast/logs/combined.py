@@ -58,7 +58,7 @@ def read_combined(paths: list[Path], options: LogOptions, blind: bool = False) -
     files = log_files(paths)
     reading = Reading(options, file_count=len(files))
     logs = read_logs(files, reading)
-    filled = _filled(logs, reading)
+    filled = _with_requests(logs, reading)
     parts = []
     for number, log in enumerate(logs):
         if log.requests.size:
@@ -91,7 +91,7 @@ def read_combined(paths: list[Path], options: LogOptions, blind: bool = False) -
     return combined
 
 
-def _filled(logs: list[Log], reading: Reading) -> list[Log]:
+def _with_requests(logs: list[Log], reading: Reading) -> list[Log]:
     """Returns the logs that hold requests, or raises InputError if they cannot go together."""
     filled = [log for log in logs if log.requests.size]
     if not filled:
@@ -113,7 +113,11 @@ def _filled(logs: list[Log], reading: Reading) -> list[Log]:
 
 
 def _joined_blocks(logs: list[Log], reading: Reading, blind: bool) -> Blocks | None:
-    """Bodies are measured all together, since a prefix must have one length in every file."""
+    """Returns the blocks of all the logs in turn, or None if they have no content.
+
+    It also sets `block_count` in logs of bodies. Those are measured all together, since a prefix
+    must have one length in every file.
+    """
     bodies: list[BodyPrompt] = []
     for log in logs:
         if isinstance(log.content, list):
@@ -159,16 +163,17 @@ def _originals_in_order(requests: LoggedRequests, logs: list[Log], reading: Read
     if is_sorted and not requests.id.any():
         return None
     order = requests.micros.argsort(kind="stable")
-    named = order[requests.id[order] != 0]
-    identity = keys.mix(requests.id[named], requests.prompt_digest[named].view(np.uint64))
+    # Rows are copies if they have the same id, end of prompt and usage. The earliest is kept.
+    with_id = order[requests.id[order] != 0]
+    identity = keys.mix(requests.id[with_id], requests.prompt_digest[with_id].view(np.uint64))
     for token_class in (READ, WRITE, UNCACHED):
-        identity = keys.mix(identity, requests.usage[named, token_class].view(np.uint64))
+        identity = keys.mix(identity, requests.usage[with_id, token_class].view(np.uint64))
     _, first, which = np.unique(identity, return_index=True, return_inverse=True)
-    originals = named[first[which]]
-    copies = named[originals != named]
+    originals = with_id[first[which]]
+    copies = with_id[originals != with_id]
     if not len(copies):
         return order
-    np.maximum.at(requests.usage[:, OUTPUT], originals, requests.usage[named, OUTPUT])
+    np.maximum.at(requests.usage[:, OUTPUT], originals, requests.usage[with_id, OUTPUT])
     path = logs[requests.file[copies[0]]].path
     reading.skipped.add("copied request(s)", path, int(requests.line[copies[0]]), len(copies))
     return order[~np.isin(order, copies)]

@@ -53,10 +53,11 @@ def read_logs(files: dict[Path, bool], reading: Reading) -> list[Log]:
 
 
 def _format_of(path: Path, reading: Reading) -> Format:
+    """Returns the format that first recognises a row of the file, or raises InputError."""
     if not is_json(path) or reading.options.columns.input:
         return usage_rows
     faults: list[InputError] = []
-    for _, row in islice(json_rows(path, lambda *_: None, faults), _ROWS_TO_RECOGNISE):
+    for _, row in islice(json_rows(path, skip=lambda *_: None, faults=faults), _ROWS_TO_RECOGNISE):
         for log_format in FORMATS:
             if any(map(log_format.recognises, flattened(row))):
                 return log_format

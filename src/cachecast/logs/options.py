@@ -37,7 +37,7 @@ class LogOptions(Settings):
     """The listed model that each name in the log stands for."""
 
     def listed_name(self, logged: str | None) -> str | None:
-        """Returns the name that stands for one in the log, which is itself unless `models` says."""
+        """Returns the name that `models` gives for a logged one, or else the logged name itself."""
         if logged is None:
             return None
         return self.models.get(logged, logged)

@@ -51,7 +51,7 @@ class Reading:
         return number
 
     def model_name(self, number: int) -> str | None:
-        """Returns the name that a logged model stands for, by the user's word if there is any."""
+        """Returns the name of the model with this number, after `log.models` is applied to it."""
         name = next(islice(self.models, number, None)).name
         return self.options.listed_name(name)
 

@@ -43,6 +43,7 @@ class TypedLines(Generic[Record]):
     def _one_by_one(
         self, first: int, lines: list[bytes], decode: Callable[[bytes], Record]
     ) -> Iterator[tuple[int, Record]]:
+        """Yields the numbers and records of a batch in which some line failed to decode."""
         for number, line in enumerate(lines, first):
             if not line.strip():
                 continue
@@ -55,6 +56,7 @@ class TypedLines(Generic[Record]):
                     yield number, self._converted(number, line)
 
     def _converted(self, number: int, row: dict[str, Any] | bytes) -> Record:
+        """Returns the record of a tidied row, or raises InputError that names its line."""
         try:
             if isinstance(row, bytes):
                 row = json_object(row)
@@ -79,6 +81,7 @@ def times_in(
 
 
 def _fit_one_column(values: list[Any]) -> bool:
+    """Returns whether polars can hold the values as they are: of one type, and not too large."""
     if len(set(map(type, values))) > 1:
         return False
     return not isinstance(values[0], int) or max(map(abs, values)) < 1 << 62

@@ -35,7 +35,7 @@ _NO_HISTORY = (
 
 
 class _Sketch(NamedTuple):
-    """A body without its text."""
+    """A `Body` with pieces in place of its blocks, so that its text need not be kept."""
 
     pieces: list[Piece]
     head: int
@@ -48,7 +48,9 @@ class _Response(NamedTuple):
     """What a later request takes over by naming a response."""
 
     turns: list[Piece]
+    """The prompt that it answered, without its head."""
     output: int
+    """Its own length in tokens."""
 
 
 def recognises(row: dict[str, Any]) -> bool:
@@ -92,6 +94,7 @@ def _sketching(
 
 
 def _sketch(row: dict[str, Any], reading: Reading) -> _Sketch | None:
+    """Returns the sketch of the row's body, or None if the row has no prompt."""
     request = request_in(row)
     if request is None:
         return None
@@ -105,8 +108,13 @@ def _sketch(row: dict[str, Any], reading: Reading) -> _Sketch | None:
 def _are_own_requests(
     path: Path, requests: LoggedRequests, has_body: Bools, reading: Reading
 ) -> Bools:
-    """Where no body has usage beside it, a row of usage alone is the reply to one of them."""
-    if (has_body & requests.is_billed).any() or has_body.all() or not has_body.any():
+    """Returns which rows are requests in their own right, and counts the others as skipped.
+
+    Where no body has usage beside it, a row of usage alone is only the reply to one of the bodies.
+    """
+    some_body_has_usage = (has_body & requests.is_billed).any()
+    is_mixed = has_body.any() and not has_body.all()
+    if some_body_has_usage or not is_mixed:
         return np.ones(requests.size, np.bool_)
     line = int(requests.line[has_body.argmin()])
     reading.skipped.add("row(s) without a request body", path, line, int((~has_body).sum()))
@@ -126,14 +134,14 @@ class _Prompts:
     def of(self, sketches: list[_Sketch | None]) -> list[BodyPrompt]:
         """Returns the prompts, and fills in what the requests' own columns say of them."""
         requests = self._requests
-        named = [
+        previous_response_ids = [
             sketch and sketch.continues and sketch.continues.response_id for sketch in sketches
         ]
-        requests.parent = keys_of(pl.Series(named, dtype=pl.String))
+        requests.parent = keys_of(pl.Series(previous_response_ids, dtype=pl.String))
         requests.says_auto = np.zeros(requests.size, np.bool_)
         requests.auto = np.zeros(requests.size, np.int64)
         prompts = [self._prompt(row, sketch) for row, sketch in enumerate(sketches)]
-        # An id may be the client's own and come again, so a copy must end alike too.
+        # A client may use one id twice, so rows count as copies only if their prompts end alike.
         requests.prompt_digest = np.array([prompt.pieces[-1].id for prompt in prompts], np.int64)
         if requests.is_billed.any() and not requests.is_billed.all():
             self._gaps[_NO_USAGE] = np.flatnonzero(~requests.is_billed).tolist()
@@ -147,6 +155,7 @@ class _Prompts:
             yield f"Requests with {gap}: {len(rows):,}, first at {path.name}:{first}."
 
     def _prompt(self, row: int, sketch: _Sketch | None) -> BodyPrompt:
+        """Returns a row's prompt. Notes its response, its automatic marker and what it lacks."""
         requests = self._requests
         usage = None
         if requests.is_billed[row]:
@@ -175,19 +184,24 @@ class _Prompts:
         return Piece(digest(f"unseen {self._reading.next_unseen()}"), 1)
 
     def _with_earlier_turns(self, row: int, sketch: _Sketch) -> list[Piece]:
+        """Returns the sketch's pieces, with the turns of any earlier response that it names."""
         if sketch.continues is None:
             return sketch.pieces
         pieces, position = list(sketch.pieces), sketch.continues.position
         if earlier := self._responses.get(int(self._requests.parent[row])):
             reply = pieces[position]._replace(weight=max(earlier.output, 1))
             return continued(pieces, sketch.head, position, earlier.turns, reply)
+        # That response is not in the file, so one piece stands for all the input that is not seen.
         self._gaps[_NO_HISTORY].append(row)
         unseen = self._requests.usage[row, INPUT].sum() - sum(piece.weight for piece in pieces)
         pieces[position] = pieces[position]._replace(weight=max(unseen, 1))
         return pieces
 
     def _lacks_marker(self, row: int, sketch: _Sketch, usage: list[int]) -> bool:
-        """Where only what is marked is cached, a gateway added a marker after logging the body."""
+        """Returns whether tokens were cached without a marker, on a model that needs one.
+
+        A gateway must then have added the marker after it logged the body.
+        """
         is_marked = sketch.auto is not None or any(piece.marker for piece in sketch.pieces)
         if is_marked or sum(usage[INPUT]) == usage[UNCACHED]:
             return False

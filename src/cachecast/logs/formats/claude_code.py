@@ -59,9 +59,11 @@ class _Position(NamedTuple):
     """What a row inherits from the rows that lead to it."""
 
     request: str | None = None
+    """The id of the last request on the way here."""
     thread: str | None = None
     time: str | None = None
-    """An assistant row is stamped seconds after its request began, so this is the row before."""
+    """The time of the last message. The next request is taken to be sent then, since its own
+    assistant row is stamped seconds after it began."""
     is_human: bool = False
     was_compacted: bool = False
 
@@ -99,9 +101,10 @@ class _Session:
     def __init__(self, path: Path, skipped: Skipped) -> None:
         self._path = path
         self._skipped = skipped
-        # By a row's id, and by speaker for the rows whose parent is not in the file.
         self._positions: dict[object, _Position] = {}
+        """The position after each row, by the row's id, and after each speaker's latest row."""
         self._indices: dict[str, int] = {}
+        """The place of each request in `requests`, by its id."""
         self.requests: list[AgentRequest] = []
         self.counts: list[list[int]] = []
         self.iterations: dict[int, list[Any]] = {}
@@ -110,75 +113,97 @@ class _Session:
         """Takes in the next row."""
         speaker = _Speaker(outer.session_id, outer.agent_id or bool(outer.is_sidechain))
         if isinstance(outer.data, Progress) and isinstance(outer.data.message, Row):
+            # The row only wraps a sub-agent's row, so its own conversation stays where it was.
             self._positions[outer.uuid] = self._position_after(outer.parent_uuid, speaker)
             nested = _Speaker(outer.session_id, outer.data.agent_id or outer.tool_use or True)
-            self._step(line, outer.data.message, nested, outer.timestamp)
+            self._advance(line, outer.data.message, nested, outer.timestamp)
         elif outer.uuid is not None or outer.message is not None:
-            self._step(line, outer, speaker, outer.timestamp)
+            self._advance(line, outer, speaker, outer.timestamp)
 
-    def _position_after(self, link: object, speaker: _Speaker) -> _Position:
-        if link and link in self._positions:
-            return self._positions[link]
+    def _position_after(self, row_id: object, speaker: _Speaker) -> _Position:
+        """Returns the position after the row with this id, or else after the speaker's last row."""
+        if row_id and row_id in self._positions:
+            return self._positions[row_id]
         return self._positions.get(speaker, _BEGINNING)
 
-    def _step(self, line: int, row: Row, speaker: _Speaker, outer_time: str | None) -> None:
-        link = row.parent_uuid or row.logical_parent_uuid
-        at = self._position_after(link, speaker)
+    def _advance(self, line: int, row: Row, speaker: _Speaker, outer_time: str | None) -> None:
+        """Notes the position after a row, and the request if the row is a reply.
+
+        A nested row without a time takes `outer_time`, that of the row around it.
+        """
+        parent_id = row.parent_uuid or row.logical_parent_uuid
+        position = self._position_after(parent_id, speaker)
         time = row.timestamp or outer_time
         if row.subtype in _COMPACTIONS:
-            at = at._replace(was_compacted=True)
-        elif row.parent_uuid is None and link is None:
-            at = _BEGINNING
+            position = position._replace(was_compacted=True)
+        elif row.parent_uuid is None and parent_id is None:
+            # A null parent begins a conversation. One that is merely left out is UNSET.
+            position = _BEGINNING
         if isinstance(row.message, Message) and row.type == "user":
-            is_human = at.is_human or not _TOOL_RESULT.search(row.message.content)
-            at = _Position(at.request, at.thread, time or at.time, is_human, at.was_compacted)
+            # The results of tools are logged as the user's messages too.
+            is_human = position.is_human or not _TOOL_RESULT.search(row.message.content)
+            position = _Position(
+                position.request,
+                position.thread,
+                time or position.time,
+                is_human,
+                position.was_compacted,
+            )
         elif isinstance(row.message, Message) and row.type == "assistant":
-            key = row.message.id or row.request_id or row.uuid or f"{self._path}:{line}"
-            at = self._reply(line, key, row.message, time, at, speaker)
-        self._positions[row.uuid] = self._positions[speaker] = at
+            request_id = row.message.id or row.request_id or row.uuid or f"{self._path}:{line}"
+            position = self._reply(line, request_id, row.message, time, position, speaker)
+        self._positions[row.uuid] = self._positions[speaker] = position
 
     def _reply(
-        self, line: int, key: str, message: Message, time: str | None, at: _Position, by: _Speaker
+        self,
+        line: int,
+        request_id: str,
+        message: Message,
+        time: str | None,
+        position: _Position,
+        speaker: _Speaker,
     ) -> _Position:
         """Notes the request that a message answers, and returns the position after it."""
         usage = message.usage
         if not usage:
-            return at
+            return position
         if message.model == "<synthetic>":
             self._skipped.add("synthetic message(s), which no model wrote", self._path, line)
-            return at
+            return position
         counts = anthropic_counts(usage)
         if counts is None or time is None:
             self._skipped.add(UNREADABLE, self._path, line)
-            return at
-        if key not in self._indices:
-            if not (any(counts[:-1]) or usage.get("iterations")):
-                return at
-            self._indices[key] = len(self.requests)
-            self.requests.append(_request(line, key, message, time, at, by))
+            return position
+        if request_id not in self._indices:
+            has_input = any(counts[:-1])  # the last count is the output
+            if not (has_input or usage.get("iterations")):
+                return position
+            self._indices[request_id] = len(self.requests)
+            self.requests.append(_request(line, request_id, message, time, position, speaker))
             self.counts.append(counts)
         # A message spans several rows. They repeat its usage, while its output grows.
-        index = self._indices[key]
+        index = self._indices[request_id]
         self.counts[index][-1] = max(self.counts[index][-1], counts[-1])
         if isinstance(usage.get("iterations"), list):
             self.iterations[index] = usage["iterations"]
-        return _Position(key, self.requests[index].thread, time)
+        return _Position(request_id, self.requests[index].thread, time)
 
 
 def _request(
-    line: int, key: str, message: Message, time: str, at: _Position, by: _Speaker
+    line: int, request_id: str, message: Message, time: str, position: _Position, speaker: _Speaker
 ) -> AgentRequest:
+    """Returns the request that was sent from this position, and that the message answers."""
     usage = message.usage or {}
     tier = tier_of(usage.get("service_tier"), usage.get("speed"), usage.get("inference_geo"))
     return AgentRequest(
         line=line,
-        id=key,
-        parent=at.request,
-        thread=at.thread or key,
-        sent=at.time or time,
+        id=request_id,
+        parent=position.request,
+        thread=position.thread or request_id,
+        sent=position.time or time,
         replied=time,
         model=LoggedModel(message.model, tier),
-        is_human=at.is_human,
-        was_compacted=at.was_compacted,
-        is_subagent=bool(by.agent),
+        is_human=position.is_human,
+        was_compacted=position.was_compacted,
+        is_subagent=bool(speaker.agent),
     )

@@ -66,15 +66,16 @@ def read(path: Path, reading: Reading) -> Log:
     reported = ReportedUsage.of(
         len(whole), whole_input=whole, read_within=read, write_within=write, output=output
     )
-    usage = normalised(reported, None, fault_in(path, session.requests)).usage
+    usage = normalised(reported, stated=None, fault=fault_in(path, session.requests)).usage
     return agent_log(path, session.requests, usage, reading)
 
 
 @dataclass
 class _Reply:
-    """The reply under way. The log has no request start: it is when the last input was there."""
+    """The reply under way."""
 
     sent: str | None
+    """The time of the last input before it, since the log does not say when a request was sent."""
     began: str
     is_human: bool
 
@@ -94,7 +95,9 @@ class _Session:
     model: str | None = None
     totals: Usage | None = None
     last_input: str | None = None
+    """The time of the latest input, or of the end of the last request if that is later."""
     user_has_spoken: bool = False
+    """The user has written a message that no reply has begun to answer."""
     was_compacted: bool = False
     reply: _Reply | None = None
 
@@ -102,24 +105,29 @@ class _Session:
         """Takes in the next row."""
         item = row.payload
         if row.type == "session_meta":
-            self._begin(item)
+            self._note_session(item)
         elif row.type == "turn_context":
             self.model = item.model or self.model
         elif row.type == "compacted":
             self.was_compacted = True
         elif row.type == "response_item":
-            self._item(item, row.timestamp)
+            self._note_item(item, row.timestamp)
         elif item.type == "token_count" and item.info:
-            self._count(line, item.info, row.timestamp)
+            self._note_usage(line, item.info, row.timestamp)
 
-    def _begin(self, meta: Payload) -> None:
-        """A fork repeats its ancestors' rows of this type after its own."""
+    def _note_session(self, meta: Payload) -> None:
+        """Notes the session's id, whether it is a sub-agent, and its origin.
+
+        A forked session has several `session_meta` rows: its own, and then copies of its
+        ancestors'. So the first row says which session this is, and the last one where it began.
+        """
         if self.id is None:
             self.id = meta.id
             self.is_subagent = "subagent" in str(meta.source)
         self.origin = meta.forked_from_id or meta.id
 
-    def _item(self, item: Payload, time: str) -> None:
+    def _note_item(self, item: Payload, time: str) -> None:
+        """Notes an item of the conversation, which is either an input or a part of the reply."""
         is_reply = item.role == "assistant" or (item.type or "").endswith(("reasoning", "_call"))
         if not is_reply:
             self.last_input = time
@@ -128,7 +136,8 @@ class _Session:
             self.reply = _Reply(self.last_input, time, self.user_has_spoken)
             self.user_has_spoken = False
 
-    def _count(self, line: int, info: Info, time: str) -> None:
+    def _note_usage(self, line: int, info: Info, time: str) -> None:
+        """Adds the request that a `token_count` event ends, unless it is a repeat or unreadable."""
         usage = info.last_token_usage
         if usage is None:
             return
@@ -145,9 +154,11 @@ class _Session:
         self._add_request(line, usage, time)
 
     def _add_request(self, line: int, usage: Usage, time: str) -> None:
+        """Adds the request whose reply ended at `time`, and makes ready for the next."""
         reply = self.reply or _Reply(self.last_input, time, self.user_has_spoken)
         key = f"{self.path}:{line}"
-        if self.totals:  # a fork copies its origin's events, running totals and all
+        # A fork copies its origin's events, running totals and all. This gives a copy the same id.
+        if self.totals:
             key = f"{self.origin} {self.totals} {usage}"
         request = AgentRequest(
             line=line,
@@ -162,5 +173,7 @@ class _Session:
             is_subagent=self.is_subagent,
         )
         self.requests.append(request)
-        self.user_has_spoken &= reply.began != time
+        # A message that came while the reply was under way is left for the next request.
+        reply_began_earlier = reply.began != time
+        self.user_has_spoken &= reply_began_earlier
         self.last_input, self.reply, self.was_compacted = time, None, False

@@ -74,6 +74,7 @@ def read(path: Path, reading: Reading) -> Log:
 
 
 def _tidy(row: dict[str, Any]) -> Any:
+    """Returns the row with its keys in standard form, and its ids as JSON text again."""
     line = {quantities.word(key): value for key, value in row.items()}
     return line | {"hash_ids": msgspec.Raw(msgspec.json.encode(line.get("hash_ids")))}
 
@@ -88,15 +89,17 @@ def _ids(lists: list[msgspec.Raw], reading: Reading) -> tuple[Ints, Ints]:
     except (ValueError, DeprecationWarning):
         return _numbered_names(lists, reading)
     closes = ids < 0
+    # If there are more closes than lists, some id of the trace is negative itself.
     if ids.max() >= _SMALL_IDS or np.count_nonzero(closes) != len(lists):
         return _numbered_names(lists, reading)
     return ids[~closes], np.diff(np.flatnonzero(closes), prepend=-1) - 1
 
 
 def _numbered_names(lists: list[msgspec.Raw], reading: Reading) -> tuple[Ints, Ints]:
-    split = [bytes(own).translate(None, _PUNCTUATION).split(b",") for own in lists]
-    numbers = np.array([reading.block_ids[name] for names in split for name in names])
-    return numbers + _SMALL_IDS, np.array(list(map(len, split)))
+    """Returns what `_ids` does, for ids that are not all small numbers. It is much slower."""
+    names_by_request = [bytes(text).translate(None, _PUNCTUATION).split(b",") for text in lists]
+    numbers = np.array([reading.block_ids[name] for names in names_by_request for name in names])
+    return numbers + _SMALL_IDS, np.array(list(map(len, names_by_request)))
 
 
 def _blocks(ids: Ints, counts: Ints, last_tokens: Ints, reading: Reading) -> tuple[Blocks, Ints]:
@@ -105,25 +108,34 @@ def _blocks(ids: Ints, counts: Ints, last_tokens: Ints, reading: Reading) -> tup
     # The last block is seldom whole, and then differs in the next request.
     marked = np.where((last_tokens < _BLOCK) & (counts > 1), last - 1, last)
     kept = _places_that_matter(ids, counts, marked, reading)
-    joined = np.diff(kept, prepend=-1)
+    # Each block that is kept stands for the run of blocks that it ends.
+    run_lengths = np.diff(kept, prepend=-1)
     ends = kept.searchsorted(last)
-    tokens = joined * _BLOCK
+    tokens = run_lengths * _BLOCK
     tokens[ends] += last_tokens - _BLOCK
     markers = np.zeros(len(kept), np.int64)
     markers[kept.searchsorted(marked)] = reading.marker_number(True)
     # Negative, so that they are not taken for the ids of a native trace.
-    blocks = Blocks(id=~ids[kept], tokens=tokens, marker=markers, blocks=joined, messages=joined)
+    blocks = Blocks(
+        id=~ids[kept], tokens=tokens, marker=markers, blocks=run_lengths, messages=run_lengths
+    )
     return blocks, np.diff(ends, prepend=-1)
 
 
 def _places_that_matter(ids: Ints, counts: Ints, marked: Ints, reading: Reading) -> Ints:
-    """Most blocks are always followed by the same block, and need no stop of their own."""
+    """Returns the indices in `ids` of the blocks that need a stop, or all if that is not known.
+
+    Most blocks are always followed by the same block, and need no stop of their own.
+    """
     size = int(ids.max()) + 1
-    if reading.file_count == 1 and size < 8 * len(ids) < 1 << 31:
+    fits_in_tables = size < 8 * len(ids) < 1 << 31  # they have an element for every possible id
+    # Another file's prompts could part ways after any block.
+    if reading.file_count == 1 and fits_in_tables:
         bounds = np.append(0, counts.cumsum())
         parents = np.full(size, _UNSEEN, np.int32)
+        states = np.zeros(size, np.int8)  # all are _UNFOLLOWED
         kept = np.empty(len(ids), np.bool_)
-        if _find_forks(ids, bounds, marked, parents, np.zeros(size, np.int8), kept):
+        if _find_forks(ids, bounds, marked, parents, states, kept):
             return np.flatnonzero(kept)
     return np.arange(len(ids))
 
@@ -132,20 +144,21 @@ def _places_that_matter(ids: Ints, counts: Ints, marked: Ints, reading: Reading)
 def _find_forks(
     ids: Ints, bounds: Ints, marked: Ints, parents: Array, states: Array, kept: Bools
 ) -> bool:
-    """Keeps the blocks after which prompts can part ways, and those that any request marks.
+    """Sets `kept` for the blocks after which prompts part ways, and for marked and last blocks.
 
-    That takes ids which name a whole prefix, as the format means them to. Returns False if not.
+    That takes ids which name a whole prefix, as the format means them to. Returns False if one id
+    follows two different ones. `parents` and `states` are scratch space, indexed by id.
     """
     for request in range(len(marked)):
         states[ids[marked[request]]] = states[ids[bounds[request + 1] - 1]] = _NEEDED
         parent = _NO_PARENT
         for index in range(bounds[request], bounds[request + 1]):
-            own = ids[index]
-            if parents[own] == _UNSEEN:
-                _adopt(parents, states, parent, own)
-            elif parents[own] != parent:
+            block = ids[index]
+            if parents[block] == _UNSEEN:
+                _adopt(parents, states, parent, block)
+            elif parents[block] != parent:
                 return False
-            parent = own
+            parent = block
     for index in range(len(ids)):
         kept[index] = states[ids[index]] == _NEEDED
     return True

@@ -77,11 +77,12 @@ def read(path: Path, reading: Reading) -> Log:
 
 
 def _columns(rows: "array[int]", width: int) -> Any:
+    """Returns the columns of a flat array that holds rows of `width` numbers."""
     return np.array(rows, np.int64).reshape(-1, width).T.copy()
 
 
 class _ReadOnce(dict[Any, int]):
-    """Reads each different spelling once."""
+    """A dict that fills in a missing key by calling `read`, so that each spelling is read once."""
 
     def __init__(self, read: Callable[[Any], int]) -> None:
         self._read = read
@@ -107,9 +108,9 @@ class _Trace:
     def add(self, number: int, line: Line) -> None:
         """Takes in the next line."""
         self.times.append(line.time)
-        self.first_tokens.append(_stated(line.first_token))
+        self.first_tokens.append(_or_unstated(line.first_token))
         model = self._models[line.model]
-        self.requests.extend((number, model, len(line.blocks), _stated(line.output_tokens)))
+        self.requests.extend((number, model, len(line.blocks), _or_unstated(line.output_tokens)))
         ids, markers, roles = self._ids, self._markers, self._roles
         for block in line.blocks:
             self.blocks.extend(
@@ -117,7 +118,7 @@ class _Trace:
             )
 
 
-def _stated(value: Any) -> Any:
+def _or_unstated(value: Any) -> Any:
     if value is None:
         return _UNSTATED
     return value
@@ -131,7 +132,7 @@ def _role_number(name: str | None) -> int:
 
 
 def _tidy(row: dict[str, Any]) -> Any:
-    """Returns a line that a person wrote as a program would have."""
+    """Returns a line that was written by hand, with its names and quantities in standard form."""
     line = _tidied(row, Line, first_token=_seconds, output_tokens=quantities.tokens)
     if isinstance(line.get("blocks"), list):
         line["blocks"] = [_tidied(each, Block, tokens=quantities.tokens) for each in line["blocks"]]
@@ -139,6 +140,10 @@ def _tidy(row: dict[str, Any]) -> Any:
 
 
 def _tidied(row: Any, kind: type[msgspec.Struct], **readers: Callable[[str], Any]) -> Any:
+    """Returns the row with only the fields of `kind`, under their proper names.
+
+    A field that is written as text goes through the one of `readers` that has its name.
+    """
     if not isinstance(row, dict):
         return row
     tidy = {}
@@ -153,7 +158,10 @@ def _tidied(row: Any, kind: type[msgspec.Struct], **readers: Callable[[str], Any
 
 @lru_cache(maxsize=1000)
 def _field_named(key: str, fields: tuple[str, ...]) -> str:
-    """Other keys are the user's own, unless they look like a slip of the pen."""
+    """Returns the field that a key stands for, or raises InputError if it looks misspelled.
+
+    Any other key is the user's own, and comes back as a name that is not among the `fields`.
+    """
     name = str(quantities.word(key))
     if name in fields:
         return name

@@ -17,7 +17,7 @@ from cachecast.providers import catalogue, names
 
 _NO_VALUE = ["", "-", "null", "none", "nan", "n/a", "na"]
 _OF_THE_REPLY = re.compile("response|usage|output")
-# A column that the user names sets aside all the spellings of these.
+# If the user names a column for one of these keys, no other column is read for its roles.
 _REPLACED_BY = {
     "input": ("input", "whole_input"),
     "read": ("read", "read_apart", "read_within"),
@@ -38,7 +38,8 @@ class UsageColumns:
     def __init__(self, table: Table, chosen: ColumnNames) -> None:
         self.table = table
         self._names: dict[str | None, list[str]] = {}
-        # What came back overrules what was asked for.
+        """The columns that hold each role, the likeliest first."""
+        # The reply's columns come first, since what came back overrules what was asked for.
         for name in sorted(table.frame.columns, key=lambda name: not _OF_THE_REPLY.search(name)):
             if name not in map(plain_name, chosen.given().values()):
                 self._names.setdefault(role_of(name), []).append(name)
@@ -86,7 +87,7 @@ class UsageColumns:
         return self._first_of(columns)
 
     def reported_usage(self) -> ReportedUsage:
-        """Returns the counts, or raises InputError for a row in which one is no count."""
+        """Returns the token counts, or raises InputError for a cell that is not a count."""
         counts = {}
         for role in COUNTS.keys() & self._names.keys():
             # A log may give a figure in several places, and a stream gives it as it grows.
@@ -97,6 +98,7 @@ class UsageColumns:
         return ReportedUsage.of(self.size, **counts)
 
     def _first_of(self, columns: list[pl.Series]) -> pl.Series:
+        """Returns, for each row, the first value among these columns that is not null."""
         if not columns:
             return pl.Series(dtype=pl.String).clear(self.size)
         first, *others = columns
@@ -105,6 +107,7 @@ class UsageColumns:
         return first
 
     def _counts(self, name: str) -> Ints:
+        """Returns a column's counts, ABSENT where it has none. Raises InputError for a bad cell."""
         column = self.table.frame[name]
         if not column.dtype.is_numeric():
             column = _as_numbers(_as_text(column))
@@ -121,6 +124,7 @@ class UsageColumns:
 
 
 def _as_text(column: pl.Series) -> pl.Series:
+    """Returns the cells as stripped text, with null for an empty one."""
     if column.dtype.is_nested():
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         return pl.Series(cells, dtype=pl.String)
@@ -129,20 +133,29 @@ def _as_text(column: pl.Series) -> pl.Series:
 
 
 def _as_numbers(text: pl.Series) -> pl.Series:
-    """Returns the numbers, with -1 for text that is none and null for text that says so."""
-    whole = text.cast(pl.Int64, strict=False)
-    if whole.null_count() == text.null_count():
-        return whole
+    """Returns the number in each cell, however its thousands are grouped.
+
+    A cell like "n/a" becomes null. Any other that is not a number becomes -1, which the caller
+    refuses as it does any negative count.
+    """
+    integers = text.cast(pl.Int64, strict=False)
+    if integers.null_count() == text.null_count():  # every cell is a plain integer
+        return integers
     text = text.str.to_lowercase().replace(_NO_VALUE, [None] * len(_NO_VALUE))
-    plain = text.str.replace(r"[.,]0{1,2}$", "")
-    # A count has no fraction, so a mark before three digits groups thousands.
-    is_grouped = plain.str.contains(r"^\d{1,3}([,.'\s]\d{3})+$").fill_null(False)
-    plain = plain.str.replace_all(r"\D", "").zip_with(is_grouped, plain)
-    return plain.cast(pl.Float64, strict=False).fill_null(-1).set(text.is_null(), None)
+    trimmed = text.str.replace(r"[.,]0{1,2}$", "")  # "12.0" and "12,00" are 12
+    # A count has no fraction, so a point or comma before three digits groups thousands.
+    is_grouped = trimmed.str.contains(r"^\d{1,3}([,.'\s]\d{3})+$").fill_null(False)
+    only_digits = trimmed.str.replace_all(r"\D", "")
+    ungrouped = only_digits.zip_with(is_grouped, trimmed)  # the other cells stay as they are
+    numbers = ungrouped.cast(pl.Float64, strict=False).fill_null(-1)
+    return numbers.set(text.is_null(), None)
 
 
 def _long_writes_in(details: pl.Series) -> Ints:
-    """Bedrock lists an object for each lifetime, with its keys in any order."""
+    """Returns the tokens written for 1h in each of Bedrock's `cacheDetails`, or ABSENT.
+
+    Bedrock lists an object for each lifetime, with its keys in any order.
+    """
     entry = details.str.extract(r"(\{[^{}]*\b1h\b[^{}]*\})")
     tokens = entry.str.extract(r"(?i)input_?tokens\W+(\d+)").cast(pl.Int64, strict=False)
     return tokens.fill_null(ABSENT).to_numpy()

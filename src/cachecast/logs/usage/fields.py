@@ -1,4 +1,7 @@
-"""What providers and tracing tools call the fields of a row of usage, as plain names."""
+"""What providers and tracing tools call the fields of a row of usage, as plain names.
+
+A role is what a field holds, whatever it is called: a key of COUNTS or of TEXTS.
+"""
 
 import re
 from functools import cache
@@ -13,17 +16,19 @@ _WRAPPERS = (
 _LONGEST_NAME = 100
 
 COUNTS = {
-    # Whether this one holds the cached tokens depends on who wrote it. The next always does.
+    # Whether `input` holds the cached tokens depends on who wrote it. `whole_input` always does.
     "input": "inputtokens|inputtokencount|tokensin|contexttokens",
     "whole_input": "prompttokens|prompttokencount|totalinputtokens|genaiusageinputtokens|"
     "usagemetadatainputtokens",
     # Anthropic and Bedrock count these apart from the input.
     "read_apart": "cachereadinputtokens|cachereadinputtokencount",
     "write_apart": "cachecreationinputtokens|cachewriteinputtokencount|cachewriteinputtokens",
+    # These are part of the input.
     "read_within": "cachedtokens|cachedinputtokens|cachedcontenttokencount|promptcachehittokens|"
     "totalcachedtokens|inputtokendetails(?:priority|flex)?cacheread",
     "write_within": "tokensdetailscachewritetokens|tokensdetailscachecreationtokens|"
     "inputtokendetailscachecreation",
+    # These names do not say whether they are part of the input.
     "read": "cachereadtokens|cacheread|readtokens",
     "write": "cachewritetokens|cachecreationtokens|cachewrite|writetokens",
     "short_write": "ephemeral5minputtokens|ttl30mtokens",
@@ -75,8 +80,8 @@ def role_of(name: str) -> str | None:
     """
     if len(name) >= _LONGEST_NAME:
         return None
-    fits = {}
+    spelling_lengths = {}
     for role, pattern in _PATTERNS.items():
         if match := pattern.fullmatch(name):
-            fits[role] = len(match[1])
-    return max(fits, key=fits.__getitem__, default=None)
+            spelling_lengths[role] = len(match[1])
+    return max(spelling_lengths, key=spelling_lengths.__getitem__, default=None)

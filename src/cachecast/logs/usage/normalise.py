@@ -66,37 +66,41 @@ def normalised(reported: ReportedUsage, stated: str | None, fault: Fault) -> Nor
 
     `stated` is "included" or "separate" if the user says whether the input holds cached tokens.
     """
-    given = reported.given_input.clip(0) + reported.tool_input.clip(0)
+    input_count = reported.given_input.clip(0) + reported.tool_input.clip(0)
     read = np.max([reported.read_apart, reported.read_within, reported.read], axis=0).clip(0)
     long = reported.long_write.clip(0)
     by_lifetime = reported.short_write.clip(0) + long
     written = np.max([reported.write_apart, reported.write_within, reported.write, by_lifetime], 0)
     cached = read + written
-    included, doubt = _includes_cached(reported, given, cached, stated, fault)
-    uncached = np.where(included, given - cached, given)
+    included, doubt = _includes_cached(reported, input_count, cached, stated, fault)
+    uncached = np.where(included, input_count - cached, input_count)
     output = reported.output.clip(0) + reported.thoughts.clip(0)
     return Normalised(np.stack([read, written - long, long, uncached, output], axis=1), doubt)
 
 
 def _includes_cached(
-    reported: ReportedUsage, given: Ints, cached: Ints, stated: str | None, fault: Fault
+    reported: ReportedUsage, input_count: Ints, cached: Ints, stated: str | None, fault: Fault
 ) -> tuple[Bools, Any]:
+    """Returns which rows' inputs include their cached tokens, and any `Normalised.doubt`.
+
+    The names of a row's fields decide, unless the user has `stated` it or the counts rule it out.
+    """
     surely_within = _any_present(reported.read_within, reported.write_within)
     within = surely_within | _any_present(reported.whole_input)
     apart = ~within & _any_present(
         reported.read_apart, reported.write_apart, reported.short_write, reported.long_write
     )
     if stated:
-        surely_within = within = np.full(len(given), stated == "included")
+        surely_within = within = np.full(len(input_count), stated == "included")
         apart = ~within
-    too_small = ~apart & (given < cached)
+    too_small = ~apart & (input_count < cached)
     if (row := first_true(too_small & surely_within)) is not None:
         raise fault(
             row,
             "more tokens are cached than the input holds. If it leaves them out, add "
             + wording.setting("log.cached", "separate"),
         )
-    if too_small.any():
+    if too_small.any():  # the name of the input misled, so it is trusted in no row
         return surely_within, "too small"
     if (row := first_true(~within & ~apart & (cached > 0))) is not None:
         raise fault(
@@ -107,7 +111,7 @@ def _includes_cached(
         )
     # Some tracing tools keep Anthropic's names, but add the cached tokens to the input.
     doubtful = apart & (cached > 0)
-    if not stated and doubtful.any() and (given >= cached)[doubtful].all():
+    if not stated and doubtful.any() and (input_count >= cached)[doubtful].all():
         return within, "large enough"
     return within, None
 
@@ -117,7 +121,10 @@ def _any_present(*columns: Ints) -> Bools:
 
 
 def anthropic_counts(usage: Mapping[str, Any]) -> list[int] | None:
-    """Returns the figures in Anthropic's own usage, or None unless all are counts of tokens."""
+    """Returns the six counts in an Anthropic `usage` object, or None if any is not a count.
+
+    They are the uncached input, read, all writes, short writes, long writes, and last the output.
+    """
     split = usage.get("cache_creation")
     if not isinstance(split, dict):  # old logs do not split writes, and had only 5m
         split = {}
@@ -133,22 +140,27 @@ def anthropic_counts(usage: Mapping[str, Any]) -> list[int] | None:
 
 
 def anthropic_usage(rows: list[list[int]], fault: Fault) -> Ints:
-    """Returns the usage by class, given what `anthropic_counts` found in each row."""
-    given, read, write, short, long, output = np.array(rows, np.int64).reshape(-1, 6).T
+    """Returns tokens by request and class. Each row has the six counts of `anthropic_counts`."""
+    by_request = np.array(rows, np.int64).reshape(-1, 6)  # so that no rows still give six columns
+    uncached, read, all_writes, short_writes, long_writes, output = by_request.T
     reported = ReportedUsage.of(
         len(rows),
-        input=given,
+        input=uncached,
         read_apart=read,
-        write_apart=write,
-        short_write=short,
-        long_write=long,
+        write_apart=all_writes,
+        short_write=short_writes,
+        long_write=long_writes,
         output=output,
     )
-    return normalised(reported, None, fault).usage
+    return normalised(reported, stated=None, fault=fault).usage
 
 
 def add_compaction(usage: Ints, iterations: Mapping[int, list[Any]], fault: Fault) -> None:
-    """Adds to some rows the compaction that Anthropic lists as a step, and leaves out of totals."""
+    """Adds the tokens of each compaction to its request's row of `usage`, in place.
+
+    Anthropic leaves them out of a request's totals, and lists them as a step in its `iterations`,
+    which are given here by row.
+    """
     rows, steps = [], []
     for row, listed in iterations.items():
         for step in listed:
@@ -182,6 +194,7 @@ def _tier(*texts: str) -> ServiceTier:
 
 
 def _tier_word(text: str) -> str:
+    """Returns the name of a tier in lower case, or "" if it means the standard one."""
     word = text.lower()[:_LONGEST_TIER]
     if word in _STANDARD:
         return ""

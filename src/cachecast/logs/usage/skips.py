@@ -30,6 +30,7 @@ def not_requests(
 
 
 def _has_failed(columns: UsageColumns) -> Bools:
+    """Returns which rows have a failed status or an error."""
     failed = np.zeros(columns.size, np.bool_)
     for status in columns.texts("status"):
         failed |= status.str.contains(_FAILED_STATUS).fill_null(False).to_numpy()
@@ -39,7 +40,10 @@ def _has_failed(columns: UsageColumns) -> Bools:
 
 
 def _sums_its_children(columns: UsageColumns, reported: ReportedUsage) -> Bools:
-    """A span that has children may be a call too, so the counts must agree."""
+    """Returns which rows are spans whose input is just the sum of their child spans' inputs.
+
+    To have children is not enough, since such a span may be a request of its own.
+    """
     frame = columns.table.frame
     if not (columns.has("parent_span") and "spanid" in frame.columns):
         return np.zeros(columns.size, np.bool_)
@@ -53,7 +57,10 @@ def _sums_its_children(columns: UsageColumns, reported: ReportedUsage) -> Bools:
 
 
 def _is_from_response_cache(columns: UsageColumns) -> Bools:
-    """Outside LiteLLM, cache_hit may mean the prompt cache, and such a request is billed."""
+    """Returns which rows LiteLLM answered from its own cache of responses.
+
+    Outside LiteLLM, cache_hit may mean the prompt cache, and such a request is billed.
+    """
     is_hit = columns.matches("cache_hit", "(?i)^(true|t|1)$")
     if not is_hit.any():
         return is_hit

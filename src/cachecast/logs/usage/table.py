@@ -95,7 +95,10 @@ def times_in(table: Table, reading: Reading) -> Times:
 
 
 def _with_request_times(table: Table) -> Table:
-    """A time within a row's request is taken for the row's own field of that name."""
+    """Returns the table with a column like request.timestamp renamed to timestamp.
+
+    It replaces any column that had that name.
+    """
     frame = table.frame
     for name in frame.columns:
         inner = name.removeprefix("request")
@@ -105,6 +108,7 @@ def _with_request_times(table: Table) -> Table:
 
 
 def _is_billed(columns: UsageColumns, reported: ReportedUsage) -> Bools:
+    """Returns which rows have usage, or raises InputError for one with counts but no input."""
     has_counts = np.max(reported, axis=0, initial=0) > 0
     row = first_true(has_counts & (reported.given_input == ABSENT))
     if row is not None:
@@ -115,13 +119,17 @@ def _is_billed(columns: UsageColumns, reported: ReportedUsage) -> Bools:
 
 
 def _has_compaction(columns: UsageColumns, reported: ReportedUsage) -> Bools:
-    """A gateway that gives the whole input has added the compaction to it."""
+    """Returns which rows list a compaction whose tokens are still to be added to their counts.
+
+    A gateway that gives the whole input has added them already.
+    """
     return np.asarray(
         columns.matches("iterations", "compaction") & (reported.whole_input == ABSENT)
     )
 
 
 def _iterations(columns: UsageColumns, reported: ReportedUsage) -> dict[int, list[Any]]:
+    """Returns, by row, the list of steps of each request that has a compaction to add."""
     rows = np.flatnonzero(_has_compaction(columns, reported)).tolist()
     if not rows:
         return {}
@@ -134,10 +142,12 @@ def _iterations(columns: UsageColumns, reported: ReportedUsage) -> dict[int, lis
 
 
 def _models(columns: UsageColumns, reading: Reading) -> Ints:
+    """Returns each row's number in `reading.models`, which stands for a name and a service tier."""
     names = columns.model()
     tiers: dict[str, pl.Series] = {
         f: columns.text(f) for f in ServiceTier._fields if columns.has(f)
     }
+    # Each distinct combination of name and tier is looked up once, at its first row.
     combinations = keys_of(names)
     for tier in tiers.values():
         combinations = keys.mix(combinations, keys_of(tier))
@@ -150,6 +160,7 @@ def _models(columns: UsageColumns, reading: Reading) -> Ints:
 
 
 def _doubts(file: str, doubt: str | None) -> list[str]:
+    """Returns the note for a `Normalised.doubt`, if there is one."""
     if doubt == "too small":
         return [
             f"In {file} some inputs are smaller than their cached tokens, so all were taken to "
