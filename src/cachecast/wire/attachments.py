@@ -31,6 +31,10 @@ def detached(block: dict[str, Any]) -> tuple[dict[str, Any], float]:
 
 
 def _detached(node: Any, within: _Kind | None, tokens: list[float]) -> Any:
+    """Returns a copy of a JSON value with digests for its attachments, and adds to `tokens`.
+
+    `within` is the kind of the attachment that the value is a part of, if any.
+    """
     if isinstance(node, list):
         return [_detached(item, within, tokens) for item in node]
     if not isinstance(node, dict):
@@ -48,9 +52,9 @@ def _detached(node: Any, within: _Kind | None, tokens: list[float]) -> Any:
 
 
 def _kind_of(node: dict[str, Any]) -> _Kind | None:
-    """Converse names a block by its only key, and the other APIs by its type."""
+    """Returns the kind of attachment that an object is, or None if it is not one."""
     name = node.get("type")
-    if name is None and len(node) == 1:
+    if name is None and len(node) == 1:  # Converse names a block by its only key
         ((key, inner),) = node.items()
         if isinstance(inner, dict) and "source" in inner:
             if inner.get("format") in _TEXT_FORMATS:
@@ -67,6 +71,7 @@ def _kind_of(node: dict[str, Any]) -> _Kind | None:
 
 
 def _encoded_keys(node: dict[str, Any]) -> list[str]:
+    """Returns the object's keys that hold base64, as opposed to a link or plain text."""
     keys = []
     for key in _PAYLOAD_KEYS:
         if not isinstance(node.get(key), str):
@@ -81,15 +86,16 @@ def _encoded_keys(node: dict[str, Any]) -> list[str]:
 
 
 def _payload_tokens(payload: str, kind: _Kind) -> float:
+    """Returns roughly how many tokens an attachment's base64 stands for."""
     if kind is _Kind.IMAGE:
         return 0  # an image counts once, with or without its bytes
-    encoded = payload.rpartition(",")[2]
-    size = len(encoded) * 3 / 4
+    encoded = payload.rpartition(",")[2]  # without the start of a data: URL
+    decoded_bytes = len(encoded) * 3 / 4
     if kind is _Kind.TEXT_FILE or payload.startswith("data:text/"):
-        return size / CHARACTERS_PER_TOKEN
+        return decoded_bytes / CHARACTERS_PER_TOKEN
     try:
         pages = len(_PDF_PAGE.findall(base64.b64decode(encoded)))
     except ValueError:  # the log cut it short
         pages = 0
     # A compressed PDF hides its pages, and other files have none.
-    return _PAGE_TOKENS * (pages or max(size // _PAGE_BYTES, 1))
+    return _PAGE_TOKENS * (pages or max(decoded_bytes // _PAGE_BYTES, 1))

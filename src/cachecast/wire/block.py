@@ -82,7 +82,8 @@ def continued(
 ) -> list[Part]:
     """Returns a request's parts with the earlier turns and their reply in place of the reference.
 
-    The request keeps its own head and settings: the provider does not carry those over.
+    `head` of its `own` parts come before the conversation, and the reference is at `position`. The
+    request keeps its own head and settings: the provider does not carry those over.
     """
     settings = iter(own[head:position])
     turns = [next(settings) if part.is_setting else part for part in earlier]

@@ -47,6 +47,7 @@ def has_prompt(request: Json) -> bool:
 
 
 def _messages_key(request: Json) -> str | None:
+    """Returns the key under which the body has its messages, or None if it has no such key."""
     for key in ANY_API.messages:
         if isinstance(request.get(key), list):
             return key
@@ -67,6 +68,8 @@ def read_body(request: Json) -> Body:
 
 
 class _Reader:
+    """Turns one request into blocks. A path says where in the request a block was found."""
+
     def __init__(self, request: Json) -> None:
         self._request = request
         self._key = _messages_key(request) or ""
@@ -90,6 +93,8 @@ class _Reader:
         )
 
     def _automatic_marker(self) -> Marker | None:
+        """Returns what the request asks of the provider's own breakpoint, or None if nothing."""
+        # OpenAI is told in `prompt_cache_options`, and Anthropic in `cache_control`.
         if self._options.get("mode") == "explicit":
             return False
         if self._options:
@@ -99,12 +104,14 @@ class _Reader:
         return None
 
     def _at(self, path: str) -> Any:
+        """Returns the request's value at a path like "tools" or "toolConfig.tools", or None."""
         outer, _, key = path.rpartition(".")
         if not outer:
             return self._request.get(key)
         return (self._request.get(outer) or {}).get(key)
 
     def _settings(self, paths: Iterable[str]) -> Iterator[Block]:
+        """Yields a block for each of these settings, also if the request leaves it out."""
         for path in paths:
             yield Block(
                 path, path, self._at(path), roles.TOOLS, ends_message=False, is_setting=True
@@ -119,10 +126,12 @@ class _Reader:
             yield from self._parts(path, "system", self._at(path), roles.SYSTEM)
 
     def _conversation(self) -> Iterator[Block]:
+        """Yields the blocks after the head: the messages, and the settings before them."""
         messages = self._request[self._key]
         if not isinstance(messages, list):
             messages = [{"role": "user", "content": messages}]
-        # These come after the opening system messages, and so are yielded at most once.
+        # The settings come after any opening system messages. This is an iterator, so only the
+        # first `yield from` gives them.
         settings = self._settings(ANY_API.settings_before_messages)
         if previous := self._request.get(_PREVIOUS):
             yield from settings
@@ -135,7 +144,9 @@ class _Reader:
             yield from self._message(f"{self._key}[{index}]", speaker, message, role)
 
     def _message(self, path: str, speaker: str, message: Json, role: int) -> list[Block]:
+        """Returns the blocks of a message. A marker on the message itself goes to the last one."""
         if "content" not in message and not message.get("tool_calls"):
+            # An item such as a function call is a block by itself.
             return [self._block(path, speaker, message, role, ends_message=True)]
         blocks = self._parts(f"{path}.content", speaker, message.get("content"), role)
         blocks += self._parts(
@@ -148,20 +159,26 @@ class _Reader:
         return blocks
 
     def _parts(self, path: str, speaker: str, content: Any, role: int) -> list[Block]:
+        """Returns a block for each item of a list, or one block for any other content."""
         if not content:
             return []
         if not isinstance(content, list):
             return [Block(path, speaker, content, role)]
         return [
-            self._block(f"{path}[{index}]", speaker, part, role, index + 1 == len(content))
+            self._block(
+                f"{path}[{index}]", speaker, part, role, ends_message=index + 1 == len(content)
+            )
             for index, part in enumerate(content)
         ]
 
     def _block(self, path: str, speaker: str, part: Any, role: int, ends_message: bool) -> Block:
+        """Returns one part as a block, with its marker and attachments taken out of its content."""
         if not isinstance(part, dict):
             return Block(path, speaker, part, role, ends_message=ends_message)
-        asked = _marker(next(filter(None, map(part.get, ANY_API.marker_keys)), None), self._default)
+        control = next(filter(None, map(part.get, ANY_API.marker_keys)), None)
+        asked = _marker(control, self._default)
         content = _without_marker(part)
+        # A block of nothing but text is the same content as that text in a bare string.
         if content.keys() <= {"type", "text"} and isinstance(content.get("text"), str):
             return Block(f"{path}.text", speaker, content["text"], role, asked, ends_message)
         # Converse names a block by its only key.
@@ -174,7 +191,10 @@ class _Reader:
 
 
 def _without_marker(part: Json) -> Json:
-    """The provider parses a block's own fields, so only the order inside those matters."""
+    """Returns a block's fields in sorted order, without its marker and those that are null.
+
+    The provider parses these fields, so their order does not matter. The order inside them does.
+    """
     return {
         key: part[key]
         for key in sorted(part)
@@ -183,6 +203,7 @@ def _without_marker(part: Json) -> Json:
 
 
 def _marker(control: Any, default: Marker) -> Marker:
+    """Returns the marker that an object like `cache_control` asks for, or False if it is None."""
     if control is None:
         return False
     if control.get("ttl"):

@@ -67,12 +67,16 @@ class Pieces:
         return self._known.setdefault((piece, type(piece.marker)), piece)
 
     def shared_beginnings(self) -> dict[int, list[Piece]]:
-        """Returns, by a block's id, its first parts: one up to wherever another leaves it."""
+        """Returns the first parts of the long blocks that begin like others, by the block's id.
+
+        A block is cut wherever another block that has matched it so far stops doing so.
+        """
         if not self._stretches:
             return {}
         counts = np.array([len(hashes) for hashes in self._stretches.values()])
         hashes = np.concatenate([np.asarray(own) for own in self._stretches.values()])
         first = starts(counts)
+        # How many blocks share each stretch, and how many share the next one of the same block.
         sharing = occurrences(hashes)
         sharing_next = np.append(sharing[1:], 1)
         sharing_next[first + counts - 1] = 1
@@ -82,6 +86,7 @@ class Pieces:
         last_cut = -1
         for cut in np.flatnonzero(sharing > sharing_next).tolist():
             block = int(first.searchsorted(cut, "right")) - 1
+            # The part begins after the last cut, or else at the start of its block.
             stretches = cut - max(last_cut, int(first[block]) - 1)
             weight = stretches * _STRETCH / CHARACTERS_PER_TOKEN
             part = Piece(int(hashes[cut]), weight, ends_message=False, ends_block=False)
@@ -91,7 +96,10 @@ class Pieces:
 
 
 def _beginnings(speaker: str, text: str) -> "array[int]":
-    """The last stretch is left out, so that something of the block remains after any cut."""
+    """Returns a hash of the text up to the end of each stretch.
+
+    The last stretch is left out, so that something of the block remains after any cut.
+    """
     hashes = array("q")
     so_far = hashlib.sha1(speaker.encode(errors="replace"), usedforsecurity=False)
     for at in range(0, len(text) - _STRETCH, _STRETCH):
