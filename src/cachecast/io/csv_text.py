@@ -37,6 +37,7 @@ class _Split(NamedTuple):
 
     @property
     def is_data(self) -> bool:
+        """Returns whether any cell is a number or a time, which no header has."""
         return any(_NUMBER_OR_TIME.fullmatch(cell) for cell in self.cells)
 
     @property
@@ -138,7 +139,7 @@ def _header_and_body(path: Path, wanted: Wanted) -> tuple[_Split, bytes]:
 
 
 def _numbered_columns(header: _Split) -> list[str]:
-    # One column more than the header has shows the rows that are too long.
+    """Returns names for the header's columns and one more, which only overlong rows fill."""
     return [str(index) for index in range(len(header.cells) + 1)]
 
 

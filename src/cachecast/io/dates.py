@@ -51,7 +51,7 @@ def parse_dates(
     dated = bool((parts["day"] != "").any())
     if dated:
         days = _parse_days(parts["day"], text, order, order_key, fault)
-    else:
+    else:  # every time is on day 0, and a row that did not match stays null
         days = parts["day"].replace_strict({"": 0}, default=None, return_dtype=pl.Int64)
     wrong = days.is_null() | parts.select(_has_bad_clock(dated)).to_series()
     refuse_rows(text, wrong, "{} is not a time like 2027-01-04T09:30:00Z or 12.5", fault)
@@ -126,7 +126,7 @@ def _parse_days(
         ]
         if month_first.count(None) < days.count(None):
             days = month_first
-        elif None not in month_first and month_first != days:
+        elif None not in month_first and month_first != days:  # both fit, and they disagree
             readings = zip(distinct, days, month_first, strict=True)
             ambiguous = next(day for day, one, other in readings if one != other)
             message = "{} may have the day or the month first; "

@@ -121,7 +121,10 @@ def is_json(path: Path) -> bool:
 
 
 def is_array(path: Path) -> bool:
-    """Returns whether the file is one JSON document, and not a row on each line."""
+    """Returns whether the file is one JSON document, and not a row on each line.
+
+    That is an array, or an object whose opening brace has a line to itself.
+    """
     line = _first_line(path)
     return line.startswith(b"[") or line == b"{"
 

@@ -84,7 +84,7 @@ class Fields:
         return row
 
     def _of_events(self, events: list[Any], prefix: str, depth: int) -> dict[str, Any]:
-        """A later event of a stream overrules an earlier one."""
+        """Returns the wanted fields of a stream's events, of which the later ones overrule."""
         row: dict[str, Any] = {}
         for event in events:
             if isinstance(event, dict):

@@ -29,7 +29,10 @@ def refuse_rows(column: pl.Series, wrong: pl.Series, message: str, fault: Fault)
 
 
 def _quoted(cell: object) -> str:
-    # What is long or has no digit may be a stray piece of prompt, which is never shown.
+    """Returns the cell as an error shows it, or "this" if it is long or has no digit.
+
+    Such a cell may be a stray piece of a prompt, which is never shown.
+    """
     text = str(cell)
     if len(text) > _LONGEST_QUOTED_CELL or not re.search(r"\d", text):
         return "this"

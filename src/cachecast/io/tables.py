@@ -91,6 +91,7 @@ def column_names(path: Path, wanted: Wanted) -> list[str]:
 
 
 def _read_parquet(path: Path, wanted: Wanted) -> Table:
+    """Returns the wanted columns of a Parquet file. A row's number serves as its line."""
     with reading(path), path.open("rb") as file:
         scan = pl.scan_parquet(file)
         leaves: dict[str, pl.Expr] = {}

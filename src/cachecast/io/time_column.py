@@ -65,6 +65,7 @@ def times_of(table: Table, column: str | None, spelling: Spelling, option: str) 
 
 
 def _guess_column(table: Table, option: str) -> str:
+    """Returns the one column that is best named for times, or raises InputError to ask which."""
     candidates = _best_named_columns(table)
     if len(candidates) == 1:
         return candidates[0]
