@@ -52,7 +52,7 @@ def occurrences(values: Array) -> Ints:
 
 
 def previous_alike(groups: Array) -> Ints:
-    """Returns, for each element, the last one before it of the same group, or -1."""
+    """Returns, for each element, the index of the last one before it in its group, or -1."""
     order = groups.argsort(kind="stable")
     earlier, later = order[:-1], order[1:]
     same = groups[earlier] == groups[later]
@@ -62,10 +62,14 @@ def previous_alike(groups: Array) -> Ints:
 
 
 def sums_within(groups: Array, values: Array) -> Ints:
-    """Returns, for each element, the sum of its group's values up to and with its own."""
+    """Returns, for each element, the running sum of its group's values, including its own.
+
+    The values must not be negative.
+    """
     order = groups.argsort(kind="stable")
     sums = np.cumsum(values[order])
     opens_group = np.append(True, groups[order[1:]] != groups[order[:-1]])
+    # The sum of all earlier groups stands at each group's start, and is carried forward below.
     before_group = np.where(opens_group, sums - values[order], 0)
     within = np.empty(len(groups), np.int64)
     within[order] = sums - np.maximum.accumulate(before_group)

@@ -51,11 +51,12 @@ class Columns:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """Returns the rows of all the parts, end to end."""
+        """Returns the rows of all the parts, end to end. A single part is not copied."""
         if len(parts) == 1:
             return parts[0]
         columns = {}
-        for name in set().union(*map(vars, parts)):
+        assigned_in_any_part = set().union(*map(vars, parts))
+        for name in assigned_in_any_part:
             columns[name] = np.concatenate([getattr(part, name) for part in parts])
         return cls(**columns)
 

@@ -56,14 +56,14 @@ def _checksum_and_imports(file: Path) -> tuple[bytes, list[Path]]:
     for module, names in _IMPORT.findall(source):
         path = _PACKAGE.joinpath(*module.decode().split("."))
         if path.is_dir():
-            imported += [_home(path, name) for name in re.findall(r"\w+", names.decode())]
+            imported += [_file_of(path, name) for name in re.findall(r"\w+", names.decode())]
         else:
             imported.append(path.with_suffix(".py"))
     return zlib.crc32(source).to_bytes(4), imported
 
 
-def _home(folder: Path, name: str) -> Path:
-    """Returns the file that a name in a package comes from: its own, or else the package's."""
+def _file_of(folder: Path, name: str) -> Path:
+    """Returns the package's module of this name, or its `__init__.py` if there is none."""
     module = folder / f"{name}.py"
     if module.is_file():
         return module
@@ -75,14 +75,15 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """In a kernel, `prefetch(array, index)` starts to fetch an element that is needed soon."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        """Emits a call of LLVM's prefetch on the address of the element."""
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         pointer = ir.IntType(8).as_pointer()
-        number = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        int32 = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, int32, int32, int32])
         fetch = numba.core.cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
-        # For a read, to be kept in every level of the processor's cache, of data.
-        builder.call(fetch, [address, number(0), number(3), number(1)])
+        for_reading, in_every_cache_level, as_data = int32(0), int32(3), int32(1)
+        builder.call(fetch, [address, for_reading, in_every_cache_level, as_data])
 
     return numba.void(array, index), generate
 

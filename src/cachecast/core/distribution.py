@@ -16,7 +16,13 @@ _TAIL = 1e-9
 
 @dataclass(frozen=True)
 class Distribution:
-    """`kind` is "fixed" or a key that users write. Whole numbers never fall below `least`."""
+    """A fixed value, or a way to draw one.
+
+    `kind` is "fixed" or a key that users write. `values` holds the mean of an exponential, the two
+    ends of a uniform, the median and p90 of a lognormal, or else the values to choose from. A
+    `whole` distribution is of tokens or a count, and never falls below `least`. Any other is of
+    seconds.
+    """
 
     kind: str
     values: tuple[float, ...]
@@ -28,7 +34,7 @@ class Distribution:
     def fixed(self) -> bool:
         """Returns whether every draw is the same."""
         if self.kind == "exponential":
-            return self.values[0] == self.least
+            return self.values[0] == self.least  # a mean at the minimum leaves no room to vary
         return min(self.values) == max(self.values)
 
     @cached_property
@@ -48,24 +54,30 @@ class Distribution:
     def draws_needed(self) -> float:
         """Returns how many draws it takes before their spread can be trusted."""
         if self.fixed or self.kind in ("exponential", "uniform"):
-            return 0
+            return 0  # no rare value is large enough to matter
         if not self.whole:
             return self._draws_needed_of_pauses()
         if self.kind == "lognormal":
             squared_cv = math.expm1(self._sigma**2)
-            return draws_needed((squared_cv + 3) ** 2 * squared_cv, squared_cv)
+            squared_skew = (squared_cv + 3) ** 2 * squared_cv
+            return draws_needed(squared_skew, squared_cv)
         deviations = np.array(self.values) - self.mean
         variance = np.average(deviations**2, weights=self.weights)
         third_moment = np.average(deviations**3, weights=self.weights)
-        return draws_needed(third_moment**2 / variance**3, variance / self.mean**2)
+        return draws_needed(
+            squared_skew=third_moment**2 / variance**3, squared_cv=variance / self.mean**2
+        )
 
     def _draws_needed_of_pauses(self) -> float:
-        """A pause decides one hit at most, so only the rarity of the two extremes counts."""
+        """Returns the draws that it takes for the shortest and the longest pause to show.
+
+        A pause decides one hit at most, however long it is, so only how rare those two are counts.
+        """
         if self.kind == "lognormal":
             return 0
         _, shares_so_far = self._steps
-        of_shortest, of_longest = shares_so_far[0], 1 - shares_so_far[-2]
-        return max(draws_needed_for(of_shortest), draws_needed_for(of_longest))
+        shortest_share, longest_share = shares_so_far[0], 1 - shares_so_far[-2]
+        return max(draws_needed_for(shortest_share), draws_needed_for(longest_share))
 
     def draw(self, streams: Streams, name: str, size: int) -> Array:
         """Returns so many draws from the stream of this name."""
@@ -83,15 +95,18 @@ class Distribution:
         return np.clip(np.floor(values + 0.5), self.least, MOST_TOKENS).astype(np.int64)
 
     def _unrounded_quantile(self, share: Floats) -> Array:
+        """Returns the quantiles before `quantile` rounds them and keeps them within the limits."""
         first, last = self.values[0], self.values[-1]
         if self.fixed:
             return np.full(len(share), float(first))
         if self.kind == "exponential" and self.whole:
-            # Geometric, the exponential's whole twin: rounding would move the mean.
-            return self.least + np.floor(-np.log1p(-share) / math.log1p(1 / (first - self.least)))
+            # A geometric distribution, because rounding an exponential would move its mean.
+            decay = math.log1p(1 / (first - self.least))
+            return self.least + np.floor(-np.log1p(-share) / decay)
         if self.kind == "exponential":
             return -first * np.log1p(-share)
         if self.kind == "uniform" and self.whole:
+            # Half a unit more at each end makes the ends as likely as the rest, once rounded.
             return first - 0.5 + share * (last - first + 1)
         if self.kind == "uniform":
             return first + share * (last - first)
@@ -104,6 +119,7 @@ class Distribution:
 
     @property
     def _sigma(self) -> float:
+        """Returns the standard deviation of a lognormal's logarithm."""
         median, p90 = self.values
         return math.log(p90 / median) / _NORMAL_P90
 

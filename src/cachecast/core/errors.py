@@ -68,7 +68,10 @@ def nearest(name: object, valid: Iterable[str], count: int = 1, cutoff: float = 
 
 
 def unknown(what: str, name: object, valid: Iterable[str]) -> str:
-    """Returns a message that `name` is no `what`. It offers the nearest valid name, or a list."""
+    """Returns a message like "unknown key 'x'", with the nearest valid name or else a list.
+
+    `what` is the kind of thing that `name` should be, such as "key".
+    """
     names = list(valid)
     message = f"unknown {what} {shown(name)}"
     if not names:

@@ -135,6 +135,7 @@ def _check_amount(amount: float, value: object, wanted: str) -> None:
 
 
 def _refuse_dotted_thousands(text: str, ambiguous: re.Pattern[str]) -> None:
+    """Raises InputError if the text matches `ambiguous`, as 20.000 may mean 20 or 20000."""
     if ambiguous.fullmatch(text):
         raise InputError(
             f"{text} is ambiguous: the point may mark thousands. "
@@ -234,9 +235,9 @@ def _iso_moment(value: object) -> datetime | None:
 
 
 def word(value: object) -> object:
-    """Returns a choice as lists spell it: "Round Robin" is "round_robin".
+    """Returns the name of a choice in its standard spelling: "Round Robin" is "round_robin".
 
-    What is not text is returned as it is, for the list's own check to refuse.
+    A value that is not text is returned as it is, for the field's own check to refuse.
     """
     if not isinstance(value, str):
         return value
@@ -287,10 +288,11 @@ def figure(value: float, digits: int = 3) -> str:
 
 def time_text(value: float) -> str:
     """Returns so many seconds, rounded, as a user would type them: 5m, 4m30s, 2.5h."""
-    if MINUTE < value < 10 * MINUTE and value % MINUTE >= 1 and value == round(value):
+    is_a_few_minutes = MINUTE < value < 10 * MINUTE
+    if is_a_few_minutes and value % MINUTE >= 1 and value == round(value):
         return f"{value // MINUTE:.0f}m{value % MINUTE:.0f}s"
     for unit, size in [("d", DAY), ("h", HOUR), ("m", MINUTE)]:
-        if value >= 2 * size or value == size:
+        if value >= 2 * size or value == size:  # 90m reads better than 1.5h
             return f"{figure(value / size)}{unit}".replace(",", "")
     return f"{figure(value)}s"
 

@@ -41,6 +41,7 @@ def several(value: Any) -> Distribution:
 
 
 def _parse(value: Any, domain: _Domain) -> Distribution:
+    """Returns the distribution in a single value, or in a mapping like {uniform: [1, 5]}."""
     if isinstance(value, Distribution):
         return value
     if not isinstance(value, dict):
@@ -60,6 +61,7 @@ def _parse(value: Any, domain: _Domain) -> Distribution:
 
 
 def _read(item: object, kind: str, domain: _Domain) -> float:
+    """Returns one of a distribution's values as a number."""
     # A mean or a median of whole numbers need not be whole.
     if domain.whole and kind in ("exponential", "lognormal") and isinstance(item, float):
         return quantities.number(item)
@@ -67,7 +69,10 @@ def _read(item: object, kind: str, domain: _Domain) -> float:
 
 
 def _items(kind: str, arguments: Any) -> list[Any]:
-    """Returns the values among a distribution's arguments, or says how to write those."""
+    """Returns the values among a distribution's arguments, still as the user wrote them.
+
+    Raises InputError if the arguments do not have the form that this kind takes.
+    """
     is_list = isinstance(arguments, list | tuple) and len(arguments) > 0
     match kind:
         case "exponential":
@@ -90,6 +95,7 @@ def _median_and_p90(arguments: Any) -> list[Any]:
 
 
 def _weighted_items(pairs: Any) -> list[Any]:
+    """Returns the values in pairs of a value and its weight, or raises InputError."""
     is_list = isinstance(pairs, list) and len(pairs) > 0
     if not (is_list and all(isinstance(pair, list) and len(pair) == 2 for pair in pairs)):
         raise InputError("needs pairs of a value and its weight, like [[5s, 90], [10m, 10]]")
@@ -108,6 +114,7 @@ def _weight(value: object) -> float:
 def _checked(
     kind: str, values: list[float], domain: _Domain, weights: tuple[float, ...] | None = None
 ) -> Distribution:
+    """Returns the distribution, or raises InputError if its values are out of range or order."""
     if min(values) < domain.least:
         raise InputError(f"must be at least {domain.least}")
     if domain.whole and max(values) > quantities.MOST_TOKENS:

@@ -17,16 +17,19 @@ _LARGEST_EFFECT = 20
 
 
 def draws_needed(squared_skew: float, squared_cv: float) -> float:
-    """Returns how many draws it takes until the rare values have shown, or no longer matter."""
+    """Returns how many draws it takes until the rare values have shown, or no longer matter.
+
+    The arguments are the squares of the quantity's skew and of its coefficient of variation.
+    """
     return min(_DRAWS_PER_SQUARED_SKEW * squared_skew, _DRAWS_FOR_PRECISION * squared_cv)
 
 
 def draws_needed_for(chance: float) -> float:
-    """Returns the same for an event that happens to a request with this chance."""
+    """Returns `draws_needed` for an event that happens to a request with this chance."""
     rarer = min(chance, 1 - chance)
     if rarer <= 0:
         return 0
-    return draws_needed(1 / rarer, _LARGEST_EFFECT**2 * rarer)
+    return draws_needed(squared_skew=1 / rarer, squared_cv=_LARGEST_EFFECT**2 * rarer)
 
 
 class Streams:
@@ -47,7 +50,10 @@ class Streams:
         return self._open[name]
 
     def apart(self) -> "Streams":
-        """Returns the same streams and coverage, whose use does not count as a use of these."""
+        """Returns streams of the same seed and replication, which have a `used` of their own.
+
+        Each starts from its beginning. Their draws still add to this `coverage`.
+        """
         other = Streams(self._seed, self._replication)
         other.coverage = self.coverage
         return other
@@ -58,7 +64,7 @@ class Streams:
         return self[name].random(size)
 
     def count_draws(self, name: str, size: float, needed: float) -> None:
-        """Adds some draws to the coverage of a quantity."""
+        """Adds `size` draws to the coverage of a quantity, unless it needs none."""
         if needed:
             self.coverage[name] += size / needed
 

@@ -23,7 +23,7 @@ class GrowingTable:
     """Holds a table, and makes room in it between calls of a kernel, which cannot allocate."""
 
     def __init__(self, record: np.dtype[Any], expected: int = 0) -> None:
-        size = 1 << max(2 * expected, 63).bit_length()
+        size = _power_of_two_above(max(2 * expected, 63))
         self.table = Table(np.zeros(size, record), np.zeros(1, np.int64))
 
     def run(
@@ -32,9 +32,10 @@ class GrowingTable:
         times: Floats,
         claims: Callable[[int], int] = lambda _: 4,
     ) -> None:
-        """Has `loop` work through rows at these times, each of which makes so many `claims`.
+        """Calls `loop` until it has worked through all rows, and makes room whenever it stops.
 
         `loop` starts at the row that it is given, and returns the first for which it had no room.
+        `times` has the time of each row, and `claims(row)` is the most new keys that a row adds.
         """
         done = loop(self.table, 0)
         while done < len(times):
@@ -42,15 +43,21 @@ class GrowingTable:
             done = loop(self.table, done)
 
     def _make_room(self, now: float, claims: int) -> None:
+        """Moves the unexpired records to a new table, which has room for `claims` more keys."""
         old = self.table.records
         live = int(np.count_nonzero(old["expiry"] > now))
-        size = 1 << max(3 * (live + claims), 2047).bit_length()
+        size = _power_of_two_above(max(3 * (live + claims), 2047))
         self.table = Table(np.zeros(size, old.dtype), np.array([live]))
         _move_live(old, self.table.records, now)
 
 
+def _power_of_two_above(number: int) -> int:
+    return 1 << number.bit_length()
+
+
 @inline
 def _index_of(records: Array, key: Any) -> Any:
+    """Returns the place that holds the key, or else the free place where it would go."""
     mask = np.uint64(len(records) - 1)
     index = key & mask
     while records[index]["key"] != key and records[index]["key"] != 0:
