@@ -5,11 +5,13 @@ import numpy as np
 from cachecast.core.arrays import Array, Floats, Ints
 from cachecast.core.compiled import kernel
 
+# A draw picks a cell at random. It gives the cell's own member with the chance `keep`, and
+# otherwise the member `other`.
 _CELL = np.dtype([("keep", "f4"), ("other", "i4")])
 
 
 def table(shares: Floats) -> Array:
-    """Returns the cells for drawing by these shares, which must not rise."""
+    """Returns the cells for drawing by these shares, which must be sorted from the largest."""
     cells = np.zeros(len(shares), _CELL)
     _fill(cells, shares * len(shares))
     return cells
@@ -24,7 +26,8 @@ def draw(cells: Array, uniform: Floats) -> Ints:
 
 @kernel
 def _fill(cells: Array, heights: Floats) -> None:
-    # The tallest cell tops up the shortest. Once short itself, it is topped up by the next.
+    """Fills in the cells, and uses up `heights`, which are the shares scaled to a mean of 1."""
+    # The tallest cell tops the shortest up to 1. Once short itself, it is topped up by the next.
     tall, short = 0, len(cells) - 1
     while tall < short:
         if heights[tall] < 1:
@@ -40,6 +43,7 @@ def _fill(cells: Array, heights: Floats) -> None:
 
 @kernel
 def _pick(cells: Array, uniform: Floats, members: Ints) -> None:
+    """Fills in `members`. A number's whole part picks the cell, and its fraction the member."""
     for i in range(len(uniform)):
         spot = uniform[i] * len(cells)
         index = int(spot)

@@ -48,7 +48,7 @@ class Traffic(Settings):
 
     @property
     def thread(self) -> Dialogue | None:
-        """Returns its turns, tools and sub-agents, if its requests come in conversations."""
+        """Returns the settings of its conversations, or None if its requests stand alone."""
         return None
 
     @property
@@ -78,7 +78,7 @@ class Traffic(Settings):
         return self
 
     def delayed(self, seconds: float) -> "Traffic":
-        """Returns it with all its times so much later. Only traffic with a `start` is asked."""
+        """Returns a copy whose times are so much later. Only traffic with a `start` needs it."""
         raise NotImplementedError
 
     @property
@@ -92,7 +92,10 @@ class Traffic(Settings):
         return 0
 
     def memory(self, context: Context) -> float:
-        """Returns the seconds after which arrivals no longer depend on earlier ones."""
+        """Returns the seconds after which arrivals no longer depend on earlier ones.
+
+        A run can be cut into nearly independent slices only if those are far longer than this.
+        """
         return 0
 
     def method(self, context: Context) -> Method:
@@ -100,7 +103,7 @@ class Traffic(Settings):
         return Method.ARRIVALS_IN_BATCHES
 
     def other_steps(self, context: Context) -> float:
-        """Returns how many small steps a replication takes besides its requests."""
+        """Returns the effort of a replication besides its requests, as a number of small steps."""
         return 0
 
 
@@ -112,7 +115,10 @@ class OpenTraffic(Traffic):
         raise NotImplementedError
 
     def times_within(self, port: Port) -> Iterator[Floats]:
-        """Yields the batches of times, as far as the duration goes."""
+        """Yields the batches of times, as far as the duration goes.
+
+        If the duration cuts off traffic that would have ended by itself, it sets `port.was_cut`.
+        """
         for times in self.times(port):
             count = int(np.searchsorted(times, port.context.until - INSTANT))
             if count:
@@ -122,14 +128,17 @@ class OpenTraffic(Traffic):
                 return
 
     def batches(self, port: Port) -> Iterator[Requests]:
-        """Yields the requests at those times."""
+        """Yields the requests within the duration, a batch at a time."""
         for times in self.times_within(port):
             requests = port.requests(len(times))
             requests.time = times.astype(np.float64, copy=False)
             yield requests
 
     def process(self, port: Port) -> Process:
-        """Hands over each batch when the clock reaches its first request."""
+        """Hands over each batch when the clock reaches its first request.
+
+        It ends with the duration or, for traffic that ends by itself, with the last reply.
+        """
         end = port.context.until
         if self.ends_by_itself:
             end = 0.0
@@ -142,12 +151,20 @@ class OpenTraffic(Traffic):
 
 
 def batch_size(expected: float, cv: float = 1) -> int:
-    """Returns a size that is nearly always enough for a short run, and no more than a batch."""
-    return int(min(expected + 4 * cv * math.sqrt(expected) + 16, ports.BATCH))
+    """Returns how many requests to draw at a time, if a run has `expected` of them on average.
+
+    That is nearly always enough for all of a short run, and at most a full batch. `cv` is the
+    coefficient of variation of the gaps between requests.
+    """
+    standard_deviation = cv * math.sqrt(expected)
+    return int(min(expected + 4 * standard_deviation + 16, ports.BATCH))
 
 
 def running_sums(batches: Iterator[Floats], scale: float = 1.0) -> Iterator[Floats]:
-    """Turns gaps into times, in place. The sums do not depend on where the batches end."""
+    """Yields each batch of gaps, times `scale`, as running sums. It overwrites the batches.
+
+    The sums go on from batch to batch, and do not depend on where the batches end.
+    """
     from cachecast.traffic.arrivals.sums import add_up
 
     last = 0.0

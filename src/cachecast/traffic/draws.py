@@ -44,7 +44,7 @@ class Draws:
         return members
 
     def models(self, size: int) -> Ints:
-        """Returns so many choices among the workload's models."""
+        """Returns so many indexes of the workload's models, drawn by their shares."""
         shares = self.context.model_shares
         needed = max(map(draws_needed_for, shares))
         uniform = self.streams.uniform(self.stream_name("model"), size, needed)

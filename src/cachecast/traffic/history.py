@@ -28,6 +28,7 @@ class Trim(Settings):
 
     @model_validator(mode="after")
     def _one_measure(self) -> Self:
+        """Requires a limit in turns or one in tokens, and refuses a mix of their keys."""
         by_turns = bool(self.model_fields_set & {"keep", "drop"})
         by_tokens = bool(self.model_fields_set & {"at", "to"})
         if not (self.keep or self.at) or by_turns == by_tokens:
@@ -49,7 +50,8 @@ class Compact(Settings):
 
     @model_validator(mode="after")
     def _shrinks(self) -> Self:
-        if not (self.summary or 0) <= self.to < min(self.at, self.cold_at or self.at):
+        lowest_threshold = min(self.at, self.cold_at or self.at)
+        if not (self.summary or 0) <= self.to < lowest_threshold:
             raise InputError("must be at least `summary`, and less than `at` and `cold_at`", "to")
         return self
 
@@ -62,8 +64,9 @@ class Breakpoints(Settings):
     strides: Annotated[Count, POSITIVE, at_most(4)] | None = None
 
     @model_validator(mode="after")
-    def _somewhere(self) -> Self:
-        if not self.stride and (self.strides or not self.last):
+    def _stride_if_needed(self) -> Self:
+        needs_stride = self.strides or not self.last
+        if needs_stride and not self.stride:
             raise InputError("needs a stride, like {stride: 8}")
         return self
 

@@ -18,7 +18,10 @@ Process = Generator[simpy.Event, Any, None]
 
 
 class Port(Draws):
-    """A source hands over each request by the time the clock passes it, and often well before."""
+    """Takes one source's requests, and holds them until the engine serves them.
+
+    A source hands over each request by the time the clock passes it, and often well before.
+    """
 
     def __init__(
         self, env: simpy.Environment, streams: Streams, context: Context, serve: Callable[..., None]
@@ -40,7 +43,7 @@ class Port(Draws):
         self._conversations = 0
 
     def number_conversations(self, count: int) -> int:
-        """Returns the first of so many new numbers for conversations."""
+        """Reserves `count` consecutive numbers for new conversations, and returns the first."""
         self._conversations += count
         return self._conversations - count
 
@@ -53,7 +56,11 @@ class Port(Draws):
         return self.env.timeout(max(time - self.env.now, 0))
 
     def prefill_wait(self, ticket: int) -> float:
-        """Returns how much longer the request with this ticket takes, for what it did not read."""
+        """Returns the seconds of prefill that the request with this ticket adds to its reply.
+
+        They depend on what the cache served, so it has all requests up to now served if need be.
+        Each ticket is answered once.
+        """
         if ticket not in self.prefill_waits:
             self.serve(self.env.now + INSTANT / 2)
         return self.prefill_waits.pop(ticket, 0.0)
@@ -64,16 +71,23 @@ class Port(Draws):
             self._waiting.append(requests)
 
     def catch_up(self, time: float) -> Process:
-        """Waits until then, and has everything earlier served, so that little piles up."""
+        """Waits until `time` and has everything earlier served, so that little piles up.
+
+        It does nothing if no request is waiting, or if that time has come already.
+        """
         if self._waiting and time > self.env.now:
             yield self.wait_until(time)
             self.serve()
 
     def drain(self) -> Process:
-        """Has a large backlog served a batch at a time. A small one, or its rest, waits."""
+        """Has the waiting requests served a batch at a time, to keep each batch small.
+
+        It does nothing unless more than two batches wait, and it leaves the last batch waiting.
+        """
         if sum(requests.size for requests in self._waiting) > 2 * BATCH:
             self._waiting = [Requests.joined(self._waiting).in_time_order()]
-            for time in self._waiting[0].time[BATCH::BATCH].tolist():
+            batch_starts = self._waiting[0].time[BATCH::BATCH].tolist()
+            for time in batch_starts:
                 yield from self.catch_up(time)
 
     def take_due(self, before: float) -> Requests | None:
@@ -88,7 +102,7 @@ class Port(Draws):
             if count:
                 due.append(requests.take(slice(count)))
                 requests = requests.take(slice(count, None))
-            # A few stragglers would otherwise keep all of their batch in memory.
+            # Small remainders are copied together, as a slice keeps all of its batch in memory.
             if later and later[-1].size + requests.size < BATCH // 4:
                 requests = Requests.joined([later.pop(), requests]).in_time_order()
             later.append(requests)

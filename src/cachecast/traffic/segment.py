@@ -61,14 +61,15 @@ class Segment(Settings):
 
     @model_validator(mode="after")
     def _history_or_not(self) -> Self:
-        given = self.model_fields_set
-        if not given & {"tokens", "adds"}:
+        """Requires the keys of a plain segment or those of a history, and refuses a mix."""
+        stated_keys = self.model_fields_set
+        if not stated_keys & {"tokens", "adds"}:
             raise InputError("needs the key 'tokens', or 'adds' for a history")
-        if self.adds and given & _NOT_FOR_HISTORIES:
-            key = min(given & _NOT_FOR_HISTORIES)
+        if self.adds and stated_keys & _NOT_FOR_HISTORIES:
+            key = min(stated_keys & _NOT_FOR_HISTORIES)
             raise InputError("does not go with `adds`; put it in a segment of its own", key)
-        if not self.adds and given & _ONLY_FOR_HISTORIES:
-            key = min(given & _ONLY_FOR_HISTORIES)
+        if not self.adds and stated_keys & _ONLY_FOR_HISTORIES:
+            key = min(stated_keys & _ONLY_FOR_HISTORIES)
             raise InputError("is for a history: a segment with `adds` in place of `tokens`", key)
         if self.trim and self.compact:
             raise InputError("give trim or compact, not both")
@@ -90,6 +91,7 @@ def history_at(prompt: list[Segment]) -> int | None:
 
 
 def _well_formed(prompt: list[Segment]) -> list[Segment]:
+    """Returns the prompt, or raises InputError if a name repeats or it has two histories."""
     for index, segment in enumerate(prompt):
         if any(other.name == segment.name for other in prompt[:index]):
             raise InputError("an earlier segment has this name; rename one", index)

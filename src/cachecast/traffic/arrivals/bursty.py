@@ -36,6 +36,7 @@ class Bursty(OpenTraffic):
         return running_sums(self._gaps(port))
 
     def _gaps(self, port: Port) -> Iterator[Floats]:
+        """Yields batches of gaps without end. The very first gap is from time 0 to a request."""
         rng = port.rng("arrivals")
         shape = self.cv**-2
         scale = self.cv**2 / self.rate

@@ -1,4 +1,7 @@
-"""Poisson arrivals whose rate moves through states in turn, each for an exponential time."""
+"""Poisson arrivals whose rate moves through states in turn, each for an exponential time.
+
+A stay is one such time in one state. The load at a time is the number of arrivals expected by then.
+"""
 
 from collections.abc import Iterator
 from itertools import repeat
@@ -43,7 +46,7 @@ class Mmpp(OpenTraffic):
         """Returns the mean time that one stay in every state takes."""
         return sum(state.lasts for state in self.states)
 
-    def _stays(self, context: Context) -> float:
+    def _expected_stays(self, context: Context) -> float:
         return context.until / self.cycle * len(self.states)
 
     def memory(self, context: Context) -> float:
@@ -52,39 +55,46 @@ class Mmpp(OpenTraffic):
 
     def other_steps(self, context: Context) -> float:
         """Returns the number of changes of state."""
-        return self._stays(context)
+        return self._expected_stays(context)
 
     def expected_requests(self, context: Context) -> float:
         """Returns the mean rate times the duration, unless the states change too often."""
-        if self._stays(context) > _MOST_STAYS:
+        if self._expected_stays(context) > _MOST_STAYS:
             raise InputError(
                 f"would change over {_MOST_STAYS:,} times; let them last longer", "states"
             )
         return sum(state.rate * state.lasts for state in self.states) / self.cycle * context.until
 
     def times(self, port: Port) -> Iterator[Floats]:
-        """Yields arrivals at a rate of 1, stretched over the stays."""
+        """Yields the times of arrivals.
+
+        Each is drawn as a load, on which scale arrivals have a steady rate of 1, and is then turned
+        into the time at which that load is reached.
+        """
         size = batch_size(self.expected_requests(port.context))
         batches = running_sums(map(port.rng("arrivals").standard_exponential, repeat(size)))
-        units = next(batches)
-        for clock, load in self._stretches(port):
-            while units[0] < load[-1]:
-                count = int(np.searchsorted(units, load[-1]))
-                yield np.interp(units[:count], load, clock)
-                units = units[count:]
-                if not len(units):
-                    units = next(batches)
+        arrivals = next(batches)
+        for clock, load in self._stay_batches(port):
+            while arrivals[0] < load[-1]:
+                count = int(np.searchsorted(arrivals, load[-1]))
+                yield np.interp(arrivals[:count], load, clock)
+                arrivals = arrivals[count:]
+                if not len(arrivals):
+                    arrivals = next(batches)
 
-    def _stretches(self, port: Port) -> Iterator[tuple[Floats, Floats]]:
-        """Yields some stays at a time: when each ends, and the arrivals expected by then."""
+    def _stay_batches(self, port: Port) -> Iterator[tuple[Floats, Floats]]:
+        """Yields the stays in batches, as the time and the load at each change of state.
+
+        Each batch begins with the point at which the one before it ended.
+        """
         rng = port.rng("states")
         rates, lasts = np.array([(state.rate, state.lasts) for state in self.states]).T
-        # A state is met at the start, or once in each cycle.
-        rarest_met = (lasts.min() + port.context.until) / self.cycle
-        port.streams.count_draws(port.stream_name("states"), rarest_met, _STAYS_NEEDED)
+        # How often a run meets the shortest state: perhaps at the start, and once in each cycle.
+        rarest_stays = (lasts.min() + port.context.until) / self.cycle
+        port.streams.count_draws(port.stream_name("states"), rarest_stays, _STAYS_NEEDED)
         # The first state is met in proportion to its length, which keeps the mean rate exact.
         first = int(np.searchsorted(lasts.cumsum(), rng.random() * self.cycle))
-        stays_at_a_time = int(min(self._stays(port.context) * 1.2 + 8, 8192))
+        stays_at_a_time = int(min(self._expected_stays(port.context) * 1.2 + 8, 8192))
         cycles = stays_at_a_time // len(rates) + 1
         order = (first + np.arange(cycles * len(rates))) % len(rates)
         clock, load = np.zeros(1), np.zeros(1)

@@ -19,16 +19,16 @@ BUSINESS_HOURS = [float(day < 5 and 9 <= hour < 17) for day in range(7) for hour
 
 
 def _profile(value: Any) -> list[float]:
-    """Returns a weight for each hour of a day or of a week."""
+    """Returns a weight for each hour of a day or of a week, from what the user wrote."""
     if quantities.word(value) in ("business_hours", "business"):
         return BUSINESS_HOURS
     if not isinstance(value, list) or len(value) not in (7, 24, 168):
-        given = shown(value)
+        got = shown(value)
         if isinstance(value, list):
-            given = f"{len(value)} weights"
+            got = f"{len(value)} weights"
         raise InputError(
             "use business_hours, or a list of weights: 24 for the hours of a day, 7 for the days "
-            f"of a week or 168 for its hours, from Monday (got {given})"
+            f"of a week or 168 for its hours, from Monday (got {got})"
         )
     weights = [quantities.number(weight) for weight in value]
     if not 1e-9 < max(weights) < 1e15:
@@ -38,27 +38,34 @@ def _profile(value: Any) -> list[float]:
     return weights
 
 
-class _Hours:
-    """A clock that runs at the profile's weight, on which arrivals have a steady rate."""
+class _WeightedClock:
+    """A clock that runs fast in busy hours and slowly in quiet ones, by the profile's weights.
+
+    On it, arrivals have a steady rate. It shows 0 at time 0, and keeps real time on average.
+    """
 
     def __init__(self, weights: list[float], context: Context) -> None:
         self.period = len(weights) * HOUR
         self._weights = np.array(weights) / np.mean(weights)
         self._edges = np.concatenate([[0], np.cumsum(self._weights) * HOUR])
+        """The weighted seconds from the profile's start to each full hour."""
         self._offset = context.since_monday % self.period
-        self._origin = self._since_midnight(self._offset)
+        """The real seconds from the profile's start to time 0."""
+        self._origin = self._since_profile_start(self._offset)
+        """The weighted seconds from the profile's start to time 0."""
 
-    def _since_midnight(self, time: float) -> float:
+    def _since_profile_start(self, time: float) -> float:
+        """Returns the weighted seconds in the first `time` real seconds of the repeated profile."""
         periods, rest = divmod(time, self.period)
         within = np.interp(rest / HOUR, np.arange(len(self._edges)), self._edges)
         return float(periods * self._edges[-1] + within)
 
     def weighted(self, time: float) -> float:
         """Returns what this clock shows at a real time."""
-        return self._since_midnight(self._offset + time) - self._origin
+        return self._since_profile_start(self._offset + time) - self._origin
 
     def real(self, weighted: Floats) -> Floats:
-        """Returns the real times at which this clock shows those."""
+        """Returns the real times at which this clock shows these weighted times."""
         periods, rest = np.divmod(weighted + self._origin, self._edges[-1])
         hour = np.searchsorted(self._edges, rest, "right") - 1
         within = hour * HOUR + (rest - self._edges[hour]) / self._weights[hour]
@@ -83,7 +90,7 @@ class Poisson(OpenTraffic):
         """Returns the rate times the duration, weighted if that is only part of a profile."""
         if self.profile is None or context.until >= len(self.profile) * HOUR:
             return self.rate * context.until
-        return self.rate * _Hours(self.profile, context).weighted(context.until)
+        return self.rate * _WeightedClock(self.profile, context).weighted(context.until)
 
     @property
     def season(self) -> float:
@@ -100,9 +107,9 @@ class Poisson(OpenTraffic):
         gaps = map(port.rng("arrivals").standard_exponential, repeat(batch_size(expected)))
         if self.profile is None:
             return running_sums(gaps, 1 / self.rate)
-        # The mean holds over the whole run, though 30 days are not a whole number of weeks.
-        hours = _Hours(self.profile, port.context)
+        clock = _WeightedClock(self.profile, port.context)
         mean_gap = 1 / self.rate
         if expected:
-            mean_gap = hours.weighted(port.context.until) / expected
-        return map(hours.real, running_sums(gaps, mean_gap))
+            # This makes the mean rate hold even over 30 days, which are no whole number of weeks.
+            mean_gap = clock.weighted(port.context.until) / expected
+        return map(clock.real, running_sums(gaps, mean_gap))

@@ -46,10 +46,10 @@ class Trace(OpenTraffic):
         (path,) = self.files(folder)
         with reading(path):
             status = path.stat()
+        # What was read is remembered, and is read again only if this has changed.
         version = status.st_ino, status.st_mtime_ns, status.st_size
-        seconds, start = read_arrivals(
-            path, self.column, Spelling(self.unit, self.dates, "traffic."), version
-        )
+        spelling = Spelling(self.unit, self.dates, prefix="traffic.")
+        seconds, start = read_arrivals(path, self.column, spelling, version)
         return Arrivals(seconds=seconds, first=start)
 
 

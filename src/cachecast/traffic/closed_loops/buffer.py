@@ -15,12 +15,19 @@ _WORKER_BITS = 20
 
 
 def ticket(worker: Any, run: Any = 0) -> Any:
-    """Returns the ticket of the one request that a worker has in flight."""
+    """Returns the ticket of the one request that a worker has in flight, for numbers or arrays.
+
+    A ticket is a number above 0, by which a sender asks the port how long its prefill took.
+    """
     return 1 + worker + (run << _WORKER_BITS)
 
 
 class RequestBuffer:
-    """For each request, a worker takes one of `draws` and adds a row to `sent`."""
+    """Draws requests ahead for workers, and hands those that they have sent to the port.
+
+    For each request, a worker takes one of `draws` and adds a row to `sent`. The rows are matched
+    to the drawn requests by their order.
+    """
 
     def __init__(self, port: Port, pause: Distribution, expected: float, in_suite: bool) -> None:
         self._port = port
@@ -31,18 +38,21 @@ class RequestBuffer:
         self.sent: list[float] = []
         """Row after row: the time and the worker, and in a suite the case and the run."""
         self.draws: Iterator[tuple[float, float]] = chain.from_iterable(self._batches())
-        """For each request: its pause, and that pause and its reply together."""
+        """For each request, the seconds of its pause and of its cycle: the pause plus the reply."""
         port.collect = self._hand_over
 
     def _batches(self) -> Iterator[Iterator[tuple[float, float]]]:
+        """Yields the `draws` of one batch of requests after another, without end."""
         while True:
             pauses = self._port.draw(self._pause, "pause", self._size)
             cycles = pauses + self._port.context.reply_seconds(self._drawn)
             yield zip(pauses.tolist(), cycles.tolist(), strict=True)
+            # Serving collects what was sent, which must happen before `_drawn` is replaced.
             self._port.serve()
             self._drawn = self._port.requests(self._size)
 
     def _hand_over(self) -> None:
+        """Empties `sent` into the next drawn requests, and hands over those within the duration."""
         if not self.sent:
             return
         rows = np.array(self.sent, np.float64).reshape(-1, 4 if self._in_suite else 2)

@@ -54,7 +54,7 @@ class CiSuite(Traffic, Dialogue):
 
     @property
     def thread(self) -> Dialogue | None:
-        """Returns the suite itself, once it says anything of a case's calls."""
+        """Returns the suite itself if cases are conversations, as any key for those makes them."""
         if self.model_fields_set & {"calls", *Dialogue.model_fields}:
             return self
         return None
@@ -94,8 +94,8 @@ class CiSuite(Traffic, Dialogue):
         return self.expected_conversations(context) * self.mean_calls
 
     def process(self, port: Port) -> Process:
-        """Starts each run in its turn."""
-        work = self._work(port)
+        """Starts each run `run_gap` after the one before it began, or else when that has ended."""
+        work = self._worker_process(port)
         runs = port.draw(self.runs, "runs", 1)[0]
         for run in range(runs):
             if port.is_over(port.env.now):
@@ -108,22 +108,25 @@ class CiSuite(Traffic, Dialogue):
                 yield port.env.timeout(float(port.draw(self.run_gap, "run_gap", 1)[0]))
 
     def _run(self, port: Port, work: _Work, run: int) -> Process:
+        """Plays one run, whose workers share a queue of cases, and ends when they all have."""
         count = port.draw(self.cases, "cases", 1)[0]
         workers = min(port.draw(self.workers, "workers", 1)[0], count)
         cases = iter(range(count))
-        if self.prime:
+        if self.prime:  # the first case goes alone, to warm the cache for the others
             yield from work(0, islice(cases, 1), run)
         yield port.env.all_of(
             port.env.process(work(worker, cases, run)) for worker in range(workers)
         )
 
-    def _work(self, port: Port) -> _Work:
+    def _worker_process(self, port: Port) -> _Work:
+        """Returns the function that makes a worker's process, for this suite's kind of case."""
         if self.thread:
-            return self._conversing(port)
+            return self._conversing_process(port)
         expected = self.expected_conversations(port.context)
         return partial(_send_cases, port, RequestBuffer(port, self.setup, expected, in_suite=True))
 
-    def _conversing(self, port: Port) -> _Work:
+    def _conversing_process(self, port: Port) -> _Work:
+        """Returns the function that makes a worker's process, where each case is a conversation."""
         from cachecast.traffic.conversations.player import Player, SuitePlace
 
         player = Player(port, self.concurrency)
@@ -145,7 +148,8 @@ class CiSuite(Traffic, Dialogue):
         from cachecast.traffic.conversations.script import write_script
 
         expected = self.expected_conversations(port.context)
-        size = max(int(min(expected, ports.BATCH / self.mean_calls_in_all)), 1)
+        cases_in_a_batch = ports.BATCH / self.mean_calls_in_all
+        size = max(int(min(expected, cases_in_a_batch)), 1)
         while True:
             script = Playable(write_script(port, self, port.members(size)))
             for conversation, setup in enumerate(port.draw(self.setup, "pause", size).tolist()):
@@ -155,6 +159,7 @@ class CiSuite(Traffic, Dialogue):
 def _send_cases(
     port: Port, buffer: RequestBuffer, worker: int, cases: Iterator[int], run: int
 ) -> Process:
+    """Has one worker take cases from the shared queue, and send a single request for each."""
     # This loop runs for every request, so all that it needs is in local names.
     timeout = port.env.timeout
     sent = buffer.sent

@@ -37,7 +37,7 @@ class Workers(Traffic):
         return {"worker": most_workers(self.count, "count")}
 
     def expected_requests(self, context: Context) -> float:
-        """Returns the requests that fit in the duration, unless they take no time at all."""
+        """Returns the requests that fit in the duration. Raises InputError if they take no time."""
         cycle = self.think.mean + context.mean_reply
         if cycle < INSTANT:
             raise InputError(
@@ -56,6 +56,7 @@ class Workers(Traffic):
 
 
 def _work(port: Port, buffer: RequestBuffer, worker: int) -> Process:
+    """Has one worker send, wait for the reply and think, over and over until the duration ends."""
     # This loop runs for every request, so all that it needs is in local names.
     timeout = port.env.timeout
     sent = buffer.sent

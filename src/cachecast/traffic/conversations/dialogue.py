@@ -57,9 +57,10 @@ class Thread(Settings):
     @property
     def mean_calls(self) -> float:
         """Returns the mean number of its own calls, without its sub-agents'."""
-        alone = math.prod(1 - child.chance for child in self.children.values())
+        chance_of_no_subagent = math.prod(1 - child.chance for child in self.children.values())
         # A turn that starts any sub-agent makes one more call, to read their replies.
-        return self.turn_count.mean * (2 - alone + self.mean_steps)
+        calls_besides_tool_steps = 2 - chance_of_no_subagent
+        return self.turn_count.mean * (calls_besides_tool_steps + self.mean_steps)
 
     @property
     def mean_steps(self) -> float:
@@ -90,7 +91,9 @@ class Thread(Settings):
         counts = [self.turn_count, *(child.count for child in self.children.values())]
         if self.tools:
             counts.append(self.tools.steps)
-        if max(self.mean_calls_in_all * 5, *(count.bounds[1] for count in counts)) > MOST_CALLS:
+        largest_count = max(count.bounds[1] for count in counts)
+        calls_of_a_long_one = self.mean_calls_in_all * 5
+        if max(calls_of_a_long_one, largest_count) > MOST_CALLS:
             raise InputError(f"one conversation could pass the limit of {MOST_CALLS:,} requests")
         for child in self.children.values():
             child.check_size()

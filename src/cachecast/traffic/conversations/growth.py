@@ -46,12 +46,16 @@ class _Limits(NamedTuple):
 
 
 def grow(calls: Calls, history: History, token_scale: float) -> Array:
-    """Returns a row for each call, and for each call that is inserted to write a summary."""
+    """Returns the state of the history at each call, in the columns from INDEX to IS_SUMMARY.
+
+    There is a row for each call, and for each call that is inserted to write a summary.
+    """
     most_rows = len(calls.added)
     if history.compact:
-        most_rows *= 2
+        most_rows *= 2  # at worst, a summary comes before every call
     grown = np.zeros((most_rows, _WIDTH), np.int32)
-    count = _grow(calls, _limits(history, token_scale), np.empty_like(calls.added), grown)
+    sizes = np.empty_like(calls.added)
+    count = _grow(calls, _limits(history, token_scale), sizes, grown)
     return grown[:count]
 
 
@@ -60,8 +64,11 @@ def calls_that_matter(grown: Array, history: History) -> Array:
 
     Those are the ones with a breakpoint and the one just before. Anything older was last used no
     later than that one, so it cannot be alive on the same machine when that one is not.
+
+    The result is indexed by call, then by listed call, and then by column up to REPLY.
     """
     index = grown[:, INDEX]
+    # How many calls back each listed call lies: first the latest ones, and then those on strides.
     distances = [np.full_like(index, back) for back in range(max(history.last, 2))]
     if history.stride:
         since_stride = index % history.stride
@@ -74,6 +81,8 @@ def calls_that_matter(grown: Array, history: History) -> Array:
 
 
 def _limits(history: History, token_scale: float) -> _Limits:
+    """Returns the history's limits in the model's tokens. Those that it lacks are `_NEVER`."""
+
     def scaled(tokens: int | None, otherwise: int) -> int:
         if tokens is None:
             tokens = otherwise
@@ -98,7 +107,11 @@ def _limits(history: History, token_scale: float) -> _Limits:
 
 @kernel
 def _grow(calls: Calls, limits: _Limits, sizes: Ints, grown: Array) -> int:
-    """`sizes` is room for what each call adds, with the reply before it. Returns the rows used."""
+    """Fills `grown` with the rows that `grow` returns, and returns how many there are.
+
+    `sizes` is scratch space for the tokens that each call adds, with the reply before it. `oldest`
+    is the row of the oldest call that trimming has left in the history.
+    """
     out = 0
     for conversation in range(len(calls.bounds) - 1):
         first = oldest = calls.bounds[conversation]
@@ -106,6 +119,7 @@ def _grow(calls: Calls, limits: _Limits, sizes: Ints, grown: Array) -> int:
         for row in range(first, calls.bounds[conversation + 1]):
             kept = 0
             if row > first and _needs_summary(calls, limits, row, tokens + reply):
+                # An extra call writes the summary, and the history starts again from that.
                 _write(grown[out], index, tokens + reply, blocks + BLOCKS_PER_CALL, epoch)
                 grown[out, REPLY], grown[out, IS_SUMMARY] = limits.summary, 1
                 out += 1
@@ -116,6 +130,7 @@ def _grow(calls: Calls, limits: _Limits, sizes: Ints, grown: Array) -> int:
             tokens += sizes[row]
             blocks += calls.blocks[row]
             if row > oldest and _needs_trim(limits, row - oldest + 1, tokens):
+                # The oldest calls are dropped, but never the present one.
                 while oldest < row and not _is_trimmed(limits, row - oldest + 1, tokens):
                     tokens -= sizes[oldest]
                     blocks -= calls.blocks[oldest]
@@ -132,6 +147,10 @@ def _grow(calls: Calls, limits: _Limits, sizes: Ints, grown: Array) -> int:
 
 @inline
 def _needs_summary(calls: Calls, limits: _Limits, row: int, so_far: int) -> bool:
+    """Returns whether this call would take a history of `so_far` tokens past its threshold.
+
+    A history that a summary would not shorten needs none.
+    """
     threshold = limits.compact_at
     if calls.is_cold[row]:
         threshold = limits.cold_at
@@ -145,6 +164,7 @@ def _needs_trim(limits: _Limits, calls: int, tokens: int) -> bool:
 
 @inline
 def _is_trimmed(limits: _Limits, calls: int, tokens: int) -> bool:
+    """Returns whether a history of this size is as short as a trim is to leave it."""
     return calls <= limits.keep_calls and tokens <= limits.keep_tokens
 
 

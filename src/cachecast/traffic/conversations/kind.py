@@ -27,6 +27,7 @@ from cachecast.traffic.port import Port, Process
 _MOST_WAITING = 10_000_000
 # Over so many seconds, any profile has averaged out.
 _A_LONG_TIME = 1e6
+_UNLIMITED = 1 << 62
 
 
 class Conversations(Traffic, Dialogue):
@@ -118,7 +119,7 @@ class Conversations(Traffic, Dialogue):
         return Method.CONVERSATIONS_IN_BATCHES
 
     def memory(self, context: Context) -> float:
-        """Returns infinity: conversations run on past the end, so no two slices are alike."""
+        """Returns infinity: conversations run past the end, so a run cannot be cut into slices."""
         return math.inf
 
     def expected_conversations(self, context: Context) -> float:
@@ -131,7 +132,10 @@ class Conversations(Traffic, Dialogue):
         return expected
 
     def expected_requests(self, context: Context) -> float:
-        """Returns the calls of all conversations, unless too many would be under way at once."""
+        """Returns the mean calls of all conversations, without those of their sub-agents.
+
+        Raises InputError if too many would be under way at once.
+        """
         if self._waiting_calls(context) > _MOST_WAITING:
             raise InputError(
                 f"the conversations under way at one time would hold over {_MOST_WAITING:,} "
@@ -140,21 +144,26 @@ class Conversations(Traffic, Dialogue):
         return self.expected_conversations(context) * self.mean_calls
 
     def _waiting_calls(self, context: Context) -> float:
-        """Returns how many calls are drawn and not yet sent, at any one time."""
-        under_way = self.expected_conversations(context)
+        """Returns roughly how many calls are drawn and not yet sent, at any one time."""
+        under_way = self.expected_conversations(context)  # if they all begin at time 0
         if self._beginnings and self._beginnings.ends_by_itself:
-            under_way = 1
+            under_way = 1  # a trace has no rate to tell the overlap from
         elif self._beginnings:
             begun = self._beginnings.expected_requests(replace(context, until=_A_LONG_TIME))
-            under_way = min(under_way, begun / _A_LONG_TIME * self.mean_length(context) / 2)
+            rate = begun / _A_LONG_TIME
+            # Little's law, halved because each has sent half of its calls on average.
+            under_way = min(under_way, rate * self.mean_length(context) / 2)
         return under_way * self.mean_calls_in_all
 
     def _begin_times(self, port: Port) -> Iterator[Floats]:
-        """Yields when conversations begin, in pieces whose calls fill about a batch."""
-        # Larger pieces when many are under way keep the number of waiting pieces small.
-        calls = max(ports.BATCH, self._waiting_calls(port.context) / 16)
-        size = max(int(calls / self.mean_calls_in_all), 1)
-        left = 1 << 62
+        """Yields when conversations begin, in groups whose calls fill about a batch.
+
+        It stops at `count`, and sets `port.was_cut` if the beginnings run out before that.
+        """
+        # Larger groups when many are under way keep the number of waiting groups small.
+        calls_per_group = max(ports.BATCH, self._waiting_calls(port.context) / 16)
+        size = max(int(calls_per_group / self.mean_calls_in_all), 1)
+        left = _UNLIMITED
         if self.count:
             left = int(port.draw(self.count, "count", 1)[0])
         batches: Iterable[Floats]

@@ -100,13 +100,17 @@ class Player:
                 port.serve()
 
     def _await_subagents(self, script: Playable, row: int, place: SuitePlace) -> Process:
+        """Starts the sub-agents that this row's call waits for, and ends when they all have."""
         env = self._port.env
         started = [env.process(self.play(*child, place)) for child in script.awaited_by(row)]
         if started:
             yield env.all_of(started)
 
     def _connection(self) -> Any:
-        """Returns a context that holds a connection, and gives the event to wait for, if any."""
+        """Returns a context manager that holds one of the `concurrency` connections.
+
+        Entering it gives the event to wait for until one is free, or None if there is no limit.
+        """
         if self._connections:
             return self._connections.request()
         return nullcontext()

@@ -13,6 +13,7 @@ class _Schedule(NamedTuple):
     """A script's times, from each conversation's start."""
 
     offsets: Floats
+    """When each call is sent."""
     pauses: Floats
     """Before each call, with any wait for its sub-agents."""
     lengths: Floats
@@ -28,18 +29,23 @@ def send_on_time(script: Script, begins: Floats) -> float:
 
 
 def _send(script: Script, schedule: _Schedule, begins: Floats) -> None:
+    """Sets the times of the script's calls and of its sub-agents', and hands them all over."""
     requests = script.requests
     requests.time = np.repeat(begins, np.diff(script.bounds)) + schedule.offsets
     script.port.hand_over(requests.in_time_order())
-    for (child, parents), own in zip(script.subagents, schedule.subagents, strict=True):
-        _send(child, own, (requests.time - schedule.pauses)[parents])
+    for (child, parents), child_schedule in zip(script.subagents, schedule.subagents, strict=True):
+        # Sub-agents begin as the pause begins before the call that waits for them.
+        child_begins = (requests.time - schedule.pauses)[parents]
+        _send(child, child_schedule, child_begins)
 
 
 def _schedule(script: Script) -> _Schedule:
+    """Returns the times of the script's calls and of its sub-agents'."""
     pauses = script.pauses.copy()
     subagents = []
     for child, parents in script.subagents:
         subagents.append(_schedule(child))
+        # A call waits for the slowest of its sub-agents.
         np.maximum.at(pauses, parents, subagents[-1].lengths)
     offsets = np.empty(len(pauses))
     lengths = np.empty(len(script.bounds) - 1)
@@ -52,6 +58,7 @@ def _schedule(script: Script) -> _Schedule:
 def _add_up(
     bounds: Ints, pauses: Floats, replies: Floats, offsets: Floats, lengths: Floats
 ) -> None:
+    """Fills in `offsets` and `lengths`, by adding up each conversation's pauses and replies."""
     for conversation in range(len(lengths)):
         clock = 0.0
         for row in range(bounds[conversation], bounds[conversation + 1]):

@@ -18,7 +18,7 @@ class SubagentScripts(NamedTuple):
 
     script: "Script"
     parents: Ints
-    """For each, the row of the call that waits for it. They rise."""
+    """For each conversation, the row of the parent's call that waits for it, in rising order."""
 
 
 @dataclass
@@ -38,6 +38,7 @@ class _Turns(NamedTuple):
     """The turns of some conversations."""
 
     per_conversation: Ints
+    """How many turns each conversation has. All other fields have a value for each turn."""
     conversation: Ints
     calls: Ints
     """How many calls each turn has."""
@@ -49,7 +50,10 @@ class _Turns(NamedTuple):
 
 
 def write_script(port: Port, thread: Thread, members: Ints) -> Script:
-    """Draws a conversation for each row of `members`, which are its tenant and the like."""
+    """Returns a script with a new conversation for each row of `members`, and its sub-agents.
+
+    A row of `members` holds the conversation's member of each population, such as its tenant.
+    """
     turns = _draw_turns(port, thread, len(members))
     script = _draw_calls(port, thread, turns, members)
     # What each call adds to the history, besides the reply before it.
@@ -62,10 +66,12 @@ def write_script(port: Port, thread: Thread, members: Ints) -> Script:
     if thread.tools:
         _draw_tool_steps(script, thread.tools, turns, added, blocks)
     for name, counts in turns.spawned.items():
+        # A turn's second call waits for its sub-agents, and adds their last replies to the history.
         parents = np.repeat(turns.first_call + 1, counts)
         inherited = members[np.repeat(turns.conversation, counts)]
         child = write_script(port.subagents[name], thread.children[name], inherited)
-        np.add.at(added, parents, child.requests.output[child.bounds[1:] - 1])
+        last_replies = child.requests.output[child.bounds[1:] - 1]
+        np.add.at(added, parents, last_replies)
         script.subagents.append(SubagentScripts(child, parents))
     if history:
         _add_history(script, history, added, blocks)
@@ -73,6 +79,7 @@ def write_script(port: Port, thread: Thread, members: Ints) -> Script:
 
 
 def _draw_turns(port: Port, thread: Thread, conversations: int) -> _Turns:
+    """Returns the turns of so many conversations, with how many calls and sub-agents each has."""
     per_conversation = port.draw(thread.turn_count, "turns", conversations)
     count = int(per_conversation.sum())
     spawned = {name: _spawned(port, name, child, count) for name, child in thread.children.items()}
@@ -93,13 +100,18 @@ def _draw_turns(port: Port, thread: Thread, conversations: int) -> _Turns:
 
 
 def _spawned(port: Port, name: str, child: Subagent, turns: int) -> Ints:
+    """Returns how many sub-agents of this type each of so many turns starts."""
     counts = port.draw(child.count, f"subagents/{name}/count", turns)
-    if child.chance in (0, 1):
+    if child.chance in (0, 1):  # a needless draw would make the run count as random
         return counts * int(child.chance)
     return np.where(port.happens(child.chance, f"subagents/{name}", turns), counts, 0)
 
 
 def _draw_calls(port: Port, thread: Thread, turns: _Turns, members: Ints) -> Script:
+    """Returns a script of the turns' calls, still without tool steps, sub-agents or history.
+
+    Every call has its row and its reply already, but the only pauses are those between turns.
+    """
     conversation = np.repeat(turns.conversation, turns.calls)
     turn_number = positions(turns.per_conversation)
     bounds = np.append(turns.first_call[starts(turns.per_conversation)], len(conversation))
@@ -119,6 +131,7 @@ def _draw_calls(port: Port, thread: Thread, turns: _Turns, members: Ints) -> Scr
 
 
 def _draw_models(port: Port, turns: _Turns, bounds: Ints) -> Ints:
+    """Returns each call's model, which is drawn once for each turn, conversation or call."""
     match port.context.models_drawn_per:
         case "turn":
             return np.repeat(port.models(len(turns.calls)), turns.calls)
@@ -130,13 +143,19 @@ def _draw_models(port: Port, turns: _Turns, bounds: Ints) -> Ints:
 def _draw_tool_steps(
     script: Script, tools: Tools, turns: _Turns, added: Ints, blocks: Ints
 ) -> None:
+    """Draws the tool steps' pauses and replies into `script`, and fills in `added` and `blocks`.
+
+    A tool step is a call that sends a tool's result.
+    """
     port = script.port
     position = positions(turns.calls)
+    # The steps follow the turn's first call, and the call that reads its sub-agents if it has one.
     steps = np.flatnonzero(position > np.repeat(turns.delegates, turns.calls))
     script.pauses[steps] = port.draw(tools.gap, "gap", len(steps))
     added[steps] = port.tokens(tools.result, "result", len(steps))
     blocks[steps] = tools.blocks
     if tools.output_tokens:
+        # Every reply in a turn but the last calls a tool.
         calls_a_tool = np.flatnonzero(position < np.repeat(turns.calls - 1, turns.calls))
         outputs = port.tokens(tools.output_tokens, "tool_output", len(calls_a_tool))
         script.requests.output[calls_a_tool] = outputs
@@ -159,9 +178,14 @@ def _add_history(script: Script, history: History, added: Ints, blocks: Ints) ->
 
 
 def _insert_summaries(script: Script, summaries: Ints, outputs: Ints) -> None:
-    """`summaries` are their rows to be. Each is a copy of the call that it comes before."""
+    """Inserts into `script` the calls that write summaries, with replies of `outputs` tokens.
+
+    `summaries` are the rows that they will have once all are inserted. Each is a copy of the call
+    that it comes before, and takes over that call's pause.
+    """
     copies = np.ones(script.requests.size, np.int64)
-    copies[summaries - np.arange(len(summaries))] = 2
+    old_rows = summaries - np.arange(len(summaries))
+    copies[old_rows] = 2
     new_rows = np.append(0, copies.cumsum())
     script.requests = script.requests.take(owners(copies))
     script.requests.output[summaries] = outputs
