@@ -46,7 +46,10 @@ class Document:
     variant: str | None = None
 
     def origin(self, path: KeyPath) -> str:
-        """Returns where the value at `path`, or else the nearest around it, was written, or ""."""
+        """Returns where the value at `path` was written, like "chat.yaml:12".
+
+        If that is not known, it is the origin of the nearest value that holds this one, or else "".
+        """
         for size in range(len(path), -1, -1):
             if path[:size] in self.origins:
                 return self.origins[path[:size]]
@@ -82,7 +85,7 @@ class Document:
 
     @contextmanager
     def locating(self, *path: str | int) -> Iterator[None]:
-        """Gives their file and line to the errors raised within, about what is at `path`."""
+        """Adds the file and line to an InputError raised within. Its path is relative to `path`."""
         try:
             yield
         except LocatedError:
@@ -91,9 +94,9 @@ class Document:
             raise self.located(error.under(*path)) from None
 
     def changed(self, changes: Iterable[Change]) -> "Document":
-        """Returns a copy in which each change has replaced the value at its key, whole.
+        """Returns a copy in which each change has replaced the whole value at its key.
 
-        Another model drops the rules and prices that were given for the old one. Raises
+        A change of model drops the rules and prices that were given for the old one. Raises
         LocatedError if a key leads nowhere.
         """
         document = self
@@ -104,7 +107,8 @@ class Document:
 
     def _with_change(self, change: Change) -> "Document":
         data = self.data
-        if change.key == "model" and data.get("model") not in (None, change.value):
+        replaces_model = change.key == "model" and data.get("model") not in (None, change.value)
+        if replaces_model:
             data = _without_model_overrides(data)
         try:
             if change.key.count(".") > DEEPEST:
@@ -128,7 +132,8 @@ def _without_model_overrides(data: dict[str, Any]) -> dict[str, Any]:
     as_of = _child(data.get("prices"), "as_of")
     if as_of:
         return data | {"rules": None, "prices": {"as_of": as_of}}
-    # None drops the prices. An empty date stays in their place, for validation to refuse.
+    # Without a date, `as_of` is None, which drops the prices. A faulty date such as "" or 0 takes
+    # their place instead, so that validation refuses it.
     return data | {"rules": None, "prices": as_of}
 
 
@@ -144,7 +149,10 @@ def _child(node: Any, step: str | int) -> Any:
 
 
 def _replaced(node: Any, key: str, value: Any) -> tuple[Any, KeyPath]:
-    """Returns a copy of `node` with the value at the dotted `key` replaced, and the path to it."""
+    """Returns a copy of `node` with the value at the dotted `key` replaced, and the path to it.
+
+    A value of None removes the key. Missing mappings on the way are made.
+    """
     copy = _editable_copy(node)
     step, rest = _first_step(copy, key)
     child = value
@@ -176,9 +184,9 @@ def _first_step(node: list[Any] | dict[Any, Any], key: str) -> tuple[str | int, 
     A dict may be given a new key, but an item of a list must exist.
     """
     if isinstance(node, dict):
-        keys = {str(name): name for name in node}
-        name, rest = _split_key(key, keys)
-        return keys.get(name, name), rest
+        keys_by_text = {str(name): name for name in node}  # a key may be a number
+        name, rest = _split_key(key, keys_by_text)
+        return keys_by_text.get(name, name), rest
     by_name = _positions_by_name(node)
     positions = {str(index): index for index in range(len(node))} | by_name
     name, rest = _split_key(key, positions)
@@ -212,7 +220,7 @@ def path_of(data: Any, key: str) -> KeyPath:
 
     Raises InputError if no value could be put there.
     """
-    _, path = _replaced(data, key, value=0)
+    _, path = _replaced(data, key, value=0)  # any value will do, as the copy is dropped
     return path
 
 
@@ -231,26 +239,26 @@ def read_document(path: Path) -> Document:
     return Document(data, origins, file=path)
 
 
-def changes_from(overrides: Overrides | None, option: str | None = None) -> list[Change]:
-    """Returns the changes in a mapping, or in texts like KEY=VALUE whose values are YAML.
+def changes_from(overrides: Overrides | None) -> list[Change]:
+    """Returns the changes that the user asked for with the option `set`.
 
-    `option` is their origin, by default the user's name for the option `set`. Raises LocatedError
-    if a text cannot be read.
+    `overrides` maps dotted keys to values, or is one or more texts like KEY=VALUE whose values are
+    YAML. Raises LocatedError if a text cannot be read.
     """
-    if option is None:
-        option = wording.option("set")
+    option = wording.option("set")
     if isinstance(overrides, Mapping):
-        return [Change(str(key), value, option) for key, value in overrides.items()]
-    if isinstance(overrides, str):
+        return [Change(str(key), value, origin=option) for key, value in overrides.items()]
+    if isinstance(overrides, str):  # a single text, which must not be taken letter by letter
         return [_parse_change(overrides, option)]
     return [_parse_change(text, option) for text in overrides or []]
 
 
 def _parse_change(text: str, option: str) -> Change:
+    """Returns the change in a text like KEY=VALUE. Errors name `option` as their place."""
     key, _, value = (part.strip() for part in text.partition("="))
     if not key or not value:
         raise LocatedError(f"{option} {shown(text)}: write KEY=VALUE, like traffic.rate=12/h")
-    return Change(key, parse_value(value, f"{option} {key}"), option)
+    return Change(key, parse_value(value, origin=f"{option} {key}"), origin=option)
 
 
 def parse_value(text: str, origin: str) -> Any:

@@ -13,7 +13,7 @@ from cachecast.scenario.document import LARGEST_FILE, path_of
 
 
 class EditedYaml:
-    """A scenario as ruamel.yaml's own nodes."""
+    """A scenario as ruamel.yaml's own nodes, which hold their comments in `ca.items`."""
 
     def __init__(self, root: Any) -> None:
         self._root = root
@@ -40,13 +40,14 @@ class EditedYaml:
         if value is not None:
             parent[last] = _node(value)
         elif isinstance(parent, CommentedMap) and (last in parent.ca.items or parent.merge):
-            parent[last] = None  # deleting it would take its comment along
+            # Deleting the key would take its comment along, or uncover a value that << merges in.
+            parent[last] = None
         elif isinstance(parent, CommentedSeq) or last in parent:
             del parent[last]
 
     def reorder(self, key: str, names: list[str]) -> None:
         """Puts the segments of the prompt at a dotted key in this order, each with its comment."""
-        prompt = _own_child(*self._parent_of(key))
+        prompt = _editable_child(*self._parent_of(key))
         segments = {str(segment["name"]): segment for segment in prompt}
         comments = {name: prompt.ca.items.pop(index, None) for index, name in enumerate(segments)}
         for index, name in enumerate(names):
@@ -60,10 +61,14 @@ class EditedYaml:
         del variants[next(key for key in variants if str(key) == name)]
 
     def _parent_of(self, key: str) -> tuple[Any, str | int]:
+        """Returns the node that holds a dotted key's value, and the value's key or position in it.
+
+        Nodes on the way are made or copied as needed, so that the node is safe to change.
+        """
         *steps, last = path_of(self._root, key)
         node = self._root
         for step in steps:
-            node = _own_child(node, step)
+            node = _editable_child(node, step)
         return node, last
 
 
@@ -76,7 +81,11 @@ def _yaml() -> YAML:
 
 
 def _node(value: Any) -> Any:
-    """New values go on one line, as in the templates, but a prompt has a line per segment."""
+    """Returns plain data as ruamel.yaml's nodes.
+
+    They are written on one line, as in the templates. Only a list of mappings, such as a prompt,
+    has a line for each item.
+    """
     node: CommentedBase
     if isinstance(value, dict):
         node = CommentedMap({key: _node(item) for key, item in value.items()})
@@ -90,8 +99,11 @@ def _node(value: Any) -> Any:
     return node
 
 
-def _own_child(parent: Any, step: str | int) -> Any:
-    """Returns the child to change: made if it is missing, and copied if an alias may share it."""
+def _editable_child(parent: Any, step: str | int) -> Any:
+    """Returns the child at `step`, in a state in which changing it changes nothing else.
+
+    To that end it gives `parent` a new child if there is none, or a copy if an alias may share it.
+    """
     if isinstance(parent, dict) and parent.get(step) is None:
         parent[step] = _node({})
     is_inherited = isinstance(parent, CommentedMap) and step not in dict(parent.non_merged_items())
@@ -101,6 +113,7 @@ def _own_child(parent: Any, step: str | int) -> Any:
 
 
 def _unanchored_copy(node: Any) -> Any:
+    """Returns a deep copy in which the node and its direct children have no YAML anchors."""
     node = copy.deepcopy(node)
     children = node.values() if isinstance(node, dict) else node
     for each in [node, *children]:

@@ -34,7 +34,7 @@ def load(source: Source, set: Overrides | None = None, *, seed: int | None = Non
 
 
 def load_changed(source: Source, changes: list[Change]) -> Scenario:
-    """Returns what `load` does, for changes that are parsed already."""
+    """Returns the checked scenario in `source`, with these changes. Raises as `load` does."""
     scenario = Scenario.from_document(_document_of(source).changed(changes))
     scenario.each_variant()  # only to find a variant's faults now, before any work is done
     return scenario

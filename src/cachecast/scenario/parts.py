@@ -26,7 +26,7 @@ class Part:
     settings: Scenario
     """The scenario, with this part's own keys in place of the defaults."""
     homes: dict[str, KeyPath]
-    """Where its own keys are written."""
+    """For each key that it does not take from the top, the path of the mapping that holds it."""
     parent: "Part | None" = None
     role: str | None = None
     """Its name among its parent's sub-agents."""
@@ -44,7 +44,7 @@ class Part:
 
     @property
     def models(self) -> dict[str, float]:
-        """Returns the share of each model's name."""
+        """Returns the share of its traffic that goes to each model, by the model's name."""
         return _shares(self.settings.model)
 
     def path(self, key: str) -> KeyPath:
@@ -53,7 +53,11 @@ class Part:
 
     @contextmanager
     def locating(self, *path: str) -> Iterator[None]:
-        """Gives errors their line. Within, they name a key as if the part were the scenario."""
+        """Adds the file and line to an InputError raised within. Its path is relative to `path`.
+
+        Paths are given as if the part were the whole scenario: "prompt" leads to this part's
+        prompt, wherever that is written.
+        """
         try:
             yield
         except LocatedError:
@@ -67,7 +71,7 @@ class Part:
 
 def parts_of(scenario: Scenario) -> list[Part]:
     """Returns the scenario's parts, each sub-agent after its parent."""
-    whole = Part("", scenario, {})
+    whole = Part(name="", settings=scenario, homes={})
     if not scenario.workloads:
         return [whole, *_subagents(whole)]
     parts = []
@@ -78,27 +82,32 @@ def parts_of(scenario: Scenario) -> list[Part]:
 
 
 def _subagents(parent: Part) -> Iterator[Part]:
+    """Yields a part for each type of the parent's sub-agents."""
     thread = parent.traffic.thread
     if thread is None:
         return
     for role, child in thread.subagents.items():
         # A sub-agent never returns once it has ended, so it is not pinged unless it says so.
-        own = {"keep_alive": None}
-        own |= {key: value for key, value in child.given().items() if key in _KEYS_OF_SUBAGENTS}
+        stated = {key: value for key, value in child.given().items() if key in _KEYS_OF_SUBAGENTS}
+        overrides = {"keep_alive": None} | stated
         name = f"{parent.name}/{role}" if parent.name else role
-        part = _derived(parent, name, own, home=(*parent.path("traffic"), "subagents", role))
+        part = _derived(parent, name, overrides, home=(*parent.path("traffic"), "subagents", role))
         yield replace(part, parent=parent, role=role)
 
 
-def _derived(part: Part, name: str, own: dict[str, Any], home: KeyPath) -> Part:
-    """Returns a part that has these keys of its own, which are written at `home`."""
-    if "model" in own and not _shares(own["model"]).keys() <= part.models.keys():
-        # Overrides were given for the other model.
-        own = {"rules": Rules(), "prices": Prices(as_of=part.settings.prices.as_of)} | own
-    return Part(name, part.settings.model_copy(update=own), part.homes | dict.fromkeys(own, home))
+def _derived(base: Part, name: str, overrides: dict[str, Any], home: KeyPath) -> Part:
+    """Returns a part that is like `base` but for the `overrides`, which are written at `home`."""
+    new_models = _shares(overrides.get("model")).keys() - base.models.keys()
+    if new_models:
+        # The base's rules and prices were meant for its own models, so they are not inherited.
+        defaults = {"rules": Rules(), "prices": Prices(as_of=base.settings.prices.as_of)}
+        overrides = defaults | overrides
+    homes = base.homes | dict.fromkeys(overrides, home)
+    return Part(name, base.settings.model_copy(update=overrides), homes)
 
 
 def _shares(model: str | ModelMix | None) -> dict[str, float]:
+    """Returns the share of the traffic that goes to each model, by its name."""
     if model is None:
         return {}
     if isinstance(model, ModelMix):

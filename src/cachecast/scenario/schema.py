@@ -117,11 +117,12 @@ class Setup(Settings):
 
     @contextmanager
     def locating(self, *path: str) -> Iterator[None]:
-        """Gives the errors raised within, about what is at `path`, their file and line."""
+        """Adds the file and line to an InputError raised within. Its path is relative to `path`."""
         try:
             yield
         except InputError:
-            with self.document.locating(*path):  # making the document takes time
+            # Making the document takes time, so that waits until there is an error.
+            with self.document.locating(*path):
                 raise
 
     def changed(self, changes: Iterable[Change], variant: str | None = None) -> Self:
@@ -152,7 +153,8 @@ class LogSetup(Setup):
         """Raises InputError if `ttl` would overrule what the user asks of `auto_cache`."""
         if self.ttl is None or not self.auto_cache:
             return
-        if self.ttl is False or not (self.auto_cache is True or self.auto_cache == self.ttl):
+        follows_ttl = self.auto_cache is True or self.auto_cache == self.ttl
+        if self.ttl is False or not follows_ttl:
             with self.locating("auto_cache"):
                 raise InputError(
                     "`ttl` is for every breakpoint, the automatic one too, and says otherwise. "
@@ -216,6 +218,7 @@ class Scenario(Setup):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
+        """Requires a model, traffic and a prompt, either at the top or in every workload."""
         for key in ("model", "traffic", "prompt"):
             if getattr(self, key) is not None:
                 continue
@@ -227,7 +230,8 @@ class Scenario(Setup):
         return self
 
     @model_validator(mode="after")
-    def _own_names(self) -> Self:
+    def _nothing_reserved(self) -> Self:
+        """Refuses reserved names for populations and variants, and shared keys in a variant."""
         for name in self.populations:
             if name in _RESERVED:
                 message = f"{shown(name)} has its own meaning; rename it"
@@ -244,7 +248,8 @@ class Scenario(Setup):
         """Returns the scenario of each variant by its name, the baseline first."""
         variants = {BASELINE: self}
         for name, values in self.variants.items():
-            changes = [Change("variants", None, "")]
+            # A variant's scenario has no variants of its own.
+            changes = [Change("variants", value=None, origin="")]
             for key, value in values.items():
                 changes.append(Change(key, value, self._document.origin(("variants", name, key))))
             variants[name] = self.changed(changes, name)

@@ -98,10 +98,14 @@ def _refuse_split_number(before: Node | None, after: Node, digits_after: str) ->
 
 
 def _check_key(key: Node, item: Node, previous_item: Node | None) -> None:
-    """Raises YamlError if a key is no plain name, or has no value because of a slip."""
+    """Raises YamlError if a key is not a plain name, or if a typing slip left it without a value.
+
+    `item` is the key's value, and `previous_item` that of the key before it.
+    """
     if not isinstance(key, ScalarNode):
         raise YamlError("a key must be a plain name", _line(key))
     if item.value == "":
+        # {tokens: 20,000} gives a key 000 without a value, and {tokens:20k} a key tokens:20k.
         _refuse_split_number(previous_item, key, digits_after=r"\d")
         if re.search(r"\w:\S", key.value):
             raise YamlError(f"put a space after the colon in {shown(key.value)}", _line(key))
@@ -130,6 +134,7 @@ class _Reader:
         return self._scalar(node, line)
 
     def _scalar(self, node: Node, line: int) -> Any:
+        """Returns a number, a boolean or None where YAML clearly reads one, and else the text."""
         tag = str(node.tag).rpartition(":")[2]
         if tag in _TEXT_TAGS:
             return node.value
@@ -143,7 +148,7 @@ class _Reader:
             return node.value
 
     def _sequence(self, node: SequenceNode, path: KeyPath, depth: int) -> list[Any]:
-        # [1,200] may well be two numbers, but nobody starts one with a zero.
+        # [1,200] may well be two numbers, but [1,000] is not: nobody starts one with a zero.
         for before, after in pairwise(node.value):
             _refuse_split_number(before, after, digits_after=r"0\d\d")
         return [
@@ -152,6 +157,7 @@ class _Reader:
         ]
 
     def _mapping(self, node: MappingNode, path: KeyPath, depth: int) -> dict[str, Any]:
+        """Returns a mapping's data, with what << merges in. Raises YamlError if a key repeats."""
         data: dict[str, Any] = {}
         key_lines: dict[str, int] = {}
         previous_item = None
