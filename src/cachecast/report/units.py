@@ -34,6 +34,7 @@ def axis_unit(axis: Axis) -> Unit:
 
 
 def _rate_unit(lowest_rate: float) -> Unit:
+    """Returns the shortest unit in which the lowest rate is not a tiny fraction."""
     for unit in _RATE_UNITS:
         if lowest_rate * unit.factor >= _SMALLEST_HANDY_FIGURE:
             return unit

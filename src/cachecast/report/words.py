@@ -30,7 +30,7 @@ def money(dollars: float, exact: bool = False) -> str:
     """Returns a sum like $0.0042, $3.50 or $1,200. `exact` keeps the cents of a large sum."""
     size = abs(dollars) * _HALF_UP
     has_cents = round(size, 2) % 1 != 0
-    if size < _TEN_CENTS:
+    if size < _TEN_CENTS:  # two significant digits, as cents would say too little
         digits = figure(size, 2)
     elif size < _ROUNDS_TO_100 or (exact and has_cents):
         digits = f"{size:,.2f}"
@@ -72,7 +72,7 @@ def more_or_less(excess: float) -> str:
 def span(seconds: float) -> str:
     """Returns a length of time in words, like "30 days" or "90 minutes"."""
     for unit, size in _TIME_UNITS.items():
-        if seconds >= 2 * size or seconds == size:
+        if seconds >= 2 * size or seconds == size:  # 90 minutes reads better than 1.5 hours
             return counted(seconds / size, unit)
     return counted(seconds, "second")
 

@@ -46,7 +46,7 @@ class _Point(NamedTuple):
 
 def curve_figures(sweep: Sweep) -> list[Figure]:
     """Returns a figure of costs and one of hit rates, or none if the baseline has no requests."""
-    # Against a rate, totals are a diagonal line that hides everything.
+    # Where the traffic grows along the axis, total costs would show little but that growth.
     per_request = max(sweep.expected_requests) > _UNEQUAL_TRAFFIC * min(sweep.expected_requests)
     costs = []
     no_cache_costs = []
@@ -91,10 +91,12 @@ def _total_cost(row: Row, x: float | str) -> _Point:
 
 
 def _cost_of_fixed_requests(row: Row, x: float | str, expected_requests: float) -> _Point:
+    """Returns the row's point, with its costs scaled to `_FIXED_REQUESTS` requests."""
     scale = _FIXED_REQUESTS / row["requests"]
     point = _total_cost(row, x)._replace(y=row["cost"] * scale)
     if row["saving_low"] is not None:
-        # The cost's own interval includes the chance in the number of requests; the saving's not.
+        # The interval comes from the saving's, because the cost's own is widened by chance in the
+        # number of requests, which a cost per request does not have.
         without_cache = row["cost_without_cache"] * scale
         point = point._replace(
             low=without_cache * (1 - row["saving_high"]),

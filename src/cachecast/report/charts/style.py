@@ -37,7 +37,10 @@ class Figure(NamedTuple):
 
 
 def chart(rows: Iterable[dict[str, Any]]) -> Chart:
-    """Returns a chart of these rows. Users' names travel as data only, never in an expression."""
+    """Returns a chart whose data are these rows, still without marks.
+
+    Users' names are to reach a chart only as such data, never within a Vega expression.
+    """
     values = [{field: _drawable(value) for field, value in row.items()} for row in rows]
     return alt.Chart({"values": values})
 

@@ -101,7 +101,11 @@ def _chart(opening: Timeline, ranks: dict[str, int]) -> Chart:
 
 
 def _spans(opening: Timeline, last: float, least_width: float) -> list[_Span]:
-    """Returns the requests, and the lives of the entries as far as the chart reaches."""
+    """Returns a span for each request, and a pending and a readable one for each entry.
+
+    A request lasts at least `least_width` seconds. Entries are cut off where the chart ends, just
+    after the time `last`.
+    """
     spans = []
     for sent in opening.requests:
         end = max(sent.end, sent.start + least_width)

@@ -52,6 +52,7 @@ def as_frame(rows: list[Row]) -> "pl.DataFrame":
     list_types = {"misses": pl.List(miss), "changes": pl.List(pl.String)}
     overrides = {column: kind for column, kind in list_types.items() if column in rows[0]}
     frame = pl.from_dicts(rows, schema_overrides=overrides, infer_schema_length=None, strict=False)
+    # A column without any value is taken for one of numbers.
     return frame.cast({pl.Null: pl.Float64})
 
 
@@ -67,6 +68,7 @@ def _with_integers(value: Any) -> Any:
 
 
 def _csv_cell(value: Any) -> Any:
+    """Returns lists, mappings and booleans as JSON, and text made safe for a spreadsheet."""
     if isinstance(value, list | dict | bool):
         return json.dumps(value)
     if isinstance(value, str):

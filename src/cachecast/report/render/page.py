@@ -17,7 +17,7 @@ _MOST_ROWS_OF_SHORT_TABLE = 12
 
 def as_html(story: Story, findings: Findings, whole_page: bool = True) -> str:
     """Returns the story, the charts and the notes as a page, or else as a part of one."""
-    # Vega escapes the text that it draws.
+    # The SVG is safe to embed as it is, because Vega escapes the text that it draws.
     figures = [(figure, Markup(as_svg(figure.chart))) for figure in figures_of(findings)]
     prose = story.prose
     figures_at = _place_of_figures(prose)
@@ -34,7 +34,7 @@ def as_html(story: Story, findings: Findings, whole_page: bool = True) -> str:
 
 
 def _place_of_figures(prose: list[Table | str]) -> int:
-    """Returns how many parts come first. Pictures go before a long table, and after a short one."""
+    """Returns the index in `prose` at which figures go: at the first long table, or the end."""
     for index, part in enumerate(prose):
         if isinstance(part, Table) and len(part.rows) > _MOST_ROWS_OF_SHORT_TABLE:
             return index

@@ -21,14 +21,14 @@ _ASCII = str.maketrans("─│┌┐└┘┤┬", "-|++++++")  # for any consol
 
 
 def drawing(curve: Curve, width: int) -> str:
-    """Returns the curve as lines of ASCII. Lines for which no marker is left are not drawn."""
+    """Returns the curve as ASCII text. Of more variants than markers, the last are left out."""
     lines = dict(zip(_MARKERS, curve.lines.values(), strict=False))
     positions = np.array(curve.x)
     if curve.logarithmic:
         positions = np.log10(positions)
     columns = np.linspace(positions[0], positions[-1], width)
 
-    plotext.terminal.limit(False, False)
+    plotext.terminal.limit(False, False)  # neither width nor height is cut to the terminal's
     plot = plotext.figure
     plot.clear()
     plot.plot_size(width, _HEIGHT)
@@ -67,9 +67,10 @@ def _y_ticks(values: list[float]) -> list[int]:
     step = _FINE_STEP
     if highest - lowest > _WIDEST_RANGE_FOR_FINE_STEP:
         step = _COARSE_STEP
-    first = math.floor(lowest / step)
-    last = max(math.ceil(highest / step), first + 1)
-    return sorted({step * round(multiple) for multiple in np.linspace(first, last, _MOST_Y_TICKS)})
+    first_multiple = math.floor(lowest / step)
+    last_multiple = max(math.ceil(highest / step), first_multiple + 1)
+    multiples = np.linspace(first_multiple, last_multiple, _MOST_Y_TICKS)
+    return sorted({step * round(multiple) for multiple in multiples})
 
 
 def _y_label(tick: int) -> str:

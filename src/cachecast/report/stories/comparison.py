@@ -50,7 +50,10 @@ def comparison_table(
 
 
 def _columns_without_differences(rows: list[Row], baseline: Row) -> list[str]:
-    """Returns the columns to leave out, of those that matter only where the variants differ."""
+    """Returns which of the columns `requests`, `uncached` and `elapsed` are alike in all rows.
+
+    Those three are worth showing only where the variants differ in them.
+    """
     columns = []
     if all(same_work(row, baseline) for row in rows):
         columns.append("requests")

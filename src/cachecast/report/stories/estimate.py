@@ -40,6 +40,7 @@ def _lifetimes_table(rows: list[Row]) -> Table:
 
 
 def _break_even_cell(row: Row) -> str:
+    """Returns the hit rate and the rate of requests above which this lifetime pays, if any."""
     hit_rate = row["break_even_hit_rate"]
     if hit_rate is None:
         return ""

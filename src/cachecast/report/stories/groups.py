@@ -29,6 +29,7 @@ def groups_evidence(run: Run) -> list[Table | str]:
 
 
 def _losses(by: str, groups: list[Row]) -> str:
+    """Returns a sentence on the groups in which caching loses money."""
     losers = [group for group in groups if group["saving"] < -NEGLIGIBLE_SHARE]
     if not losers:
         return f"By {by}, caching loses money in none."
@@ -38,6 +39,7 @@ def _losses(by: str, groups: list[Row]) -> str:
 
 
 def _uneven_load(by: str, groups: list[Row]) -> str | None:
+    """Returns a sentence on the busiest group, or None if its load is no surprise."""
     requests = [group["requests"] for group in groups]
     busiest = max(requests)
     total = sum(requests)

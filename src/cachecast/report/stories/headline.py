@@ -37,7 +37,8 @@ def verdict(row: Row, period: float | None) -> str:
         if row["cacheable_tokens"]:
             return "Caching changes nothing."
         return "Nothing is cached."
-    if row["saving_low"] is not None and row["saving_low"] < 0 < row["saving_high"]:
+    may_save_or_lose = row["saving_low"] is not None and row["saving_low"] < 0 < row["saving_high"]
+    if may_save_or_lose:
         return "Caching about breaks even."
 
     saved = row["cost_without_cache"] - row["cost"]
@@ -64,7 +65,7 @@ def better_choice(rows: list[Row], period: float | None, in_the_past: bool = Fal
     gain = f"{money(baseline['cost'] - best['cost'])}{per_period(period)} less"
     if in_the_past:
         return f"{name} would have cost {gain}."
-    if not same_uncached_cost(best, baseline):
+    if not same_uncached_cost(best, baseline):  # its saving is a share of another bill
         return f"{name} would cost {gain}."
     return f"{name} would save {percent(best['saving'], 0)}: {gain}."
 
@@ -79,6 +80,7 @@ def _clear_winner(baseline: Row, others: list[Row]) -> Row | None:
     best = min(rivals, key=lambda row: row["cost"])
     if baseline["cost"] - best["cost"] <= _ROUNDING * baseline["cost"]:
         return None
+    # The top of the interval for its cost minus the baseline's. Above 0, it may be the dearer one.
     worst_case = best["cost_difference_high"]
     if worst_case is not None and worst_case > 0:
         return None

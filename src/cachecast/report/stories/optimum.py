@@ -70,7 +70,10 @@ def _where_it_holds(holds: Row | None) -> str | None:
 
 
 def _end_of_range(holds: Row, end: str) -> str:
-    """Returns the end "from" or "to" as a rate if it has one, or else as a factor."""
+    """Returns one end of the range in which the advice holds. `end` is "from" or "to".
+
+    It is a rate if `holds` has one, and otherwise a multiple of the present rate.
+    """
     if end in holds:
         return rate_text(holds[end])
     factor = holds[f"{end}_factor"]
@@ -78,6 +81,7 @@ def _end_of_range(holds: Row, end: str) -> str:
 
 
 def _fields_table(request_fields: list[dict[str, str]]) -> Table | None:
+    """Returns a table of the fields to send in a request and where each goes, if there are any."""
     if not request_fields:
         return None
     lines = [[field["on"], field["field"]] for field in request_fields]

@@ -38,12 +38,7 @@ def replay_story(replay: Replay) -> Story:
         return run_story(replay)
     baseline = replay.baseline
     policies = cached_variants(replay.totals)
-    advice = better_choice(policies, period=None, in_the_past=True)
-    if advice is None and baseline["saving"] < -NEGLIGIBLE_SHARE:
-        loss = baseline["cost"] - baseline["cost_without_cache"]
-        advice = f"No cache would have cost {money(loss)} less."
-    elif advice is None:
-        advice = "No other policy tried is cheaper."
+    advice = _advice(policies, baseline)
     story = Story(title(replay, baseline), paragraph(_against_the_bill(replay), advice))
     story.add(
         _bill_table(baseline, _LABEL_BY_METHOD[replay.method]),
@@ -53,6 +48,17 @@ def replay_story(replay: Replay) -> Story:
         expect_table(replay),
     )
     return story
+
+
+def _advice(policies: list[Row], baseline: Row) -> str:
+    """Returns a sentence on what would have cost less: another policy, no cache, or nothing."""
+    better = better_choice(policies, period=None, in_the_past=True)
+    if better is not None:
+        return better
+    if baseline["saving"] < -NEGLIGIBLE_SHARE:
+        loss = baseline["cost"] - baseline["cost_without_cache"]
+        return f"No cache would have cost {money(loss)} less."
+    return "No other policy tried is cheaper."
 
 
 def _against_the_bill(replay: Replay) -> str:
@@ -73,6 +79,7 @@ def _against_the_bill(replay: Replay) -> str:
 
 
 def _difference_from_bill(row: Row) -> str:
+    """Returns how the simulated cost compares with the bill: "2.0% less", or "the same"."""
     billed = row["billed_cost"]
     if not billed:
         billed = 1  # there is no share of nothing

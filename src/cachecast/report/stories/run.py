@@ -69,6 +69,7 @@ def _hit_rates(row: Row) -> str:
 
 
 def _break_even(row: Row) -> str | None:
+    """Returns a sentence on the hit rate above which caching pays, if there is such a rate."""
     hit_rate = row["break_even_hit_rate"]
     if hit_rate is None:
         return None

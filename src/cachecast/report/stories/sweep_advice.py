@@ -12,12 +12,16 @@ from cachecast.studies.sweep.findings import Sweep
 
 
 def answer(sweep: Sweep) -> str:
-    """Returns which variant to choose where or, if that is no question, which value to choose."""
+    """Returns a sentence on which variant to choose in which part of the sweep.
+
+    It names the value with the lowest bill instead if the values have no order, or if there is no
+    choice of variant to make.
+    """
     winners = list(dict.fromkeys(stretch["variant"] for stretch in sweep.cheapest))
     if sweep.has_two_keys:
         return _grid_answer(winners)
     axis = sweep.axes[0]
-    if not axis.ordered or _only_the_value_is_open(sweep, winners):
+    if not axis.ordered or _only_the_value_is_to_choose(sweep, winners):
         return _lowest_bill(sweep)
     return advice_along(axis, sweep.cheapest)
 
@@ -37,18 +41,21 @@ def advice_along(axis: Axis, stretches: list[Row]) -> str:
 
 
 def other_crossings(sweep: Sweep) -> str | None:
-    """Returns sentences on the crossings that the answer does not name, or None if it names all."""
+    """Returns sentences on the crossings that the answer does not name, or None if it names all.
+
+    A crossing is a value at which a variant starts or ceases to pay, or overtakes another.
+    """
     axis = sweep.axes[0]
-    named = [stretch["from"] for stretch in sweep.cheapest]
+    in_answer = [stretch["from"] for stretch in sweep.cheapest]
     sentences = []
     for crossing in sweep.break_even:
         value = crossing[axis.key]
-        if value not in named:
+        if value not in in_answer:
             variant = quoted(crossing["variant"])
             sentences.append(f"{variant} pays only {crossing['pays']} {_place(axis, value)}.")
     for crossing in sweep.crossovers:
         value = crossing[axis.key]
-        if value not in named:
+        if value not in in_answer:
             variant = quoted(crossing["variant"])
             overtaken = quoted(crossing["overtakes"])
             sentences.append(f"{variant} overtakes {overtaken} at {_place(axis, value)}.")
@@ -63,7 +70,7 @@ def _grid_answer(winners: list[str]) -> str:
     return f"The cheapest choice changes across the grid: {either(map(_choice_name, winners))}."
 
 
-def _only_the_value_is_open(sweep: Sweep, winners: list[str]) -> bool:
+def _only_the_value_is_to_choose(sweep: Sweep, winners: list[str]) -> bool:
     """Returns whether a lone variant beats no cache throughout, which leaves the value to choose.
 
     That is no choice if the key changes the amount of traffic, as less traffic always costs less.
@@ -74,6 +81,7 @@ def _only_the_value_is_open(sweep: Sweep, winners: list[str]) -> bool:
 
 
 def _lowest_bill(sweep: Sweep) -> str:
+    """Returns a sentence on the lowest bill in the sweep, and the value that gives it."""
     axis = sweep.axes[0]
     row, (value,) = min(sweep.placed_rows, key=lambda placed: placed.row["cost"])
     where = f"with {axis.key} = {axis.text(value)}"
@@ -102,6 +110,7 @@ def _place(axis: Axis, value: Any) -> str:
     text = value_text(axis, value)
     if axis.kind != "rate":
         return f"{axis.key} = {text}"
+    # A monthly rate is hard to picture, so it is also given in the unit that suits it alone.
     in_own_unit = axis.text(value)
     if axis_unit(axis) == PER_MONTH and in_own_unit != text:
         return f"{text} ({in_own_unit})"

@@ -19,6 +19,7 @@ def points_table(sweep: Sweep) -> Table:
 
 
 def _line_per_variant(sweep: Sweep) -> Table:
+    """Returns a long table, with a line for each variant at each value."""
     axis = sweep.axes[0]
     lines = [
         [
@@ -35,6 +36,7 @@ def _line_per_variant(sweep: Sweep) -> Table:
 
 
 def _line_per_value(sweep: Sweep) -> Table:
+    """Returns a wide table, with a line for each value and the variants side by side."""
     axis = sweep.axes[0]
     headers = [axis.key, NO_CACHE]
     for variant in sweep.variants:
@@ -77,7 +79,7 @@ def _grid_table(sweep: Sweep, variant: str) -> Table:
     columns = _evenly_spread(len(across.values))
     lines = []
     for line, value in enumerate(down.values):
-        # The first axis changes fastest, so the results for one of its values are a stride apart.
+        # The first axis changes fastest, so its values repeat in a cycle through the rows.
         results = rows[line :: len(down.values)]
         cells = [change(results[column]["saving"]) for column in columns]
         lines.append([value_text(down, value), *cells])
