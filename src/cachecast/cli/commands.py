@@ -262,6 +262,7 @@ def fit(
             logs, set, write=write, force=force, model=model, jobs=jobs, progress=progress
         )
     if write is None and format == options.Style.TABLE:
+        # The scenario takes the report's place, so that the output can be saved as a YAML file.
         say(report.scenario_text)
         tell("\n".join(report.notes), dim=True)
         return

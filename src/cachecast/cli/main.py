@@ -37,7 +37,7 @@ def main() -> None:
 
 
 def program() -> None:
-    """Runs `main` in a process of its own, whose global settings and signals it may change."""
+    """Runs `main` as the whole program, and so may change the process's settings and signals."""
     # Most of a short run is imports, whose objects are never garbage.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     # Nothing here is helped by threads of linear algebra, which spin on the workers' cores.
@@ -58,16 +58,20 @@ def program() -> None:
 
 
 def _set_up_output() -> None:
-    """Makes standard output take any character, and raise an error if it takes only a part."""
+    """Makes standard output escape what it cannot encode, and never lose text in silence."""
     if not isinstance(sys.stdout, io.TextIOWrapper):
         return
-    if isinstance(sys.stdout.buffer, io.RawIOBase):  # as PYTHONUNBUFFERED has it
+    # With PYTHONUNBUFFERED there is no buffer, and a write that partly fails raises nothing.
+    if isinstance(sys.stdout.buffer, io.RawIOBase):
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(sys.stdout.buffer), sys.stdout.encoding)
     sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _discard_unwritten() -> None:
-    """Drops what could not be written, or Python would try it again as it ends, and complain."""
+    """Flushes both output streams, and points one that fails at the null device.
+
+    Otherwise Python would try the write again as it ends, and complain.
+    """
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()
@@ -78,7 +82,8 @@ def _discard_unwritten() -> None:
 def _exit_on_signal() -> None:
     """Makes Ctrl-C and SIGTERM end the process promptly.
 
-    Python hears Ctrl-C only between its own steps, so a thread ends a long step in a library.
+    Both raise KeyboardInterrupt, but Python cannot do that during a long call into a library. So a
+    thread also waits for them, and ends the process if it is still there a moment later.
     """
     receiver, sender = socket.socketpair()
     sender.setblocking(False)

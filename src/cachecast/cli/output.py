@@ -46,7 +46,7 @@ def say(text: str) -> None:
 def tell(text: str, dim: bool = False) -> None:
     """Writes the text to standard error, and ends the line.
 
-    It is wrapped for people only, so that a program reads whole lines.
+    It is wrapped only on a terminal, so that a program that reads it gets whole lines.
     """
     lines = printable(text, keep="\n").splitlines()
     if sys.stderr.isatty():
@@ -98,7 +98,7 @@ class Outputs:
     def _rendered(self, report: "Report") -> str:
         match self.style:
             case Style.TABLE:
-                return report.to_text(width(), has_colour(sys.stdout))
+                return report.to_text(width(), colour=has_colour(sys.stdout))
             case Style.JSON:
                 return report.to_json()
             case Style.CSV:

@@ -12,7 +12,8 @@ _SECONDS_BEFORE_BAR = 0.7
 def progress_bar() -> Iterator[Callable[[float, float], None] | None]:
     """Yields a function to report progress to, or None if standard error is no terminal.
 
-    The bar appears only once the work turns out to be long.
+    The function takes the work that is done, and all the work that is known of so far. The bar
+    appears only once the work turns out to be long.
     """
     if not sys.stderr.isatty():
         yield None
