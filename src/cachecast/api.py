@@ -82,7 +82,7 @@ def optimize(
     """Finds the cheapest configuration of a scenario, or policy for logs, and the steps to it."""
     changes = stated(set, model=model, seed=seed)
     subject = _scenario_or_logs(source)
-    if isinstance(subject, list):
+    if isinstance(subject, list):  # the paths of logs
         if write is not None:
             option = wording.option("write")
             raise InputError(f"{option}: logs have no scenario to write; `fit` makes one")
@@ -96,7 +96,9 @@ def optimize(
     from cachecast.studies.optimize.scenarios.study import optimize_scenario
 
     with _runner(jobs, scheduler, progress) as runner:
-        return _written(Report(optimize_scenario(scenario, runner, changes, _path(write))), write)
+        report = Report(optimize_scenario(scenario, runner, changes, _path(write)))
+        _write_scenario(report, write)
+    return report
 
 
 def estimate(
@@ -163,8 +165,10 @@ def fit(
     _check_new(write, force)
     from cachecast.studies.fit.study import fit
 
-    with _runner(jobs, None, progress) as runner:
-        return _written(Report(fit(_paths(logs), setup, runner)), write)
+    with _runner(jobs, scheduler=None, progress=progress) as runner:
+        report = Report(fit(_paths(logs), setup, runner))
+        _write_scenario(report, write)
+    return report
 
 
 def diff(
@@ -212,7 +216,10 @@ def _paths(logs: File | Iterable[File]) -> list[Path]:
 
 
 def _scenario_or_logs(source: Source | Iterable[File]) -> Source | list[Path]:
-    """Returns the paths of logs as a list, and a scenario as anything else."""
+    """Returns a list of paths if the source is logs, and otherwise the scenario or its path.
+
+    Several paths, a folder, or a file with a log's ending are taken for logs.
+    """
     if isinstance(source, Scenario | Mapping):
         return source
     first, *others = paths = _paths(source)
@@ -222,8 +229,10 @@ def _scenario_or_logs(source: Source | Iterable[File]) -> Source | list[Path]:
 
 
 def _log_setup(changes: list[Change]) -> LogSetup:
+    """Returns the checked settings for logs: the defaults, with the user's changes."""
     setup = LogSetup.from_document(Document({}).changed(changes))
-    setup.check_lifetimes_agree()  # the policies that are tried on top may overrule each other
+    # This is no part of validation, as the policies that are tried later may overrule `auto_cache`.
+    setup.check_lifetimes_agree()
     return setup
 
 
@@ -234,12 +243,13 @@ def _body_source(body: File | dict[str, Any]) -> Path | dict[str, Any]:
 
 
 def _check_new(file: File | None, force: bool) -> None:
+    """Raises InputError if the file cannot be written, or has content and `force` is not set."""
     if file is not None:
         files.check_target(Path(file), replace=force)
 
 
-def _written(report: Report, file: File | None) -> Report:
+def _write_scenario(report: Report, file: File | None) -> None:
+    """Writes the report's scenario to the file, if one is given and it is not an input."""
     if file is not None:
         files.check_target(Path(file), report.findings.inputs)
         files.write_text(Path(file), report.scenario_text)
-    return report
