@@ -83,6 +83,7 @@ def poisson(rate: float, shares: Floats, entry: Entry) -> Floats | None:
     starts = np.zeros(len(shares))
     for weight, low, high in entry.lifetimes():
         width = np.maximum(rates * (high - low), _NEARLY_ZERO)
+        # This is the mean of exp(-λT) over T from `low` to `high`, times the piece's weight.
         starts += weight * np.exp(-rates * low) * -np.expm1(-width) / width
     followers = rates * entry.delay
     return 1 - (1 + followers) * starts
@@ -110,7 +111,8 @@ def poisson_with_clock(rate: float, shares: Floats, entry: Entry, period: float)
     delay = min(entry.delay, period)
     starts, timed_starts = _start_integrals(rates, entry.fixed, period)
     early_starts, timed_early_starts = _start_integrals(rates, entry.fixed, period - delay)
-    # An early start has `delay` to gather followers, and a late one what is left of the period.
+    # A start is early if it is `delay` or more before the change. It then has all of `delay` to
+    # gather followers, and a late one has only what is left of the period.
     late_starts = starts - early_starts
     timed_late_starts = timed_starts - timed_early_starts
     gathering_time = delay * early_starts + period * late_starts - timed_late_starts
@@ -146,7 +148,10 @@ class Gaps(NamedTuple):
         return None
 
     def within(self, counts: Floats, low: float, high: float) -> Floats:
-        """Returns the chance that so many gaps end before a time uniform from `low` to `high`."""
+        """Returns, for each count, the chance that so many gaps end before a random time.
+
+        That time is uniform from `low` to `high`.
+        """
         if math.isinf(self.shape):
             return self._equal_within(counts, low, high)
         return self._gamma_within(counts, low, high)
@@ -224,9 +229,9 @@ def mmpp(rates: Floats, stays: Floats, shares: Floats, entry: Entry) -> Floats |
     work = len(shares) * size**2 * (len(entry.curve) + 1)
     if not entry.refresh or work > _MOST_MATRIX_WORK:
         return None
-    # `moves` is the generator of the states. The others hold a matrix for each share.
     to_next_state = np.roll(np.eye(size), 1, axis=1)
-    moves = (to_next_state - np.eye(size)) / stays[:, None]
+    moves = (to_next_state - np.eye(size)) / stays[:, None]  # the generator of the states
+    # These hold a matrix for each share. A move is quiet if no request arrives with it.
     arrivals = shares[:, None, None] * np.diag(rates)
     quiet_moves = moves - arrivals
     time_until_arrival = np.linalg.inv(-quiet_moves)

@@ -34,6 +34,7 @@ def reads_of(part: Part, segments: list[Segment], entry: Entry, rules: Rules) ->
         if sent is None:
             return None
         pings = sent
+        # To the requests, a pinged entry is one with a longer lifetime.
         lifetime = keep_alive.max_pings * keep_alive.every + entry.shortest_life
         entry = entry._replace(curve=[(lifetime, 0)])
     rate = hit_rate(part, segments, entry)

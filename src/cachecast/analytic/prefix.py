@@ -1,4 +1,8 @@
-"""Chooses the closed form for one prefix of a scenario, or finds that none is exact."""
+"""Chooses the closed form for one prefix of a scenario, or finds that none is exact.
+
+Populations and routing divide the requests into groups, each with an entry of its own. A share is
+the part p of all requests that one group sends.
+"""
 
 import math
 from functools import reduce
@@ -17,7 +21,7 @@ from cachecast.traffic.arrivals.steady import Steady
 from cachecast.traffic.closed_loops.ci_suite import CiSuite
 from cachecast.traffic.segment import Segment
 
-_MOST_CLASSES = 10_000_000
+_MOST_GROUPS = 10_000_000
 _NEGLIGIBLE_SHARE = 1e-15
 _ROUNDING_ERROR = 1e-9
 
@@ -69,12 +73,13 @@ def _mean_over_shares(part: Part, segments: list[Segment], entry: Entry) -> floa
     """Returns the mean hit rate over the shares p, each with the arrivals thinned to p."""
     labels = _labels(segments)
     periods = _clock_periods(segments)
-    if labels - part.settings.populations.keys() or not _tick_together(periods):
+    labels_without_shares = labels - part.settings.populations.keys()
+    if labels_without_shares or not _tick_together(periods):
         return None
-    classes = _classes(_splits(part, labels))
-    if classes is None:
+    groups = _shares_and_weights(_splits(part, labels))
+    if groups is None:
         return None
-    shares, weights = classes
+    shares, weights = groups
     hit_rates = _by_arrivals(part, shares, entry, clock=min(periods, default=None))
     if hit_rates is None or not np.isfinite(hit_rates).all():
         return None
@@ -89,21 +94,22 @@ def _splits(part: Part, labels: set[str]) -> list[Floats]:
     if routing.by == "random":
         splits.append(np.full(routing.caches, 1 / routing.caches))
     elif routing.by in populations and routing.by not in labels:
+        # Members share the prefix, but only with those that are routed to the same cache.
         member_shares = populations[routing.by].shares
         cache_of_member = np.arange(len(member_shares)) % routing.caches
         splits.append(np.bincount(cache_of_member, weights=member_shares).astype(float))
     return splits
 
 
-def _classes(splits: list[Floats]) -> tuple[Floats, Floats] | None:
-    """Returns the shares of all requests that one entry may serve, and how common each share is.
+def _shares_and_weights(splits: list[Floats]) -> tuple[Floats, Floats] | None:
+    """Returns the share of one group of each size, and the share of all such groups together.
 
-    Returns None if there are too many.
+    A group takes one member from each split. Returns None if there are too many groups.
     """
-    # The members of an even split are all alike, so they make shares smaller but add no classes.
+    # The members of an even split are all alike, so one of them can stand for the others.
     even_share = math.prod(split[0] for split in splits if split.min() == split.max())
     uneven = [split for split in splits if split.min() < split.max()]
-    if math.prod(map(len, uneven)) > _MOST_CLASSES:
+    if math.prod(map(len, uneven)) > _MOST_GROUPS:
         return None
     weights = reduce(np.multiply.outer, uneven, np.ones(1)).ravel()
     weights = weights[weights > _NEGLIGIBLE_SHARE]
@@ -111,7 +117,10 @@ def _classes(splits: list[Floats]) -> tuple[Floats, Floats] | None:
 
 
 def _by_arrivals(part: Part, shares: Floats, entry: Entry, clock: float | None) -> Floats | None:
-    """Returns the hit rate of each share, by the form for the part's kind of arrivals."""
+    """Returns the hit rate of each share, by the form for the part's kind of arrivals.
+
+    `clock` is the seconds between changes of the prefix, if it changes by the clock.
+    """
     traffic = part.traffic
     # With n caches in turn, the gap that one of them sees is the sum of n.
     in_turn = 1

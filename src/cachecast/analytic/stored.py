@@ -67,6 +67,7 @@ def _breakpoints(part: Part, model: Model) -> dict[int, int]:
 
     auto_index: int | None = len(part.prompt) - 1
     if model.rules.kind == "messages":
+        # This kind writes only the newest breakpoints, and the automatic one counts among them.
         room = model.rules.max_breakpoints
         if auto_mark != NO_MARK:
             room -= 1

@@ -61,6 +61,7 @@ def theory(part: Part, model: Model) -> Expected | None:
 
 
 def _covers_rules(rules: Rules) -> bool:
+    """Returns whether the closed forms model everything that these rules do."""
     if rules.kind not in _KNOWN_KINDS:
         return False
     if rules.kind == "named" and rules.refresh:
@@ -69,6 +70,7 @@ def _covers_rules(rules: Rules) -> bool:
 
 
 def _covers_part(part: Part) -> bool:
+    """Returns whether the part has no conversations, cache key, failover or warm segment."""
     settings = part.settings
     if part.traffic.thread or settings.cache_key or settings.routing.failover:
         return False
@@ -100,6 +102,7 @@ def _delay(part: Part, rules: Rules) -> float | None:
 
 
 def _entry(rules: Rules, long: bool, delay: float) -> Entry:
+    """Returns how an entry with the default or the long lifetime lives, its grace included."""
     curve = rules.curve
     if long:
         curve = [(rules.lifetimes[-1], 0.0)]
@@ -136,7 +139,7 @@ def _entries_interfere(part: Part, rules: Rules, spans: list[_Span], delay: floa
 
 
 def _expected(part: Part, rules: Rules, prefixes: list[Prefix], spans: list[_Span]) -> Expected:
-    """Returns the sums over the spans, of which a share h is read and the rest is missed."""
+    """Returns what a request uses, by adding up the tokens read and missed in each span."""
     read = pinged = written = long_written = 0.0
     for span in spans:
         size = span.end - span.start
