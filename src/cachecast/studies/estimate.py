@@ -93,8 +93,9 @@ def estimate(arguments: dict[str, object], changes: list[Change]) -> Estimate:
                 f"{change.origin} {change.key}: estimate can set only {', '.join(_SETTABLE)}"
             )
     scenario = Scenario.from_document(Document(_scenario(question)).changed(changes))
+    use = Use(markers=[True])
     with scenario.locating():
-        model = catalogue.resolve(question.model, scenario.rules, scenario.prices, Use([True]))
+        model = catalogue.resolve(question.model, scenario.rules, scenario.prices, use)
     tariff = tariff_of(model)
     rows = [_row(question, scenario, model, tariff, life) for life in model.rules.lifetimes]
     return Estimate(
@@ -106,6 +107,7 @@ def estimate(arguments: dict[str, object], changes: list[Change]) -> Estimate:
 
 
 def _question(arguments: dict[str, object]) -> Question:
+    """Returns the checked arguments, or raises an InputError that names the faulty option."""
     try:
         return Question.parse(arguments)
     except InputError as error:
@@ -114,6 +116,7 @@ def _question(arguments: dict[str, object]) -> Question:
 
 
 def _scenario(question: Question) -> dict[str, object]:
+    """Returns the question as a scenario, with Poisson arrivals and writes readable at once."""
     return {
         "model": question.model,
         "traffic": {"kind": "poisson", "rate": f"{question.count / question.period}/s"},
@@ -145,21 +148,23 @@ def _notes(question: Question, model: Model, tariff: Tariff, is_cached: bool) ->
 def _row(
     question: Question, scenario: Scenario, model: Model, tariff: Tariff, lifetime: float
 ) -> Row:
+    """Returns the row of results for a prefix that is stored with this lifetime."""
     rules = model.rules
     is_long = lifetime != rules.lifetimes[0]
     if is_long:
-        scenario = scenario.changed([Change("prompt.prefix.cache", "long", "")])
+        scenario = scenario.changed([Change("prompt.prefix.cache", "long", origin="")])
     expected = theory(parts_of(scenario)[0], model)
-    unread = usage.LONG_WRITE if is_long else usage.WRITE
+    miss_class = usage.LONG_WRITE if is_long else usage.WRITE
     if not rules.has_breakpoints:
-        unread = usage.UNCACHED
-    each = _one_request(question, scenario, model, _hit_rate(question, expected), unread)
-    prices = tariff.mean_prices(round(each[0, usage.INPUT].sum()))
+        miss_class = usage.UNCACHED
+    per_request = _one_request(question, scenario, model, _hit_rate(question, expected), miss_class)
+    prices = tariff.mean_prices(round(per_request[0, usage.INPUT].sum()))
 
-    row = bill_columns(each * question.count, 0 * each, prices, question.hit_rate)
-    row |= _break_even(prices, each[:, usage.CACHEABLE], unread, lifetime + rules.grace)
+    no_pings = 0 * per_request
+    row = bill_columns(per_request * question.count, no_pings, prices, question.hit_rate)
+    row |= _break_even(prices, per_request[:, usage.CACHEABLE], miss_class, lifetime + rules.grace)
     row["variant"] = time_text(lifetime)
-    if len(rules.curve) > 1:
+    if len(rules.curve) > 1:  # entries die by chance, so no one time names the row
         row["variant"] = rules.retention or "automatic"
     row["model"] = model.name
     row["request_hit_rate"] = row["hit_rate"] if rules.has_breakpoints else None
@@ -172,6 +177,7 @@ def _row(
 
 
 def _hit_rate(question: Question, expected: Expected | None) -> float:
+    """Returns the user's hit rate, or else theory's. Raises InputError if there is neither."""
     if question.hit_rate is not None:
         return question.hit_rate
     if expected is None:
@@ -183,9 +189,9 @@ def _hit_rate(question: Question, expected: Expected | None) -> float:
 
 
 def _one_request(
-    question: Question, scenario: Scenario, model: Model, hit_rate: float, unread: int
+    question: Question, scenario: Scenario, model: Model, hit_rate: float, miss_class: int
 ) -> Floats:
-    """Returns the totals of a mean request, in one band. `unread` is the class of a miss."""
+    """Returns the totals of a mean request, in one band. A miss is billed as `miss_class`."""
     sizes = np.array([question.prefix, question.suffix, question.output])
     prefix, suffix, output = Context(token_scale=scenario.token_scale).scaled(sizes)
     if prefix + suffix > MOST_TOKENS:
@@ -198,15 +204,16 @@ def _one_request(
     totals[usage.CACHEABLE] = cacheable
     totals[usage.READ] = cacheable * hit_rate
     totals[usage.UNCACHED] = prefix + suffix - cacheable
-    totals[unread] += cacheable * (1 - hit_rate)
+    totals[miss_class] += cacheable * (1 - hit_rate)
     totals[usage.OUTPUT] = output
     return totals[None]
 
 
-def _break_even(prices: PriceTable, cacheable: Floats, unread: int, lifetime: float) -> Row:
+def _break_even(prices: PriceTable, cacheable: Floats, miss_class: int, lifetime: float) -> Row:
+    """Returns the hit rate, and the rate of Poisson arrivals, above which caching pays."""
     costs = prices.cost_in_each_class(cacheable)
     form = ClosedForm(
-        all_written=costs[unread],
+        all_written=costs[miss_class],
         all_read=costs[usage.READ],
         uncached=costs[usage.UNCACHED],
         rest=0,

@@ -30,21 +30,24 @@ def models(name: str | None, as_of: object = None) -> Models:
 
 def _row(model: Model) -> Row:
     rules, tariff = model.rules, tariff_of(model)
-    reach = {"step": rules.step, "lookback": None}
+    how_it_reads = {"step": rules.step, "lookback": None}
     if rules.has_breakpoints:
-        reach = {"step": None, "lookback": rules.lookback}
+        how_it_reads = {"step": None, "lookback": rules.lookback}
     long_context = [
         {"above": length} | _prices(model, tariff, band)
         for band, length in enumerate(tariff.long_prompts.tolist(), 1)
     ]
+    survival = []
+    if len(rules.curve) > 1:
+        survival = [list(map(float, point)) for point in rules.curve]
     return {
         "model": model.name,
         "kind": rules.kind,
         "min_tokens": rules.min_tokens,
-        **reach,
+        **how_it_reads,
         "auto_cache": model.auto_cache or not rules.has_breakpoints,
         "lifetimes": rules.lifetimes,
-        "survival": [list(map(float, point)) for point in rules.curve if len(rules.curve) > 1],
+        "survival": survival,
         **_prices(model, tariff, band=0),
         "long_context": long_context,
         "storage_price": model.unlisted.storage,

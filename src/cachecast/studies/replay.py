@@ -25,7 +25,7 @@ from cachecast.studies.run import Run, comparison_of, expectations, save_request
 # How far the miss rate of a best-effort cache may be from the default; see docs/accuracy.md.
 _MISS_RATE_RANGE = (0.0, 2.0)
 # Setting these does not change what the requests would have been.
-_NO_CHANGE = {
+_NOT_A_POLICY = {
     "seed",
     "replications",
     "log",
@@ -44,7 +44,7 @@ class Replay(Run):
     """The baseline, and then the other policies from the cheapest on."""
 
     method: Method
-    """How the baseline relates to the bill. A trace has none."""
+    """How the baseline relates to the bill. A trace is a log without a bill."""
     uncertain: bool = False
     """The interval of the cost includes the doubt about the miss rate."""
 
@@ -58,7 +58,11 @@ def replay(
     by: str | None = None,
     requests_file: Path | None = None,
 ) -> Replay:
-    """Sends the logs' requests through the caches, as they were and under the obvious policies."""
+    """Sends the logs' requests through the caches, as they were and under the obvious policies.
+
+    With `blind` it forecasts, without the logs' read counts. `calibrate` names other logs from
+    which the forecast learns its habits.
+    """
     blind = blind or bool(calibrate)
     logs = Logs.read(paths, setup, blind)
     calibration = Logs.read(calibrate, setup) if calibrate else None
@@ -73,8 +77,11 @@ def replay(
     replicate([comparison], runner)
 
     found = Replay(
-        rows=[measured_row(n, comparison, i, setup.assumed_hit_rate) for i, n in enumerate(plans)],
-        notes=[*_overlap(logs, calibration), *logs.log.notes, *notes_on([comparison])],
+        rows=[
+            measured_row(name, comparison, index, setup.assumed_hit_rate)
+            for index, name in enumerate(plans)
+        ],
+        notes=[*_overlap_notes(logs, calibration), *logs.log.notes, *notes_on([comparison])],
         name=setup.name,
         inputs=inputs,
         plans=plans,
@@ -82,7 +89,7 @@ def replay(
     )
     found.notes = list(dict.fromkeys(found.notes))
     if blind and not calibration and _has_guessed_miss_rate(logs):
-        _widen(found, logs, setup, comparison, runner)
+        _widen_baseline_cost(found, logs, setup, comparison, runner)
     found.break_down(comparison)
     if logs.log.is_billed:
         _add_bill(found, logs, space.baseline)
@@ -92,6 +99,7 @@ def replay(
 
 
 def _replayer(logs: Logs, blind: bool, calibration: Logs | None) -> Replayer:
+    """Returns the logs' reconstruction or, if `blind`, their forecast with any learnt habits."""
     if not blind:
         return logs.reconstruction()
     if calibration is None:
@@ -104,7 +112,8 @@ def _replayer(logs: Logs, blind: bool, calibration: Logs | None) -> Replayer:
     return logs.prediction(calibration.habits(prior=logs.default_habits()))
 
 
-def _overlap(logs: Logs, calibration: Logs | None) -> list[str]:
+def _overlap_notes(logs: Logs, calibration: Logs | None) -> list[str]:
+    """Returns a warning if any file is both calibrated on and predicted."""
     if calibration is None:
         return []
     predicted = {path.resolve() for path in logs.log.inputs}
@@ -120,19 +129,25 @@ def _method(logs: Logs, setup: LogSetup, baseline: Plan, blind: bool) -> Method:
     if not logs.log.is_billed:
         return "trace"
     serving = {planned.model.identity for planned in baseline.models}
-    if setup.model_fields_set - _NO_CHANGE or serving != {model.identity for model in logs.models}:
+    logged = {model.identity for model in logs.models}
+    policy_keys = setup.model_fields_set - _NOT_A_POLICY
+    if policy_keys or serving != logged:
         return "policy"
     return "prediction" if blind else "reconstruction"
 
 
 def _has_guessed_miss_rate(logs: Logs) -> bool:
+    """Returns whether these are logs of usage, and any of their models has no breakpoints."""
     return not logs.has_content and not all(model.rules.has_breakpoints for model in logs.models)
 
 
-def _widen(
+def _widen_baseline_cost(
     found: Replay, logs: Logs, setup: LogSetup, comparison: Comparison, runner: Runner
 ) -> None:
-    """The miss rate of a best-effort cache differs by project and by month."""
+    """Widens the baseline's interval of cost to span a low and a high miss rate, with a note.
+
+    The miss rate of a best-effort cache differs by project and by month.
+    """
     usual = logs.default_habits()
     plans = [
         logs.prediction(usual._replace(best_effort=usual.best_effort.scaled(factor))).plan(setup)
@@ -153,6 +168,7 @@ def _widen(
 
 
 def _add_bill(found: Replay, logs: Logs, baseline: Plan) -> None:
+    """Adds the billed columns: the whole bill to each variant, and its own to each group."""
     whole = billed_columns(logs)
     for row in found.totals:
         row |= whole
@@ -160,7 +176,9 @@ def _add_bill(found: Replay, logs: Logs, baseline: Plan) -> None:
     if grouping is None or found.by is None:
         return
     by_name = {}
-    if grouping.by != "cache" or baseline.routing.caches == 1:  # the bill had no such caches
+    # The user's separate caches are only simulated, so the bill cannot be divided among them.
+    by_simulated_cache = grouping.by == "cache" and baseline.routing.caches != 1
+    if not by_simulated_cache:
         bills = billed_by_group(logs, baseline.groups_of(outcomes_by_row(baseline)))
         by_name = dict(zip(grouping.names, bills, strict=False))
     for row in found.rows:

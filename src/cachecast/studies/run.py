@@ -90,9 +90,8 @@ def scenario_rows(variants: dict[str, Scenario], comparison: Comparison) -> list
     rows = []
     for index, (name, variant) in enumerate(variants.items()):
         row = measured_row(name, comparison, index, variant.assumed_hit_rate)
-        rows.append(
-            finished(row | theory_columns(variant, comparison.plans[index], row["elapsed"]))
-        )
+        by_theory = theory_columns(variant, comparison.plans[index], row["elapsed"])
+        rows.append(finished(row | by_theory))
     return rows
 
 

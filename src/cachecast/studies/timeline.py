@@ -55,33 +55,39 @@ def timeline(plan: Plan, count: int) -> Timeline:
 
 
 class _Drawing:
+    """Serves requests one by one, and collects the first `count` with their entries' lives."""
+
     def __init__(self, plan: Plan, count: int) -> None:
         self._plan = plan
         self._count = count
         self._session = Session(plan)
         self._names: dict[tuple[int, ...], str] = {}
+        """The names of the entries' rows, by segment, model, machine and owner."""
         self._senders: dict[tuple[int, int], str] = {}
         """By workload and conversation, so that a ping is drawn in the row of its request."""
         self.requests: list[Sent] = []
         self.lives: dict[tuple[str, float], Life] = {}
 
     def serve_all(self, due: Due) -> None:
-        firsts = [
+        """Serves the due requests of all workloads in time order, with the pings between them."""
+        earliest = [
             (time, workload, row)
             for workload, requests in due.items()
             for row, time in enumerate(requests.time[: self._count].tolist())
         ]
-        for time, workload, row in sorted(firsts):
+        for time, workload, row in sorted(earliest):
             self.wait(time)
             self._serve(workload, due[workload].take(slice(row, row + 1)))
 
     def wait(self, until: float) -> None:
+        """Lets time pass, and adds the pings that are sent meanwhile."""
         for ping in self._session.wait(until):
             sent = ping.sent.requests
             sender = self._senders.get((sent.workload[0], sent.conversation[0]), "requests")
             self._add(ping, Sent(sender, ping.time, ping.time + sent.ready_after[0], "ping"))
 
     def _serve(self, number: int, request: Requests) -> None:
+        """Serves one request of the workload with this number, and adds it under its sender."""
         workload = self._plan.workloads[number]
         reply = self._session.serve(request, number)
         sender = "requests"
@@ -95,10 +101,15 @@ class _Drawing:
         self._add(reply, Sent(sender, reply.time, float(end), _outcome(reply)))
 
     def _add(self, reply: Reply, sent: Sent) -> None:
+        """Notes a request or ping, and the entries at its stops as they are after it.
+
+        Raises _EnoughError once the timeline is full.
+        """
         self.requests.append(sent)
         for stop in reply.stops[::-1]:
             if stop["key"] and (lifespan := self._session.lifespan(reply, stop["key"])):
                 name = self._entry_name(reply, int(stop["segment"]), int(stop["slot"]))
+                # A read only extends a life that is known already.
                 known = self.lives.get((name, lifespan.ready))
                 stored = known.stored if known else reply.time
                 self.lives[name, lifespan.ready] = Life(name, stored, *lifespan)
@@ -106,7 +117,10 @@ class _Drawing:
             raise _EnoughError
 
     def _entry_name(self, reply: Reply, segment: int, slot: int) -> str:
-        """All the entries of one conversation's history are drawn in one row."""
+        """Returns the name of the row in which an entry is drawn, such as "system entry 2".
+
+        All the entries of one conversation's history are drawn in one row.
+        """
         sent = reply.sent.requests
         owner = sent.conversation[0] if slot == NO_SLOT else slot
         row = segment, sent.model[0], sent.machine[0], owner

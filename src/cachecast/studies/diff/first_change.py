@@ -49,8 +49,9 @@ def first_change(first: list[Block], second: list[Block]) -> FirstChange:
 
 
 def _difference(index: int, first: list[Block], second: list[Block]) -> FirstChange:
+    """Returns what kind of change the blocks at `index` show, which are the first to differ."""
     one, other = first[index], second[index]
-    shared = _common(one.text, other.text)
+    shared = _common_length(one.text, other.text)
     excerpts = _excerpt(one.text, shared), _excerpt(other.text, shared)
     if one.is_setting and other.is_setting:
         return FirstChange("setting", index, other.path, *excerpts)
@@ -68,9 +69,10 @@ def _difference(index: int, first: list[Block], second: list[Block]) -> FirstCha
 
 
 def _within_block(index: int, one: Block, other: Block) -> FirstChange:
+    """Returns the first innermost difference between two blocks of the same speaker."""
     path, before, after = next(_differing_leaves(one.content, other.content, other.path))
     old, new = _as_text(before), _as_text(after)
-    at = _common(old, new)
+    at = _common_length(old, new)
     kind = _kind_of_text(old, new, at)
     if isinstance(before, list) and isinstance(after, list) and _is_reordered(before, after):
         kind = "item order"
@@ -82,6 +84,7 @@ def _tools(blocks: list[Block]) -> list[Any]:
 
 
 def _place(block: Block) -> str:
+    """Returns the words for what a request has at this block, where its structure differs."""
     if block.is_setting:
         return "nothing more here"
     return f"{block.speaker} at {block.path}"
@@ -93,7 +96,7 @@ def _as_text(value: Any) -> str:
     return json.dumps(value)
 
 
-def _common(one: str, other: str) -> int:
+def _common_length(one: str, other: str) -> int:
     """Returns how many characters the two begin with alike."""
     return len(commonprefix([one, other]))  # noqa: RUF071
 
@@ -103,6 +106,7 @@ def _canonical(value: Any) -> str:
 
 
 def _is_reordered(one: list[Any], other: list[Any]) -> bool:
+    """Returns whether the lists have the same items in another order."""
     first, second = list(map(_canonical, one)), list(map(_canonical, other))
     return first != second and sorted(first) == sorted(second)
 
@@ -120,6 +124,7 @@ def _differing_leaves(one: Any, other: Any, path: str) -> Iterator[tuple[str, An
 
 
 def _are_lists_in_step(one: Any, other: Any) -> bool:
+    """Returns whether both are lists that can be compared item by item."""
     are_lists = isinstance(one, list) and isinstance(other, list)
     return are_lists and len(one) == len(other) and not _is_reordered(one, other)
 
@@ -135,6 +140,7 @@ def _excerpt(text: str, at: int) -> str:
 
 
 def _kind_of_text(one: str, other: str, at: int) -> str:
+    """Returns the kind of change between two texts that first differ at the position `at`."""
     for kind, pattern in _PATTERNS.items():
         if _matches_at(pattern, one, at) and _matches_at(pattern, other, at):
             return kind
@@ -148,6 +154,7 @@ def _kind_of_text(one: str, other: str, at: int) -> str:
 
 
 def _matches_at(pattern: str, text: str, at: int) -> bool:
+    """Returns whether a match of the pattern covers or touches the position `at`."""
     start = max(at - _NEARBY, 0)
     matches = re.finditer(pattern, text[start : at + _NEARBY], re.IGNORECASE)
     return any(match.start() <= at - start <= match.end() for match in matches)

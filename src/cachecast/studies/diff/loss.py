@@ -21,7 +21,7 @@ from cachecast.wire.block import CHARACTERS_PER_TOKEN
 
 
 class Loss(NamedTuple):
-    """In tokens of the second request."""
+    """What a change costs the second request, in its tokens and in dollars."""
 
     stops: Array
     """Its stops, with the breakpoints that count."""
@@ -38,7 +38,7 @@ def loss_of(
 ) -> Loss:
     """Returns what the change costs the second request, or raises InputError if one is refused."""
     session = LiveSession(model)
-    stored = _served(session, first.request, "first")
+    first_stops = _served(session, first.request, "first").stops
     if not shares_cache:
         session = LiveSession(model)
     reply = _served(session, second.request, "second")
@@ -46,19 +46,24 @@ def loss_of(
 
     shared, in_common = _shared_and_common(first, second, change, reply.stops)
     if model.rules.has_breakpoints:
-        in_common = min(in_common, _marked_end(stored.stops), _marked_end(reply.stops))
+        in_common = min(in_common, _marked_end(first_stops), _marked_end(reply.stops))
     elif in_common == shared and shares_cache:
-        # Texts are matched in stretches, and the rest of the last one is no loss.
-        in_common = _matched(stored.stops, reply.stops)
-    lost = max(_best_read(model, in_common, stored.stops, reply.stops) - read, 0)
+        # A cache can match text only up to a stop, so what is alike after the last is no loss.
+        in_common = _matched(first_stops, reply.stops)
+    lost = max(_best_read(model, in_common, first_stops, reply.stops) - read, 0)
+    cost = _cost_of_loss(model, reply.stops, read, lost)
+    return Loss(stops=reply.stops, shared=shared, read=read, lost=lost, cost=cost)
 
+
+def _cost_of_loss(model: Model, stops: Array, read: int, lost: int) -> float:
+    """Returns how much more the `lost` tokens, which follow those read, cost than a read would."""
+    # Tokens up to the last long breakpoint are written for the long lifetime.
+    is_long = (stops["mark"] == LONG) & (stops["tokens"] >= model.rules.min_tokens)
+    long_end = stops["tokens"][is_long].max(initial=0)
     missed = np.zeros((1, usage.CLASSES))
-    is_long = (reply.stops["mark"] == LONG) & (reply.stops["tokens"] >= model.rules.min_tokens)
-    long_end = reply.stops["tokens"][is_long].max(initial=0)
     missed[0, usage.LONG_WRITE] = np.clip(long_end - read, 0, lost)
     missed[0, usage.WRITE] = lost - missed[0, usage.LONG_WRITE]
-    cost = tariff_of(model).mean_prices(reply.stops["tokens"][-1]).cost_above_read(missed)
-    return Loss(reply.stops, shared, read, lost, float(cost))
+    return float(tariff_of(model).mean_prices(stops["tokens"][-1]).cost_above_read(missed))
 
 
 def _served(session: LiveSession, request: LiveRequest, which: str) -> Reply:
@@ -71,14 +76,19 @@ def _served(session: LiveSession, request: LiveRequest, which: str) -> Reply:
 def _shared_and_common(
     first: Side, second: Side, change: FirstChange, stops: Array
 ) -> tuple[int, int]:
-    """Returns the tokens that the two begin with, and all that they have in common where cached."""
+    """Returns how many tokens the two begin with alike, and how many they have in common in all.
+
+    The second count takes in text after the change too, up to the second request's last breakpoint
+    if it has one.
+    """
     blocks = second.body.blocks
     before_block = np.append(0, second.weights)[change.block]
     shared = before_block + change.shared_characters / CHARACTERS_PER_TOKEN
     marked = [index for index, stop in block_ends(second, stops) if stop["mark"]]
     cached = blocks[change.block : max(marked, default=len(blocks)) + 1]
     weights = shared_weights(first.body.blocks[change.block :], cached)
-    in_common = max(shared, before_block + sum(weights[:1])) + sum(weights[1:])
+    through_changed_block = max(shared, before_block + sum(weights[:1]))
+    in_common = through_changed_block + sum(weights[1:])
     return round(second.tokens_within(shared)), round(second.tokens_within(in_common))
 
 
@@ -89,6 +99,7 @@ def block_ends(side: Side, stops: Array) -> list[tuple[int, Array]]:
 
 
 def _marked_end(stops: Array) -> int:
+    """Returns the tokens up to the last breakpoint, or 0 if there is none."""
     return int(stops["tokens"][stops["mark"] > 0].max(initial=0))
 
 
@@ -99,7 +110,10 @@ def _matched(first: Array, second: Array) -> int:
 
 
 def _best_read(model: Model, in_common: int, first: Array, second: Array) -> int:
-    """Returns what is read if both begin with so many tokens alike, and have a breakpoint there."""
+    """Returns what the second request would read if all that is in common came first.
+
+    Each prompt is sent as two blocks: the common tokens with a breakpoint, and a rest of its own.
+    """
     session = LiveSession(model)
     for number, stops in enumerate([first, second]):
         rest = max(int(stops["tokens"][-1]) - in_common, 0)
@@ -112,5 +126,6 @@ def _best_read(model: Model, in_common: int, first: Array, second: Array) -> int
             blocks=ones,
             messages=ones,
         )
-        reply = session.serve(LiveRequest(number, blocks, markers=[False, True], auto=0))
+        request = LiveRequest(time=number, blocks=blocks, markers=[False, True], auto=0)
+        reply = session.serve(request)
     return int(reply.tokens[usage.READ])

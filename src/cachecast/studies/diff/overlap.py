@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from cachecast.wire.block import CHARACTERS_PER_TOKEN, Block
 
-# Unrelated texts share words, but seldom this many in a row.
+# A run is this many words in a row. Unrelated texts share words, but seldom a run.
 _RUN = 6
 # A block that differs by no more than a time or an id counts whole.
 _NEARLY_ALL = 0.99
@@ -15,23 +15,25 @@ _NEARLY_ALL = 0.99
 def shared_weights(first: list[Block], second: list[Block]) -> list[float]:
     """Returns, for each block of `second`, the weight of its text that is in `first`.
 
-    Text that the first has once is shared once.
+    A weight is a rough count of tokens. Text that `first` has only once counts only once, however
+    often `second` repeats it.
     """
     first = [block for block in first if not block.is_setting]
-    wholes = Counter(map(_unordered, first))
-    runs = Counter(run for block in first for run, _ in _runs(block))
+    unused_blocks = Counter(map(_unordered, first))
+    unused_runs = Counter(run for block in first for run, _ in _runs(block))
     weights = []
     for block in second:
-        text, whole = block.text, _unordered(block)
-        characters = 0
+        text, unordered = block.text, _unordered(block)
+        shared_characters = 0
         for run, length in _runs(block):
-            if runs[run] > 0:
-                characters += length
-            runs[run] -= 1
+            if unused_runs[run] > 0:
+                shared_characters += length
+            unused_runs[run] -= 1
         weight = block.weight(text)
-        if wholes[whole] <= 0 and characters <= _NEARLY_ALL * len(text):
-            weight = min(characters / CHARACTERS_PER_TOKEN, weight)
-        wholes[whole] -= 1
+        counts_whole = unused_blocks[unordered] > 0 or shared_characters > _NEARLY_ALL * len(text)
+        if not counts_whole:
+            weight = min(shared_characters / CHARACTERS_PER_TOKEN, weight)
+        unused_blocks[unordered] -= 1
         weights.append(weight)
     return weights
 
@@ -44,5 +46,5 @@ def _runs(block: Block) -> Iterator[tuple[int, int]]:
 
 
 def _unordered(block: Block) -> tuple[str, ...]:
-    """Returns the same for blocks that differ only in order or in white space."""
+    """Returns the block's words and signs sorted, so that order and white space do not matter."""
     return tuple(sorted(re.findall(r"\w+|\S", block.text)))

@@ -31,10 +31,13 @@ Source = Path | dict[str, Any]
 
 
 class _Read(NamedTuple):
+    """A request as it was read, before its blocks are measured."""
+
     body: Body
     model: str | None
     tier: ServiceTier
     id: int
+    """The key of its response's id, by which a later request can continue it."""
     usage: list[int] | None
 
 
@@ -50,7 +53,11 @@ class Side:
     """Its usage was logged."""
 
     def tokens_within(self, weight: float) -> float:
-        """Returns how many tokens the beginning of the prompt that has this weight is."""
+        """Converts a length from the start of the prompt, given as a weight, into tokens.
+
+        A weight is a rough count from the text alone. Within a block, tokens are in proportion to
+        it.
+        """
         blocks = self.request.blocks
         content = [not block.is_setting for block in self.body.blocks]
         ends = blocks.tokens.cumsum()[blocks.blocks > 0][:-1]  # the last is the framing
@@ -68,11 +75,15 @@ def read_pair(first: Source, second: Source) -> tuple[Side, Side]:
     earlier, later = _read(first, reading), _read(second, reading)
     both = earlier, later._replace(body=_with_earlier_turns(later.body, earlier))
     prompts = [
-        BodyPrompt(list(map(reading.pieces.of, read.body.blocks)), bool(read.body.auto), read.usage)
+        BodyPrompt(
+            pieces=list(map(reading.pieces.of, read.body.blocks)),
+            has_auto=bool(read.body.auto),
+            usage=read.usage,
+        )
         for read in both
     ]
     blocks, counts = measured_blocks(prompts, reading.pieces, reading.marker_number, blind=False)
-    autos = [UNSAID if r.body.auto is None else reading.marker_number(r.body.auto) for r in both]
+    autos = [_auto_number(read.body, reading) for read in both]
     sides = []
     for number, (read, start, count) in enumerate(zip(both, starts(counts), counts, strict=True)):
         request = LiveRequest(
@@ -87,16 +98,24 @@ def read_pair(first: Source, second: Source) -> tuple[Side, Side]:
     return sides[0], sides[1]
 
 
+def _auto_number(body: Body, reading: Reading) -> int:
+    """Returns the number of the body's marker for the automatic breakpoint, or UNSAID."""
+    if body.auto is None:
+        return UNSAID
+    return reading.marker_number(body.auto)
+
+
 def _read(source: Source, reading: Reading) -> _Read:
     if isinstance(source, dict):
         return _read_row(Path("request"), 1, source, reading)
-    rows = list(islice(json_rows(source, lambda *_: None), 2))
+    rows = list(islice(json_rows(source, skip=lambda *_: None), 2))
     if len(rows) != 1:
         raise InputError(f"{source}: must hold one request body; `replay` takes a log of them")
     return _read_row(source, *rows[0], reading)
 
 
 def _read_row(path: Path, line: int, row: dict[str, Any], reading: Reading) -> _Read:
+    """Returns a row's body, with the model, id and usage that a log would find in that row."""
     try:
         body = _body_in(row)
     except InputError as error:
@@ -122,12 +141,17 @@ def _body_in(row: dict[str, Any]) -> Body:
 
 
 def _with_earlier_turns(body: Body, earlier: _Read) -> Body:
-    """A request that names the other's response has that one's turns, and its reply."""
+    """Returns the body with the earlier request's turns and reply put in, if it continues that.
+
+    A body continues a request by naming the id of its response.
+    """
     if body.continues is None or not earlier.body.can_be_continued:
         return body
     if keys_of(pl.Series([body.continues.response_id]))[0] != earlier.id:
         return body
     position = body.continues.position
-    reply = body.blocks[position]._replace(attached=earlier.usage[OUTPUT] if earlier.usage else 0)
+    # The reply's text is not known, so a block of its length stands for it.
+    reply_tokens = earlier.usage[OUTPUT] if earlier.usage else 0
+    reply = body.blocks[position]._replace(attached=reply_tokens)
     turns = earlier.body.blocks[earlier.body.head :]
     return replace(body, blocks=continued(body.blocks, body.head, position, turns, reply))

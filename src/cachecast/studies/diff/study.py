@@ -42,27 +42,42 @@ class Diff(Findings):
 def diff(first_source: Source, second_source: Source, model_name: str | None) -> Diff:
     """Compares two bodies, each in a file or a dict. `model_name` replaces the models they name."""
     first, second = read_pair(first_source, second_source)
-    name = model_name or second.model or first.model
-    if name is None:
+    first_name, second_name = _model_names(first, second, model_name)
+    use = Use(second.request.markers)
+    model = catalogue.resolve(second_name, use=use).in_tier(second.tier)
+    first_model = catalogue.resolve(first_name, use=use).in_tier(first.tier)
+
+    change = first_change(first.body.blocks, second.body.blocks)
+    shares_cache = first_model.identity == model.identity
+    # Another model or tier has another cache, which matters more than any change in the blocks.
+    if not is_same_cache(first_model, model):
+        change = FirstChange("model", block=0, path="model", before=first.model, after=second_name)
+    elif not shares_cache and change.kind != "setting":
+        change = FirstChange(
+            "model", block=0, path="tier", before=first_model.name, after=model.name
+        )
+    if model_name or change.kind == "model":
+        first, second = _with_markers_for(first, model), _with_markers_for(second, model)
+    loss = loss_of(first, second, change, model, shares_cache)
+
+    row = _row(first, second, change, loss, model)
+    inputs = [source for source in (first_source, second_source) if isinstance(source, Path)]
+    return Diff(rows=[finished(row)], notes=_notes(model, row["estimated"]), inputs=inputs)
+
+
+def _model_names(first: Side, second: Side, chosen: str | None) -> tuple[str, str]:
+    """Returns the name of each request's model: the chosen one, its own, or else the other's."""
+    second_name = chosen or second.model or first.model
+    if second_name is None:
         raise InputError(
             f"neither request names its model; give one with {wording.option('model')}"
         )
-    use = Use(second.request.markers)
-    model = catalogue.resolve(name, use=use).in_tier(second.tier)
-    first_model = catalogue.resolve(model_name or first.model or name, use=use).in_tier(first.tier)
-    change = first_change(first.body.blocks, second.body.blocks)
-    shares_cache = first_model.identity == model.identity
-    if not is_same_cache(first_model, model):
-        change = FirstChange("model", 0, "model", first.model, name)
-    elif not shares_cache and change.kind != "setting":
-        change = FirstChange("model", 0, "tier", first_model.name, model.name)
-    if model_name or change.kind == "model":
-        first, second = _on_another_model(first, model), _on_another_model(second, model)
-    loss = loss_of(first, second, change, model, shares_cache)
+    return chosen or first.model or second_name, second_name
 
-    is_measured = first.is_measured or second.is_measured
+
+def _row(first: Side, second: Side, change: FirstChange, loss: Loss, model: Model) -> Row:
     breakpoints = _breakpoints(second, change, loss, model, len(first.body.blocks))
-    row = {
+    return {
         "model": model.name,
         "kind": change.kind,
         "path": change.path,
@@ -73,30 +88,33 @@ def diff(first_source: Source, second_source: Source, model_name: str | None) ->
         "read_tokens": loss.read,
         "lost_tokens": loss.lost,
         "cost": loss.cost,
-        "estimated": not is_measured,
+        "estimated": not (first.is_measured or second.is_measured),
         "breakpoints": breakpoints,
         "advice": _advice(change, loss, model, has_breakpoint=bool(breakpoints)),
     }
-    basis = f"estimates, at {CHARACTERS_PER_TOKEN} characters a token"
-    if is_measured:
-        basis = "scaled from the logged usage"
-    notes = [
+
+
+def _notes(model: Model, is_estimated: bool) -> list[str]:
+    basis = "scaled from the logged usage"
+    if is_estimated:
+        basis = f"estimates, at {CHARACTERS_PER_TOKEN} characters a token"
+    return [
         f"Token counts are {basis}.",
         prices_note([(model, tariff_of(model))]),
         "Assumed: the second request comes while the first one's entries are alive.",
     ]
-    inputs = [source for source in (first_source, second_source) if isinstance(source, Path)]
-    return Diff(rows=[finished(row)], notes=notes, inputs=inputs)
 
 
-def _on_another_model(side: Side, model: Model) -> Side:
+def _with_markers_for(side: Side, model: Model) -> Side:
+    """Returns the request with each marker replaced by the nearest that this model takes."""
     markers = [model.nearest_marker(marker) for marker in side.request.markers]
     return replace(side, request=replace(side.request, markers=markers))
 
 
 def _breakpoints(
-    second: Side, change: FirstChange, loss: Loss, model: Model, first_blocks: int
+    second: Side, change: FirstChange, loss: Loss, model: Model, blocks_in_first: int
 ) -> list[Row]:
+    """Returns a row for each breakpoint of the second request, with what the change does to it."""
     if not model.rules.has_breakpoints:
         return []
     rows = []
@@ -108,7 +126,7 @@ def _breakpoints(
             status = "under the minimum"
         elif index < change.block:
             status = "survives"
-        elif change.path and index < first_blocks:
+        elif change.path and index < blocks_in_first:
             status = "lost"
         path = second.body.blocks[index].path
         rows.append({"path": path, "tokens": int(stop["tokens"]), "status": status})
@@ -116,6 +134,7 @@ def _breakpoints(
 
 
 def _advice(change: FirstChange, loss: Loss, model: Model, has_breakpoint: bool) -> str:
+    """Returns a sentence on what to do about the change, or "" if there is nothing to gain."""
     rules = model.rules
     if rules.has_breakpoints and not has_breakpoint:
         return "Nothing is cached. Add a breakpoint at the end of what the two share."
@@ -125,8 +144,9 @@ def _advice(change: FirstChange, loss: Loss, model: Model, has_breakpoint: bool)
         )
     if not loss.lost:
         return ""
-    if change.path is None:
+    if change.path is None:  # one request only goes on where the other ends
         return "Add a breakpoint nearer to the first request's last, which is out of lookback."
-    if rules.has_breakpoints and loss.read + loss.lost <= loss.shared + 1:
+    loses_only_before_change = loss.read + loss.lost <= loss.shared + 1  # 1 is for rounding
+    if rules.has_breakpoints and loses_only_before_change:
         return "Put a breakpoint at the end of what the two share, in a block of its own."
     return _ADVICE[change.kind]

@@ -20,8 +20,12 @@ _HEADROOM = 1.1
 # A tail under this share of the opening is the provider's framing. As a segment, it would stop the
 # provider's own breakpoint from landing on the history.
 _FRAMING_SHARE = 0.01
-# A prefix's length is taken for a tenant's if it occurs so often, and such lengths cover so much.
-_COMMON, _MOSTLY = 3, 0.8
+# A length of prefix that occurs this often is taken for a tenant's.
+_COMMON = 3
+# Tenants are fitted only if their lengths cover more than this share of the requests.
+_MOSTLY = 0.8
+# A conversation and a turn are packed into one number, with the turn in so many low bits.
+_TURN_BITS = 20
 
 
 class Knobs(NamedTuple):
@@ -42,13 +46,17 @@ def of_conversations(calls: Observed, knobs: Knobs, period: float) -> Draft:
     return {
         "duration": time_text(period) if main.opens.sum() > 1 else None,
         "traffic": traffic,
-        "prompt": _prompt(main, knobs, owner=""),
+        "prompt": _prompt(main, knobs, name_prefix=""),
         "output_tokens": shapes.amounts(main.output),
     }
 
 
 def of_requests(calls: Observed, knobs: Knobs, period: float) -> Draft:
-    """Returns the same for independent requests: a prefix, in a version for each common length."""
+    """Returns the traffic, the prompt and the output of a log of independent requests.
+
+    The prompt is a prefix, in a version for each of its common lengths, and a rest that is new each
+    time.
+    """
     prefix = np.where(calls.on_grid, calls.head, calls.extent)
     head: Draft = {
         "name": "prefix",
@@ -59,20 +67,25 @@ def of_requests(calls: Observed, knobs: Knobs, period: float) -> Draft:
     if tenants := _tenants(prefix):
         populations = {"tenant": tenants}
         head["per"] = "tenant"
-    shown: Draft | Fitted = head
+    remarked_head: Draft | Fitted = head
     if not prefix.any():
-        shown = Fitted(head, "nothing was cached, so move here what you know to repeat")
+        remarked_head = Fitted(head, "nothing was cached, so move here what you know to repeat")
     rest = shapes.amounts(calls.total - prefix, knobs.growth)
     return {
         "duration": time_text(period),
         "traffic": shapes.arrivals(calls.time, period),
         "populations": populations,
-        "prompt": [*_edits(knobs), shown, {"name": "rest", "tokens": rest, "per": "request"}],
+        "prompt": [
+            *_edits(knobs),
+            remarked_head,
+            {"name": "rest", "tokens": rest, "per": "request"},
+        ],
         "output_tokens": shapes.amounts(calls.output),
     }
 
 
 def _tenants(prefix: Array) -> Fitted | None:
+    """Returns a Zipf population with a member for each common length of prefix, or None."""
     _, counts = np.unique(prefix[prefix > 0], return_counts=True)
     counts = np.sort(counts[counts >= _COMMON])[::-1]
     if len(counts) < 2 or counts.sum() <= _MOSTLY * len(prefix):
@@ -84,6 +97,7 @@ def _tenants(prefix: Array) -> Fitted | None:
 
 
 def _beginnings(calls: Observed, period: float) -> Draft:
+    """Returns the key that says when conversations begin: `count`, `rate` or `arrivals`."""
     times = calls.time[calls.opens]
     if len(times) <= 1:
         return {"count": 1}
@@ -95,8 +109,8 @@ def _beginnings(calls: Observed, period: float) -> Draft:
 
 def _course(calls: Observed, knobs: Knobs) -> Draft:
     """Returns the keys for turns, pauses and tool steps."""
-    turns, calls_per_turn = np.unique(calls.opener << 20 | calls.turn, return_counts=True)
-    _, turns_per_conversation = np.unique(turns >> 20, return_counts=True)
+    turns, calls_per_turn = np.unique(calls.opener << _TURN_BITS | calls.turn, return_counts=True)
+    _, turns_per_conversation = np.unique(turns >> _TURN_BITS, return_counts=True)
     course: Draft = {"turns": shapes.amounts(turns_per_conversation, least=1)}
     human = calls.is_human & ~calls.opens
     if human.any():
@@ -112,7 +126,9 @@ def _course(calls: Observed, knobs: Knobs) -> Draft:
 
 
 def _helper(main: Observed, helpers: Observed, knobs: Knobs) -> Draft:
+    """Returns the keys of one kind of sub-agent that stands for all those in the log."""
     per_turn = helpers.opens.sum() / (main.is_human | main.opens).sum()
+    # With `count` at a time, the chance can be at most 100% and still give that mean.
     count = int(np.ceil(per_turn))
     spellings, uses = np.unique(helpers.spelling, return_counts=True)
     return {
@@ -121,39 +137,44 @@ def _helper(main: Observed, helpers: Observed, knobs: Knobs) -> Draft:
         "model": str(spellings[uses.argmax()]),
         **_course(helpers, knobs),
         "output_tokens": shapes.amounts(helpers.output),
-        "prompt": _prompt(helpers, knobs, owner="helper "),
+        "prompt": _prompt(helpers, knobs, name_prefix="helper "),
     }
 
 
-def _prompt(calls: Observed, knobs: Knobs, owner: str) -> list[Any]:
-    """Returns a head, what else the first request has, the history, and any tail."""
+def _prompt(calls: Observed, knobs: Knobs, name_prefix: str) -> list[Any]:
+    """Returns the segments: head, opening, edits, history and tail, each where it is needed.
+
+    The opening is what a conversation's first request has besides the head and the user's message.
+    """
     head = float(np.median(calls.head))
-    start = max(float(calls.extent[calls.opens].mean()), head)
+    first_extent = max(float(calls.extent[calls.opens].mean()), head)
     adds = calls.added[calls.is_human & ~calls.opens]
     if not len(adds):
         adds = np.zeros(1, np.int64)
     prompt: list[Any] = []
     if head > 0:
-        prompt.append(_head(calls, f"{owner}head", round(head)))
-    opening = round((start - head - adds.mean() * knobs.growth) * min(knobs.growth, 1))
+        prompt.append(_head(calls, f"{name_prefix}head", round(head)))
+    first_message = adds.mean() * knobs.growth
+    opening = round((first_extent - head - first_message) * min(knobs.growth, 1))
     if opening > 0:
-        prompt.append({"name": f"{owner}opening", "tokens": opening, "per": "conversation"})
+        prompt.append({"name": f"{name_prefix}opening", "tokens": opening, "per": "conversation"})
     prompt += _edits(knobs, per="conversation")
     prompt.append(
         {
-            "name": f"{owner}history",
+            "name": f"{name_prefix}history",
             "adds": shapes.amounts(adds, knobs.growth),
             "cache": _marker(calls),
             "trim": _trim(calls, before_history=head + max(opening, 0)),
         }
     )
     tail = round(float((calls.total - calls.extent).mean()))
-    if tail > _FRAMING_SHARE * start:
+    if tail > _FRAMING_SHARE * first_extent:
         prompt.append({"name": "tail", "tokens": tail, "per": "request"})
     return prompt
 
 
 def _head(calls: Observed, name: str, tokens: int) -> Draft | Fitted:
+    """Returns the head's segment. It is warm if it was mostly read even after an idle hour."""
     head = {"name": name, "role": "system", "tokens": tokens, "cache": _marker(calls)}
     after_silence = calls.opens & (np.diff(calls.time, prepend=-np.inf) > HOUR)
     if after_silence.any() and (calls.read[after_silence] > 0).mean() > 0.5:
@@ -162,7 +183,10 @@ def _head(calls: Observed, name: str, tokens: int) -> Draft | Fitted:
 
 
 def _trim(calls: Observed, before_history: float) -> Fitted | None:
-    """Returns the log's own cuts, or else a limit that none of its histories came to."""
+    """Returns the history's `trim`: as the log's were cut, or else just past its longest.
+
+    Returns None if the histories are short. `before_history` is the tokens that precede them.
+    """
     cuts = ~calls.opens & (calls.was_compacted | (calls.extent < calls.parent_extent / 2))
     if cuts.any():
         at = round(np.median(calls.parent_extent[cuts]) - before_history)
@@ -186,6 +210,7 @@ def _marker(calls: Observed) -> bool | str | None:
 
 
 def _edits(knobs: Knobs, **keys: Any) -> list[Fitted]:
+    """Returns an empty segment whose changes spoil all that follows it, if the knobs want one."""
     if not knobs.changes:
         return []
     segment = {"name": "edits", "tokens": 0, **keys, "changes": f"{knobs.changes * 100:.3g}%"}

@@ -26,6 +26,7 @@ class Observed(TimedColumns):
     """The model's name, as a scenario would have it."""
     opener: Ints
     opens: Bools
+    """Whether it is the first request of its conversation."""
     turn: Ints
     is_human: Bools
     is_subagent: Bools
@@ -37,6 +38,7 @@ class Observed(TimedColumns):
     total: Ints
     extent: Ints
     head: Ints
+    """The tokens that it shares with other conversations."""
     earlier: Ints
     parent_extent: Ints
     added: Ints
@@ -50,7 +52,11 @@ class Observed(TimedColumns):
 
 
 def with_usage(logs: Logs, setup: LogSetup) -> Logs:
-    """Returns a log of content as a log of usage would be, had it been replayed. Others stay."""
+    """Returns logs of usage as they are, and turns logs of content into logs of usage.
+
+    Their usage is what a replay bills them, and their conversations are those that their prompts
+    show.
+    """
     if not logs.has_content:
         return logs
     replayer = logs.reconstruction()
@@ -64,11 +70,16 @@ def with_usage(logs: Logs, setup: LogSetup) -> Logs:
         is_billed=np.ones(logged.size, np.bool_),
     )
     cached = requests.prompt_tokens - usage[:, UNCACHED]
+    # Adding 1 turns NONE into 0, which stands for no thread.
     requests.thread = (_openers(replayer.recording.links, cached) + 1).astype(np.uint64)
     return Logs(replace(logs.log, requests=requests, blocks=None), logs.models)
 
 
 def _openers(links: Links, cached: Ints) -> Ints:
+    """Returns the row that opens each request's conversation, or NONE to fit it as independent.
+
+    `cached` is how many tokens each request read or wrote.
+    """
     continues = links.parent != NONE
     caches_no_more = continues & (cached > 0) & (cached == cached[links.parent])
     if 2 * caches_no_more.sum() > continues.sum():
@@ -115,6 +126,9 @@ def observed(logs: Logs) -> Observed:
 
 
 def main_and_helpers(calls: Observed) -> tuple[Observed, Observed]:
-    """Returns the main agent's requests and its sub-agents'. With no other, they count as main."""
+    """Returns the main agent's requests, and its sub-agents'.
+
+    If the log has only sub-agents, they count as the main agent.
+    """
     is_helper = calls.is_subagent & (not calls.is_subagent.all())
     return calls.take(~is_helper), calls.take(is_helper)

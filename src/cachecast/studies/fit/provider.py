@@ -24,39 +24,55 @@ _NEGLIGIBLE = 0.01
 
 
 def provider_keys(logs: Logs, calls: Observed, setup: LogSetup) -> Draft:
-    """Returns `model`, `batch`, `rules` and `prices`."""
+    """Returns the scenario's `model`, `batch`, `rules` and `prices`.
+
+    The rules and prices are those that the user set, with what the log shows laid over them.
+    """
     main, _ = main_and_helpers(calls)
     mix = _mix(main)
-    used = [model for model in logs.models if model.spelling in mix]
+    mixed_models = [model for model in logs.models if model.spelling in mix]
     rules = setup.rules.model_dump(exclude_unset=True)
     if main.on_grid.all():
-        rules |= _grid_rules(main, used)
-    prices = setup.prices.model_dump(exclude_unset=True)
-    models = logs.models
-    if logs.log.start and "as_of" not in prices:
-        middle = logs.log.start + timedelta(seconds=float(np.median(calls.time)))
-        models = [_priced_on(middle, model) for model in models]
-        if any(_prices(model) != _prices(_priced_on(middle, model)) for model in used):
-            remark = "prices have changed since; remove it for today's"
-            prices["as_of"] = Fitted(f"{middle:%Y-%m-%d}", remark)
-    is_batch = _tiers(logs.models, calls) == {("batch",)}
-    if not is_batch:
-        prices |= _mean_prices(models, calls)
+        rules |= _grid_rules(main, mixed_models)
     return {
         "model": _model(mix, calls),
-        "batch": is_batch or None,
+        "batch": _is_all_batch(logs, calls) or None,
         "rules": rules or None,
-        "prices": prices or None,
+        "prices": _price_keys(logs, calls, setup, mixed_models) or None,
     }
 
 
+def _price_keys(logs: Logs, calls: Observed, setup: LogSetup, mixed_models: list[Model]) -> Draft:
+    """Returns the user's `prices`, with what else it takes to charge as the log was charged."""
+    prices = setup.prices.model_dump(exclude_unset=True)
+    models = logs.models
+    if logs.log.start and "as_of" not in prices:
+        # A scenario has today's prices, so it needs the log's date if they have changed since.
+        middle = logs.log.start + timedelta(seconds=float(np.median(calls.time)))
+        models = [_priced_on(middle, model) for model in models]
+        if any(_quoted(model) != _quoted(_priced_on(middle, model)) for model in mixed_models):
+            remark = "prices have changed since; remove it for today's"
+            prices["as_of"] = Fitted(f"{middle:%Y-%m-%d}", remark)
+    if not _is_all_batch(logs, calls):  # `batch` is the one tier that a scenario has a key for
+        prices |= _mean_prices(models, calls)
+    return prices
+
+
+def _is_all_batch(logs: Logs, calls: Observed) -> bool:
+    return _tiers(logs.models, calls) == {("batch",)}
+
+
 def loses_tiers(logs: Logs, calls: Observed) -> bool:
-    """Returns whether the log has tiers that no scenario can hold: own prices are for one model."""
-    tiers = _tiers(logs.models, calls)
-    return any(tiers) and tiers != {("batch",)} and len(np.unique(calls.spelling)) > 1
+    """Returns whether the log has service tiers that no scenario can hold.
+
+    Mean prices can stand for the tiers of one model, but not for those of several.
+    """
+    has_tiers = any(_tiers(logs.models, calls))
+    return has_tiers and not _is_all_batch(logs, calls) and len(np.unique(calls.spelling)) > 1
 
 
 def _mix(calls: Observed) -> dict[str, str]:
+    """Returns each model's percentage of the prompt tokens, without the negligible models."""
     spellings, which = np.unique(calls.spelling, return_inverse=True)
     shares = np.bincount(which, calls.total) / calls.total.sum()
     kept = shares > _NEGLIGIBLE
@@ -65,18 +81,21 @@ def _mix(calls: Observed) -> dict[str, str]:
 
 
 def _model(mix: dict[str, str], calls: Observed) -> object:
+    """Returns the value of `model`: one name, or a mix that is drawn by conversation or request."""
     if len(mix) == 1:
         return next(iter(mix))
     return {"mix": mix, "per": "conversation" if (calls.opener != NONE).any() else "request"}
 
 
 def _grid_rules(calls: Observed, models: list[Model]) -> Draft:
+    """Returns the rules that a log shows of a cache without breakpoints, such as its survival."""
     rules: Draft = {}
     if any(model.auto_cache for model in models):  # the log has shown that it bills no writes
         rules = {**RULES_WITHOUT_WRITES}
-    live = calls.take((calls.earlier > calls.head) & ~calls.was_compacted)
-    read = np.maximum(live.read - live.head, 0)
-    if curve := shapes.survival(live.gap, read, live.earlier - live.head):
+    # Other conversations keep the head alive, so only a history shows how long entries last.
+    resent = calls.take((calls.earlier > calls.head) & ~calls.was_compacted)
+    history_read = np.maximum(resent.read - resent.head, 0)
+    if curve := shapes.survival(resent.gap, history_read, at_risk=resent.earlier - resent.head):
         rules.pop("retention", None)
         rules["survival"] = Fitted(curve, "the share of a history still read, by idle time")
     return rules
@@ -86,17 +105,22 @@ def _priced_on(date: datetime, model: Model) -> Model:
     return replace(model, prices=model.prices.model_copy(update={"as_of": date}))
 
 
-def _prices(model: Model) -> list[list[float]]:
+def _quoted(model: Model) -> list[list[float]]:
+    """Returns the model's price for each band and class, in lists that can be compared."""
     table = tariff_of(model).prices
     return [table.quoted(band).tolist() for band in range(table.bands)]
 
 
 def _tiers(models: list[Model], calls: Observed) -> set[tuple[str, ...]]:
+    """Returns each combination of tiers that the calls used. The standard one is empty."""
     return {tuple(models[number].tiers) for number in np.unique(calls.model)}
 
 
 def _mean_prices(models: list[Model], calls: Observed) -> Draft:
-    """Returns own prices that stand for the tiers of a log's one model, if it has any."""
+    """Returns input and output prices averaged over the log's tiers, by their tokens.
+
+    Returns nothing if the log has no tiers, or has several models.
+    """
     tiers = _tiers(models, calls)
     if not any(tiers) or len(np.unique(calls.spelling)) > 1:
         return {}

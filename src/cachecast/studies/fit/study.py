@@ -32,7 +32,7 @@ from cachecast.studies.run import Run, scenario_rows
 _SETTABLE = {"model", "rules", "prices", "log"}
 # A fit whose cost is further than this share from the log's is called poor.
 _GOOD_ENOUGH = 0.1
-# Conversations are fitted unless this share of their requests are their first.
+# If this share of the requests open their conversation, all are fitted as independent requests.
 _NEARLY_ALL = 0.9
 
 
@@ -54,14 +54,14 @@ def fit(paths: list[Path], setup: LogSetup, runner: Runner) -> Fit:
         first = logs.log.inputs[0]
         raise InputError(f"{first}: a fit needs at least two requests at different times")
     bill = billed_columns(logs) | {"billed_requests": float(calls.size)}
-    cost = bill["billed_cost"] / calls.size
+    request_cost = bill["billed_cost"] / calls.size
 
     draft = _drafter(logs, calls, setup)
-    tuner = Tuner(draft, float(calls.total.mean()), cost, runner)
+    tuner = Tuner(draft, length=float(calls.total.mean()), cost=request_cost, runner=runner)
     knobs = tuner.tuned()
     heading = [
-        f"Fitted to {counted(calls.size, 'request')}, which cost ${figure(cost)} each; this costs "
-        f"{tuner.dearer(knobs):+.0%} from that.",
+        f"Fitted to {counted(calls.size, 'request')}, which cost ${figure(request_cost)} each; "
+        f"this costs {tuner.dearer(knobs):+.0%} from that.",
         f"What is added to the prompt was scaled by {knobs.growth:.2f}, to match their length and "
         "cost.",
     ]
@@ -69,7 +69,8 @@ def fit(paths: list[Path], setup: LogSetup, runner: Runner) -> Fit:
     scenario = load(parse_yaml(text)[0])
     check = _checked(scenario, runner)
     (row,) = scenario_rows({BASELINE: scenario}, check)
-    doubts = _doubts(row["cost"] / row["requests"] / cost - 1, loses_tiers(logs, calls))
+    dearer = row["cost"] / row["requests"] / request_cost - 1
+    doubts = _doubts(dearer, loses_tiers(logs, calls))
     return Fit(
         rows=[row | bill],
         notes=list(dict.fromkeys([*doubts, *logs.log.notes, *notes_on([check])])),
@@ -98,16 +99,20 @@ def _read(paths: list[Path], setup: LogSetup) -> Logs:
 
 
 def _drafter(logs: Logs, calls: Observed, setup: LogSetup) -> Callable[[Knobs], Draft]:
+    """Returns a function that drafts the log's scenario for any setting of the knobs."""
+    # n requests span only n - 1 gaps, so one more is added.
     period = float(calls.time[-1] * calls.size / (calls.size - 1))
     in_conversation = calls.opener != NONE
     traffic_keys = drafts.of_requests
-    if in_conversation.mean() > 0.5 and calls.opens.sum() < _NEARLY_ALL * in_conversation.sum():
+    conversations_go_on = calls.opens.sum() < _NEARLY_ALL * in_conversation.sum()
+    if in_conversation.mean() > 0.5 and conversations_go_on:
         traffic_keys, calls = drafts.of_conversations, calls.take(in_conversation)
     provider = provider_keys(logs, calls, setup)
     return lambda knobs: provider | traffic_keys(calls, knobs, period)
 
 
 def _checked(scenario: Scenario, runner: Runner) -> Comparison:
+    """Returns the fitted scenario simulated on seeds that the tuning did not use."""
     plan = plan_scenario(scenario)
     count = int(np.clip(budget.FIT_CHECK / plan.requests, 2, budget.MOST_CHECK_REPLICATIONS))
     check = Comparison([plan], count, first_replication=OTHER_SEEDS)
@@ -116,6 +121,7 @@ def _checked(scenario: Scenario, runner: Runner) -> Comparison:
 
 
 def _doubts(dearer: float, has_lost_tiers: bool) -> list[str]:
+    """Returns warnings on the fit, whose requests cost the share `dearer` more than the log's."""
     notes = []
     if abs(dearer) > _GOOD_ENOUGH:
         notes.append(f"The fit is poor: a request costs {dearer:+.0%} from the log's.")

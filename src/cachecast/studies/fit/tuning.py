@@ -34,16 +34,20 @@ class Tuner:
         """Returns the growth that matches the length, and then the edits that match the cost."""
         growth = _solved(lambda value: self._longer(Knobs(value)), low=0.05, start=1, high=8)
         changes = _solved(lambda value: self.dearer(Knobs(growth, value)), low=0, start=0, high=1)
-        if abs(self.dearer(Knobs(growth, changes))) > 3 * _CLOSE:  # the cost matters more
-            growth = _solved(lambda value: self.dearer(Knobs(value, changes)), 0.01, growth, 20)
+        if abs(self.dearer(Knobs(growth, changes))) > 3 * _CLOSE:
+            # Edits alone cannot match the cost, which matters more than the length.
+            growth = _solved(
+                lambda value: self.dearer(Knobs(value, changes)), low=0.01, start=growth, high=20
+            )
         return Knobs(growth, changes)
 
     def dearer(self, knobs: Knobs) -> float:
-        """Returns by what share a request is then dearer than the log's."""
+        """Returns by what share a request is dearer than the log's, with these knobs."""
         sample = self._trial(knobs)
         return sample.mean_cost / sample.requests / self._cost - 1
 
     def _longer(self, knobs: Knobs) -> float:
+        """Returns by what share a prompt is longer than the log's, with these knobs."""
         sample = self._trial(knobs)
         return float(sample.mean_totals[:, usage.INPUT].sum() / sample.requests / self._length - 1)
 
@@ -69,6 +73,7 @@ def _solved(excess: Callable[[float], float], low: float, start: float, high: fl
     if at_start == 0:
         return start
     end = low if at_start > 0 else high
-    if end == start or snapped(end) * at_start > 0:
+    never_crosses_zero = end == start or snapped(end) * at_start > 0
+    if never_crosses_zero:
         return end
     return float(brentq(snapped, start, end, xtol=1e-5, rtol=0.005, maxiter=12, disp=False))

@@ -55,6 +55,7 @@ REFRESH = Slot.at("rules", "refresh")
 Config = frozenset[tuple[Slot, Any]]
 """All that differs from the settings as they are."""
 Choices = dict[Slot, Any]
+"""Values for some slots, which may or may not differ from the present ones."""
 NO_CHANGE = Config()
 
 
@@ -74,7 +75,8 @@ def written(slot: Slot, value: Any) -> Any:
     if isinstance(value, Pings):
         return {"every": exact_time_text(value.every), "max_pings": value.most}
     if slot.kind == "keep_alive" and len(slot.path) > 1:
-        return {"every": "1m", "max_pings": 0}  # over one that it would inherit
+        # A workload without the key would inherit the scenario's pings, so it states none.
+        return {"every": "1m", "max_pings": 0}
     if isinstance(value, float):
         return exact_time_text(value)
     return value

@@ -21,8 +21,10 @@ from cachecast.simulation.plan import Plan
 from cachecast.studies.optimize.config import NO_CHANGE, Config, trouble
 from cachecast.studies.optimize.space import Space
 
-# A glance lasts so many lifetimes, each taken as two hours at most, or this share of the period.
-_LIFETIMES_IN_GLANCE, _LONGEST_LIFETIME, _LEAST_SHARE = 8, 2 * HOUR, 1 / 500
+# A glance should last so many lifetimes, each counted as `_LONGEST_LIFETIME` at most.
+_LIFETIMES_IN_GLANCE, _LONGEST_LIFETIME = 8, 2 * HOUR
+# It should also last this share of the period.
+_LEAST_SHARE = 1 / 500
 _ROUNDING = 1e-9
 
 
@@ -33,15 +35,15 @@ class Judge:
         self.space = space
         self._runner = runner
         self._costs: dict[Config, float] = {}
-        self._close_count = 0
+        self._close_replications = 0
         whole = self._plan_after(changes)
         self._whole_effort = budget.effort(whole)
-        self._changes = [*changes, *_shortening(whole)]
-        self._glance_count = math.ceil(
-            budget.GLANCE / budget.effort(self._plan_after(self._changes))
-        )
+        self._glance_changes = [*changes, *_shortening(whole)]
+        shortened = self._plan_after(self._glance_changes)
+        self._glance_replications = math.ceil(budget.GLANCE / budget.effort(shortened))
 
     def _plan_after(self, changes: Sequence[Change]) -> Plan:
+        """Returns the baseline's plan with these changes made to its settings."""
         if not changes:
             return self.space.baseline
         return self.space.plan_of(self.space.configured(NO_CHANGE, changes))
@@ -53,7 +55,7 @@ class Judge:
         """
         configs = list(dict.fromkeys(configs))
         new = [config for config in configs if config not in self._costs]
-        for config, sample in self._sampled(self._in_need_of_a_run(new), self._glance_count):
+        for config, sample in self._sampled(self._in_need_of_a_run(new), self._glance_replications):
             self._costs[config] = sample.mean_cost / max(sample.requests, _ROUNDING)
         return {config: self._costs[config] for config in configs}
 
@@ -69,9 +71,9 @@ class Judge:
     def closely(self, configs: Iterable[Config]) -> dict[Config, Sample]:
         """Returns a sample on the whole traffic of each candidate that would not be refused."""
         plans = {config: plan for config in configs if (plan := self.space.plan(config))}
-        if plans and not self._close_count:  # settled once, so that all samples pair up
-            self._close_count = self._affordable_count(list(plans.values()))
-        return dict(self._sampled(plans.items(), self._close_count))
+        if plans and not self._close_replications:  # settled once, so that all samples pair up
+            self._close_replications = self._affordable_count(list(plans.values()))
+        return dict(self._sampled(plans.items(), self._close_replications))
 
     def _affordable_count(self, plans: list[Plan]) -> int:
         """Returns how many replications a close look at each of these plans can have."""
@@ -83,10 +85,13 @@ class Judge:
         return int(np.clip(budget.CLOSE_LOOK / effort, fewest, budget.MOST_CLOSE_REPLICATIONS))
 
     def _in_need_of_a_run(self, configs: list[Config]) -> Iterator[tuple[Config, Plan]]:
-        """Notes the costs that are known without one, and yields the other candidates' plans."""
+        """Yields the candidates that must be simulated, each with its plan for a glance.
+
+        The others' costs are noted on the way: by theory, or as infinity if they are refused.
+        """
         for config in configs:
             try:
-                setup = self.space.configured(config, self._changes)
+                setup = self.space.configured(config, self._glance_changes)
                 plan = self.space.plan_of(setup)
             except InputError:
                 self._costs[config] = math.inf
@@ -106,7 +111,10 @@ class Judge:
 
 
 def _in_groups(candidates: Iterable[tuple[Config, Plan]]) -> Iterator[dict[Config, Plan]]:
-    """Yields as many plans at a time as keep all cores busy. Those of a large log fill memory."""
+    """Yields the candidates in groups that are large enough to keep all cores busy.
+
+    They are not all held at once, since the plans of a large log would fill memory.
+    """
     group: dict[Config, Plan] = {}
     effort = 0.0
     for config, plan in candidates:
@@ -134,11 +142,15 @@ def _shortening(plan: Plan) -> list[Change]:
     )
     if seconds >= plan.period:
         return []
-    return [Change("duration", time_text(seconds), "")]
+    return [Change("duration", time_text(seconds), origin="")]
 
 
 def ties(sample: Sample, best: Sample) -> bool:
-    """Returns whether it is dearer than the best by no more than the interval of a cost."""
+    """Returns whether the sample is dearer than the best by no more than chance explains.
+
+    That doubt is the margin of their difference, kept between 1 and 1.5 times the precision to
+    which costs are run.
+    """
     excess = sample.costs - best.costs
     doubt = 0.0
     if sample.random or best.random:

@@ -36,6 +36,7 @@ class Optimum(Run):
     lower_bound: float
     request_fields: list[dict[str, str]] = field(default_factory=list)
     holds: Row | None = None
+    """The range of rates of traffic within which the advice holds."""
 
     @property
     def changes_content(self) -> bool:
@@ -86,7 +87,8 @@ def confirmed(
     rows.sort(key=lambda row: (row["cost"], len(row["changes"])))
     winner = rows[0]["variant"]
     # Padding adds tokens, which a bound must not count.
-    unpadded = BASELINE if any(slot.kind == "tokens" for slot, _ in configs[winner]) else winner
+    is_padded = any(slot.kind == "tokens" for slot, _ in configs[winner])
+    unpadded = BASELINE if is_padded else winner
     notes = notes_on([comparison])
     if space.setup.expect:
         notes.insert(0, "Only `run` and `replay` check `expect`.")
@@ -103,6 +105,7 @@ def confirmed(
 
 
 def _surely_saves(row: Row) -> bool:
+    """Returns whether the row is cheaper than the baseline, over all of any interval it has."""
     if row["cost_difference_high"] is None:
         return bool(row["cost_difference"] < 0)
     return bool(row["cost_difference_high"] < 0)
@@ -111,7 +114,11 @@ def _surely_saves(row: Row) -> bool:
 def _priced_steps(
     space: Space[Any], steps: list[Step], final: Comparison, last: Sample, runner: Runner
 ) -> list[Row]:
-    """A step that cannot be taken without the next, or that loses without it, is told with it."""
+    """Returns a row for each step, with what it saves after the steps before it.
+
+    A step that is refused or that loses money on its own shares a row with the next. `final` has
+    the baseline's sample, and `last` is the sample after all the steps.
+    """
     if not steps:
         return []
     plans = {step: plan for step in steps[:-1] if (plan := space.plan(step.config))}
@@ -138,6 +145,7 @@ def _step_row(words: str, before: Sample, after: Sample) -> Row:
 def _lower_bound(plan: Plan, sample: Sample) -> float:
     """Returns the cost if every token that was sent before were read, and none written."""
     totals = sample.mean_totals
+    # Every cause before COLD is a miss of tokens that had been sent before.
     sent_before = sample.mean_misses[:, :COLD, :, usage.UNREAD].sum(axis=(1, 2, 3))
     saving = plan.prices.saving_by_reading(totals[:, usage.READ] + sent_before)
     return float(plan.prices.cost_without_cache(totals)) - saving

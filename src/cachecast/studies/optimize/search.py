@@ -10,6 +10,7 @@ from cachecast.studies.optimize.space import Area, Moves
 # After a glance, a candidate is still in if it is within this factor of the cheapest.
 _STILL_IN = 1.03
 _CHEAPEST_FINALISTS, _SIMPLEST_FINALISTS = 8, 3
+# So many of the cheapest openings with pings are refined, besides the cheapest of all.
 _PINGED_STARTS = 2
 
 
@@ -30,14 +31,17 @@ class Search:
         # Priming and sticky routing may be what makes caching pay at all, so they are there first.
         primed = space.with_(NO_CHANGE, dict.fromkeys(moves.primers, True))
         starts = [space.with_(primed, routing) for routing in moves.routings]
-        if len(moves.areas) > 1:
+        if len(moves.areas) > 1:  # a descent for every routing would take too long
             starts = self._ranked(starts)[:1]
         found = [self._descend(start) for start in starts]
-        found.append(self._tried(found[0], moves.routings)[0])
-        self._tried(self._ranked(found)[0], [dict.fromkeys(moves.primers, False)])
+        rerouted = self._tried(found[0], moves.routings)[0]
+        cheapest = self._ranked([*found, rerouted])[0]
+        # Priming may not be needed after all. Trying that puts it in `seen`, for the finalists.
+        self._tried(cheapest, [dict.fromkeys(moves.primers, False)])
         return self._simplest(self._finalists())
 
     def _ranked(self, configs: Iterable[Config]) -> list[Config]:
+        """Returns the configurations from the cheapest on, and notes their costs in `seen`."""
         configs = list(configs)
         self.seen |= self._judge.costs(configs)
         return self._judge.ranked(configs)
@@ -57,6 +61,7 @@ class Search:
         return config
 
     def _refined(self, area: Area, config: Config) -> Config:
+        """Returns the configuration after taking the area's best refinement, round by round."""
         for _ in range(self._moves.rounds):
             better = self._tried(config, area.refinements(config))[0]
             if better == config:
@@ -65,20 +70,30 @@ class Search:
         return config
 
     def _finalists(self) -> list[Config]:
+        """Returns the candidates that get a close look.
+
+        They are the cheapest and the simplest of those still in, the present settings, and no
+        caching.
+        """
         always = [NO_CHANGE, self._space.with_(NO_CHANGE, self._moves.caching_off)]
         ranked = self._ranked([*self.seen, *always])
         bound = _STILL_IN * self.seen[ranked[0]]
-        close = [c for c in ranked if self.seen[c] <= bound and math.isfinite(self.seen[c])]
-        simplest = sorted(close, key=trouble)
-        return [*close[:_CHEAPEST_FINALISTS], *simplest[:_SIMPLEST_FINALISTS], *always]
+        still_in = [c for c in ranked if self.seen[c] <= bound and math.isfinite(self.seen[c])]
+        simplest = sorted(still_in, key=trouble)
+        return [*still_in[:_CHEAPEST_FINALISTS], *simplest[:_SIMPLEST_FINALISTS], *always]
 
     def _simplest(self, finalists: list[Config]) -> Config:
-        """Drops changes from the winner for as long as what is left ties with the cheapest."""
+        """Returns the least troublesome configuration that ties with the cheapest finalist.
+
+        Changes are dropped from it for as long as what is left still ties.
+        """
         samples = self._judge.closely(dict.fromkeys(finalists))
         tried = set(finalists)
         while True:
             cheapest = min(samples.values(), key=lambda sample: sample.mean_cost)
-            config = min((each for each in samples if ties(samples[each], cheapest)), key=trouble)
+            tied = [each for each in samples if ties(samples[each], cheapest)]
+            config = min(tied, key=trouble)
+            # A glance decides which simpler forms of it deserve a close look.
             costs = self._judge.costs([config, *_simpler(config)])
             bound = _STILL_IN * costs[config]
             untried = [each for each, cost in costs.items() if each not in tried and cost <= bound]

@@ -51,7 +51,7 @@ class Space(ABC, Generic[Settings]):
     def changes(self, config: Config) -> list[Change]:
         """Returns the changes to the settings that make this configuration."""
         in_order = sorted(config, key=lambda item: (KINDS.index(item[0].kind), item[0].path))
-        return [Change(slot.key, self.written(slot, value), "") for slot, value in in_order]
+        return [Change(slot.key, self.written(slot, value), origin="") for slot, value in in_order]
 
     def written(self, slot: Slot, value: Any) -> Any:
         """Returns the value as the settings spell it."""
@@ -91,6 +91,7 @@ class Moves(NamedTuple):
     routings: list[Choices]
     caching_off: Choices
     primers: Sequence[Slot] = ()
+    """The `prime` slot of each test suite, which runs one case before the others."""
     rounds: int = 1
     """How often a refinement may be refined again."""
 

@@ -21,6 +21,10 @@ def pingable(lifetimes: Sequence[float]) -> float | None:
 
 
 def ping_lifetimes(lifetime: float, models: Iterable[Model]) -> list[float]:
-    """Returns the lifetime, and any other idle time at which entries may still be alive."""
+    """Returns the lifetimes for which pings are worth timing.
+
+    They are the given one, and each age on a model's survival curve at which some entries are still
+    alive.
+    """
     by_chance = [age for model in models for age, alive in model.rules.curve if alive > 0]
     return list(dict.fromkeys([lifetime, *by_chance]))

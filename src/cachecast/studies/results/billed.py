@@ -23,17 +23,20 @@ def billed_columns(logs: Logs) -> Row:
 
 
 def billed_by_group(logs: Logs, groups: Ints) -> list[Row]:
-    """Returns the bill of each group, given each request's. Each has its own model and date."""
+    """Returns the billed columns of each group, where `groups` has each request's group.
+
+    Each request is priced by its own model and date.
+    """
     requests = logs.log.requests
     prices, bands = _bands(logs)
     cells = groups * prices.bands + bands
     tokens = np.zeros((groups.max() + 1, prices.bands, CLASSES))
     for token_class, counts in enumerate(requests.usage.T):
-        sums = np.bincount(cells, counts * requests.is_billed, tokens[..., 0].size)
+        sums = np.bincount(cells, counts * requests.is_billed, minlength=tokens[..., 0].size)
         tokens[..., token_class] = sums.reshape(-1, prices.bands)
     rows = []
-    for own in tokens:
-        columns = input_columns(own, prices) | {"cost": float(prices.cost(own))}
+    for group_tokens in tokens:
+        columns = input_columns(group_tokens, prices) | {"cost": float(prices.cost(group_tokens))}
         rows.append(finished({f"billed_{name}": value for name, value in columns.items()}))
     return rows
 
@@ -48,7 +51,7 @@ def _bands(logs: Logs) -> tuple[PriceTable, Ints]:
         rows = np.flatnonzero(log.requests.model == number)
         tariff = tariff_of(model, calendar_of(log))
         first_band = sum(table.bands for table in tables)
-        own = tariff.first_bands(log.time[rows]) + tariff.steps_for(lengths[rows])
-        bands[rows] = first_band + own
+        band_in_tariff = tariff.first_bands(log.time[rows]) + tariff.steps_for(lengths[rows])
+        bands[rows] = first_band + band_in_tariff
         tables.append(tariff.prices)
     return PriceTable.joined(tables), bands

@@ -55,7 +55,10 @@ def input_columns(tokens: Floats, prices: PriceTable) -> Row:
 def bill_columns(
     requests: Floats, pings: Floats, prices: PriceTable, assumed_hit_rate: float | None
 ) -> Row:
-    """Returns every column, with those filled in that follow from these totals by band."""
+    """Returns a row of every column, filled in as far as the totals decide and otherwise None.
+
+    `requests` and `pings` are the totals of each, by band.
+    """
     tokens = requests + pings
     sums = requests.sum(axis=0)
     cost = float(prices.cost(tokens))
@@ -85,7 +88,11 @@ def bill_columns(
 
 
 def closed_form(totals: Floats, prices: PriceTable, plain_cost: float) -> ClosedForm:
-    """Returns the cost at any hit rate. With two lifetimes, a write costs the mix written."""
+    """Returns the form that gives the cost of these totals at any hit rate.
+
+    `plain_cost` is their cost with no cache. With two lifetimes, a write is priced at the mix of
+    short and long writes in the totals.
+    """
     sums = totals.sum(axis=0)
     written = sums[usage.WRITE] + sums[usage.LONG_WRITE]
     long_share = ratio(sums[usage.LONG_WRITE], written)

@@ -46,5 +46,8 @@ class Findings:
 
 
 def same_work(row: Row, baseline: Row) -> bool:
-    """Returns whether a variant has the baseline's traffic. Less is cheaper, but not better."""
+    """Returns whether a variant has about as many requests as the baseline.
+
+    One that sends fewer is cheaper, but not better.
+    """
     return bool(abs(row["requests"] - baseline["requests"]) <= _SAME_WORK * baseline["requests"])

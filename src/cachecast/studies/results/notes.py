@@ -11,7 +11,7 @@ from cachecast.providers import price_list
 from cachecast.simulation.plan import Plan
 from cachecast.studies.results.basis import assumption_notes, prices_note
 
-# With less of the draws that rare values need, they are expected under five times.
+# Below this coverage, the rare values of some quantity are expected fewer than five times.
 _TOO_SELDOM = 0.2
 
 
@@ -31,6 +31,7 @@ def notes_on(comparisons: Sequence[Comparison]) -> list[str]:
 
 
 def _on_sample(plan: Plan, sample: Sample) -> Iterator[str]:
+    """Yields warnings on prompts that are too long, and on traffic that is empty or cut off."""
     for planned in plan.models:
         listing = planned.model.listing
         window = listing and price_list.context_window(listing)
@@ -47,6 +48,7 @@ def _on_sample(plan: Plan, sample: Sample) -> Iterator[str]:
 
 
 def _on_intervals(comparisons: Sequence[Comparison]) -> Iterator[str]:
+    """Yields warnings on intervals that are wide, missing, or perhaps too narrow."""
     capped = [each for each in comparisons if each.capped and math.isfinite(each.relative_margin)]
     if capped:
         worst = max(capped, key=lambda comparison: comparison.relative_margin)
@@ -65,7 +67,8 @@ def _on_intervals(comparisons: Sequence[Comparison]) -> Iterator[str]:
 
 
 def _on_tokenizers(plans: Sequence[Plan]) -> list[str]:
-    """Warns where generated prompts have the same counts on models that would count otherwise."""
+    """Returns a warning if models with different tokenizers were given the same token counts."""
+    # For each token scale, the name of one model for each tokenizer.
     by_scale: dict[float, dict[str, str]] = {}
     for plan in plans:
         if plan.log_files:
@@ -73,7 +76,10 @@ def _on_tokenizers(plans: Sequence[Plan]) -> list[str]:
         first = plan.workloads[0]
         for model in (plan.models[number].model for number in first.models):
             by_scale.setdefault(first.context.token_scale, {})[model.tokenizer] = model.name
-    names = [name for own in by_scale.values() if len(own) > 1 for name in own.values()]
+    names: list[str] = []
+    for by_tokenizer in by_scale.values():
+        if len(by_tokenizer) > 1:
+            names += by_tokenizer.values()
     if not names:
         return []
     return [

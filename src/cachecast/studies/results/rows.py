@@ -28,7 +28,7 @@ def measured_row(
 
 
 def group_column(by: str) -> str:
-    """Returns the column for the names of the groups. A population may be named like a result."""
+    """Returns the column for the names of the groups, with a prefix if it would hide another."""
     if by in [*COLUMNS, "changes"] and by != "model":
         return f"population.{by}"
     return by
@@ -41,25 +41,27 @@ def grouped_rows(total: Row, comparison: Comparison, index: int) -> list[Row]:
     column = group_column(plan.grouping.by)
     rows = []
     for number in np.flatnonzero(sample.totals[..., usage.REQUESTS].any(axis=(1, 2))).tolist():
-        part = sample.group(number)
-        row = _means(total["variant"], plan, part, total["assumed_hit_rate"])
-        row |= _intervals(row, part) | {"replications": comparison.count}
+        group = sample.group(number)
+        row = _means(total["variant"], plan, group, total["assumed_hit_rate"])
+        row |= _intervals(row, group) | {"replications": comparison.count}
         if index == 0:
-            row |= _difference(part, part)
-        elif plan.grouping == comparison.plans[0].grouping:
-            row |= _difference(part, comparison.samples[0].group(number))
+            row |= _difference(group, group)
+        elif plan.grouping == comparison.plans[0].grouping:  # the baseline has this group too
+            row |= _difference(group, comparison.samples[0].group(number))
         label = {"variant": total["variant"], column: plan.grouping.names[number]}
         rows.append(finished(label | row))
     return rows
 
 
 def _means(name: str, plan: Plan, sample: Sample, assumed_hit_rate: float | None) -> Row:
+    """Returns a row of the sample's means over its replications, without intervals."""
     totals = sample.mean_totals
     row = bill_columns(totals, sample.mean_ping_totals, plan.prices, assumed_hit_rate)
     used = [each for each in plan.models if totals[each.bands, usage.REQUESTS].any()]
     if plan.waits_for_prefill:
         delays = sum(w.requests * w.context.latency.first_token.mean for w in plan.workloads)
-        prefill = ratio(totals[:, usage.WAITED].sum() / 1e6, row["requests"])
+        prefill_seconds = totals[:, usage.WAITED].sum() / 1e6
+        prefill = ratio(prefill_seconds, row["requests"])
         row["first_token"] = ratio(delays, plan.requests) + prefill
     return row | {
         "variant": name,
@@ -70,20 +72,26 @@ def _means(name: str, plan: Plan, sample: Sample, assumed_hit_rate: float | None
 
 
 def _intervals(row: Row, sample: Sample) -> Row:
+    """Returns the intervals of the row's hit rate, cost and saving, and the cost's percentiles.
+
+    A margin is half an interval's width: 0 if nothing is random, and None if it is not known.
+    """
     series, costs = sample.series, sample.costs
     hit_margin: float | None = 0.0
-    own_margin: float | None = 0.0
+    cost_margin: float | None = 0.0
     saving_margin: float | None = 0.0
     if sample.random:
         hit_margin = ratio_margin(series[:, READ], series[:, CACHEABLE])
         if hit_margin is not None and row["cacheable_tokens"]:
+            # Misses that are too rare to have been seen may still happen.
             hit_margin = max(hit_margin, UNSEEN / (row["requests"] * sample.count))
-        own_margin = sample.cost_margin
+        cost_margin = sample.cost_margin
         saving_margin = ratio_margin(costs, series[:, PLAIN_COST])
-        if own_margin and are_equal(costs) and row["cacheable_tokens"]:
-            saving_margin = ratio(own_margin, row["cost_without_cache"])
+        if cost_margin and are_equal(costs) and row["cacheable_tokens"]:
+            # Equal costs show no spread, so the saving takes its doubt from the cost.
+            saving_margin = ratio(cost_margin, row["cost_without_cache"])
     columns = _around("hit_rate", row["hit_rate"], hit_margin, lowest=0.0, highest=1.0)
-    columns |= _around("cost", row["cost"], own_margin, lowest=0.0)
+    columns |= _around("cost", row["cost"], cost_margin, lowest=0.0)
     columns |= _around("saving", row["saving"], saving_margin, highest=1.0)
     if not sample.random or sample.count >= _ENOUGH_FOR_PERCENTILES:
         # Of numpy's methods, this is the one that leaves 5% beyond each end on average.
@@ -93,6 +101,7 @@ def _intervals(row: Row, sample: Sample) -> Row:
 
 
 def _difference(sample: Sample, baseline: Sample) -> Row:
+    """Returns how much more the sample costs than the baseline, with the paired interval."""
     differences = sample.costs - baseline.costs
     paired_margin: float | None = 0.0
     if sample is not baseline and (sample.random or baseline.random):

@@ -30,6 +30,7 @@ def theory_columns(scenario: Scenario, plan: Plan, elapsed: float) -> Row:
         columns = {"analytic_hit_rate": expected.hit_rate, "analytic_cost": _cost(plan, expected)}
     if not (isinstance(part.traffic, OpenTraffic) and elapsed and plan.requests):
         return columns
+    # `poisson_hit_rate` is what the same mean rate would give with plain Poisson arrivals.
     if not isinstance(part.traffic, Poisson) or part.traffic.profile:
         expected = theory(_with_poisson_arrivals(part, plan.requests / elapsed), model)
     if expected:
@@ -42,7 +43,10 @@ def _is_simple(plan: Plan) -> bool:
 
 
 def _cost(plan: Plan, expected: Expected | None) -> float | None:
-    """Returns None too if some prompts are priced as long and others not."""
+    """Returns what a replication costs if each request uses what theory expects.
+
+    Returns None if theory has no form, or if the prompts' lengths fall in different bands.
+    """
     if expected is None:
         return None
     tariff = plan.models[0].tariff

@@ -136,9 +136,9 @@ class Line:
         return stretches
 
     def _edges_won_by_another(self, stretches: list[Stretch], choices: list[Choice]) -> list[Point]:
-        """Returns a new point at the start of each stretch whose choice is not the best there.
+        """Simulates the start of each later stretch, and returns those where another choice wins.
 
-        A third choice may be cheaper where two meet, though it wins at no point.
+        A third choice may be cheaper where two meet, though it wins at no point so far.
         """
         variants = sorted({choice.variant for choice in choices})
         known_values = [point.value for point in self._points]
@@ -194,7 +194,7 @@ class Line:
                 point = self._measure(value, replications, variants)
             excess = point.excess(one, other) * final_sign
             if excess == 0:
-                # A tie is on the near side, so that a flat stretch is passed over.
+                # A tie counts as not yet crossed, so that the search passes over a run of ties.
                 return _BARELY_NEGATIVE
             return excess
 
@@ -225,7 +225,7 @@ def _takeovers(best_by_point: list[list[Choice]]) -> list[_Takeover]:
 
 
 def _end_of_lead(best_by_point: list[list[Choice]], choice: Choice, start: int) -> int:
-    """Returns the index after the points, from `start` on, at which the choice is still a best."""
+    """Returns the first index from `start` on where the choice is not a best one, or the end."""
     for index in range(start, len(best_by_point)):
         if choice not in best_by_point[index]:
             return index

@@ -61,7 +61,7 @@ def sweep(scenario: Scenario, vary: Vary, points: int | None, runner: Runner) ->
         measure = partial(_measure, space, runner, other_values)
         line = Line(axes[0], [_point(trial) for trial in line_trials], measure)
         _add_crossings(found, line, other_values, rivals)
-    found.notes = _own_notes(space) + notes_on(comparisons)
+    found.notes = _notes_on_ignored(space) + notes_on(comparisons)
     return found
 
 
@@ -107,7 +107,10 @@ def _add_rows(found: Sweep, trial: _Trial) -> None:
 
 
 def _rivals(found: Sweep, space: Space) -> list[int]:
-    """Returns the indexes of the variants that follow the keys and do the baseline's work."""
+    """Returns the indexes of the variants that can fairly be compared along the axes.
+
+    Those take every varied value, and send about as many requests as the baseline.
+    """
     names = found.variants
     baseline_rows = found.rows_of(names[0])
     return [
@@ -158,6 +161,7 @@ def _add_crossings(found: Sweep, line: Line, other_values: Place, rivals: list[i
 
 
 def _break_evens(line: Line, names: list[str], other_cells: Row) -> list[Row]:
+    """Returns a row for each value at which a variant crosses its own cost without a cache."""
     rows = []
     for index, name in enumerate(names):
         for crossing in line.crossings(Choice(index), Choice(index, cached=False), _ROUNDING):
@@ -168,6 +172,7 @@ def _break_evens(line: Line, names: list[str], other_cells: Row) -> list[Row]:
 
 
 def _crossovers(line: Line, names: list[str], rivals: list[int], other_cells: Row) -> list[Row]:
+    """Returns a row for each value at which one rival becomes cheaper than another."""
     rows = []
     for one, other in combinations(rivals, 2):
         for crossing in line.crossings(Choice(one), Choice(other), PRECISION):
@@ -185,6 +190,7 @@ def _crossovers(line: Line, names: list[str], rivals: list[int], other_cells: Ro
 def _cheapest_stretches(
     line: Line, names: list[str], rivals: list[int], other_cells: Row
 ) -> list[Row]:
+    """Returns a row for each stretch, with the cheapest of the rivals and no cache at all."""
     names_by_choice = {Choice(0, cached=False): NO_CACHE}
     names_by_choice |= {Choice(index): names[index] for index in rivals}
     return [
@@ -205,7 +211,7 @@ def _cell(axis: Axis, value: Any) -> Any:
     return tidy(value)
 
 
-def _own_notes(space: Space) -> list[str]:
+def _notes_on_ignored(space: Space) -> list[str]:
     """Returns the notes on what in the scenario the sweep did not act on."""
     notes = [
         f"The variant {shown(name)} keeps its own {key}." for name, key in space.kept_keys.items()

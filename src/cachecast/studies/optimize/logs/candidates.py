@@ -1,4 +1,8 @@
-"""The policies for a log that are worth trying."""
+"""The policies for a log that are worth trying.
+
+A marking is a choice of `ttl`, `head_ttl` and `auto_cache`. In each, None leaves the breakpoints as
+they were logged.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -49,7 +53,12 @@ def moves_in(space: LogSpace) -> Moves:
     caching_off = space.plain
     if space.marked_models:
         caching_off[TTL] = False
-    return Moves([_LogArea(space)], [{ROUTING: way} for way in ways], caching_off, rounds=_ROUNDS)
+    return Moves(
+        areas=[_LogArea(space)],
+        routings=[{ROUTING: way} for way in ways],
+        caching_off=caching_off,
+        rounds=_ROUNDS,
+    )
 
 
 class _LogArea:
@@ -71,7 +80,7 @@ class _LogArea:
                 yield marking | {KEEP_ALIVE: pings}
             may_be_short = marking[TTL] in (None, True) or marking[HEAD_TTL] is True
             if may_be_short:
-                for pause in self._telling_pauses:
+                for pause in self._distinct_pauses:
                     yield marking | {LONG_AFTER: pause}
 
     def refinements(self, config: Config) -> Iterator[Choices]:
@@ -83,23 +92,32 @@ class _LogArea:
         marking = {slot: space.value(config, slot) for slot in (TTL, HEAD_TTL)}
         for other in [None, *self._pings(marking, counts)]:
             yield {KEEP_ALIVE: other}
-        for pause in [None, *self._telling_pauses]:
+        for pause in [None, *self._distinct_pauses]:
             yield {LONG_AFTER: pause}
 
     def _markings(self) -> Iterator[Choices]:
+        """Yields each marking that the models offer and that can make a difference to the log."""
         space = self._space
         if not space.marked_models:
             yield {}
             yield from self._rented_markings()
             return
         for auto, (ttl, head_ttl) in product(self._automatic_choices(), _LIFETIMES):
-            needs_long = "long" in (ttl, head_ttl)
-            # An automatic breakpoint makes a head of a request's only other one.
-            has_heads = space.has_heads or bool(auto) or (auto is None and self._is_automatic)
-            if (space.offers_long or not needs_long) and (has_heads or head_ttl is None):
+            is_offered = space.offers_long or "long" not in (ttl, head_ttl)
+            if is_offered and (head_ttl is None or self._has_heads(auto)):
                 yield {TTL: ttl, HEAD_TTL: head_ttl, AUTO_CACHE: auto}
 
+    def _has_heads(self, auto_cache: object) -> bool:
+        """Returns whether `head_ttl` has a breakpoint to act on, under this `auto_cache`.
+
+        It acts on the first of several, and the automatic breakpoint can be the second.
+        """
+        if self._space.has_heads or auto_cache:
+            return True
+        return auto_cache is None and self._is_automatic
+
     def _rented_markings(self) -> Iterator[Choices]:
+        """Yields an explicit cache for each lifetime, if every model has one to rent."""
         if all(model.unlisted.storage is not None for model in self._space.models):
             for lifetime in RENTED_LIFETIMES:
                 yield {AUTO_CACHE: False, TTL: lifetime}
@@ -111,7 +129,7 @@ class _LogArea:
         return was_asked_for or any(model.auto_cache for model in self._space.marked_models)
 
     def _automatic_choices(self) -> list[object]:
-        """Returns the present choice, and those of the others that can make a difference."""
+        """Returns the present `auto_cache`, and its other values that can make a difference."""
         space = self._space
         present = space.present[AUTO_CACHE]
         prompts = space.recording.prompts
@@ -124,7 +142,9 @@ class _LogArea:
         return list(dict.fromkeys(choices))
 
     def _pings(self, marking: Choices, counts: Sequence[int]) -> Iterator[Pings]:
+        """Yields pings of each count, timed for the marking's lifetime, if it caches anything."""
         space = self._space
+        # A `ttl` of None keeps the logged breakpoints, but a `head_ttl` of None adds nothing.
         in_use = {marking[TTL], marking[HEAD_TTL] or False} - {False}
         lifetime = space.pinged_lifetime(all_long=in_use == {"long"})
         if in_use and lifetime:
@@ -132,7 +152,7 @@ class _LogArea:
                 yield Pings(ping_interval(age), count)
 
     def _affordable_counts(self, markings: int) -> Sequence[int]:
-        """Returns as many numbers of pings as the budget allows for each of so many markings."""
+        """Returns the counts of pings to try, as the budget allows for so many markings."""
         affordable = budget.EVERY_PING_COUNT / budget.effort(self._space.baseline) / markings
         if affordable >= self._most_that_can_pay:
             return range(1, self._most_that_can_pay + 1)
@@ -142,17 +162,20 @@ class _LogArea:
 
     @cached_property
     def _most_that_can_pay(self) -> int:
-        """Returns how many reads cost as much as the dearest write that they could save."""
+        """Returns the most pings that can pay: more would cost more than the miss they prevent."""
         reads = self._space.baseline.prices.most_reads_per_miss()
         return min(math.ceil(reads), max(PING_COUNTS))
 
     @cached_property
-    def _telling_pauses(self) -> list[float]:
-        """Returns values for `long_after`, each reached by another set of the log's gaps."""
+    def _distinct_pauses(self) -> list[float]:
+        """Returns the values for `long_after` that would each act on another set of gaps.
+
+        Of pauses that the same gaps of the log reach, only the longest is kept.
+        """
         if not self._space.offers_long:
             return []
         recording = self._space.recording
         previous = previous_alike(recording.conversations.number)
         gaps = (recording.log.time - recording.log.time[previous])[previous >= 0]
-        by_reach = {np.count_nonzero(gaps >= pause - INSTANT): pause for pause in _PAUSES}
-        return [pause for reach, pause in by_reach.items() if reach]
+        by_gap_count = {np.count_nonzero(gaps >= pause - INSTANT): pause for pause in _PAUSES}
+        return [pause for gap_count, pause in by_gap_count.items() if gap_count]

@@ -12,7 +12,7 @@ _PING_COUNTS = (1, 2, 4, 8, 12)
 
 
 def obvious_policies(judge: Judge, space: LogSpace) -> dict[str, Plan]:
-    """Returns the plan of each by its name, with the best of a few counts where it has pings.
+    """Returns each policy's plan by its name. One with pings has the best of a few counts.
 
     A policy that the provider would refuse for these requests is left out.
     """
@@ -28,6 +28,7 @@ def obvious_policies(judge: Judge, space: LogSpace) -> dict[str, Plan]:
 
 
 def _options(space: LogSpace) -> dict[str, list[Choices]]:
+    """Returns each policy's name with its choices: one set, or one for each count of pings."""
     options: dict[str, list[Choices]] = {}
     if space.recording.log.is_billed:
         options[NO_CACHE] = [{TTL: False}]
@@ -56,7 +57,10 @@ def lifetime_name(space: LogSpace, long: bool) -> str:
 
 
 def _pinged(space: LogSpace, lifetimes: Choices) -> list[Choices]:
-    """A log of content gets none, since its conversations would first have to be inferred."""
+    """Returns these lifetimes with each count of pings, or nothing if pings cannot be tried.
+
+    A log of content gets none, since its conversations would first have to be inferred.
+    """
     lifetime = space.pinged_lifetime(all_long=lifetimes.get(TTL) == "long")
     if lifetime is None or space.recording.outlined is None:
         return []

@@ -59,7 +59,7 @@ class LogSpace(Space[LogSetup]):
     def plain(self) -> Choices:
         """Returns the choice of the lifetimes as they were logged, with nothing to keep them up."""
         plain: Choices = dict.fromkeys([TTL, HEAD_TTL, LONG_AFTER, KEEP_ALIVE])
-        if not self.marked_models:
+        if not self.marked_models:  # `ttl` is then the cache's own lifetime, and no choice
             plain[TTL] = self.setup.ttl or None
         return plain
 
@@ -76,7 +76,7 @@ class LogSpace(Space[LogSetup]):
         marked = stops["segment"][stops["mark"] > 0]
         if self.recording.outlined and not (marked == HEAD).any():
             return False
-        return len(marked) > self.recording.log.requests.size
+        return len(marked) > self.recording.log.requests.size  # so some request has several
 
     def pinged_lifetime(self, all_long: bool) -> float | None:
         """Returns the lifetime for which pings would be timed, or None if they could not help."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from cachecast.core.quantities import exact_time_text
 from cachecast.experiment.runner import Runner
 from cachecast.providers.markers import LONG, Marker
+from cachecast.providers.model import Model
 from cachecast.replaying.logs import Logs
 from cachecast.scenario.schema import LogSetup
 from cachecast.simulation.plan import Plan
@@ -47,7 +48,7 @@ def optimize_logs(paths: list[Path], setup: LogSetup, runner: Runner) -> Optimum
 
 
 def _steps_to(space: LogSpace, config: Config) -> list[Step]:
-    """All that is about the breakpoints is told as one step, and then each other change."""
+    """Returns one step for all changes to the breakpoints, and then one for each other change."""
     done = Config(item for item in config if item[0] in _MARKING)
     steps = []
     if done:
@@ -96,21 +97,37 @@ def _lifetime(space: LogSpace, marker: Marker) -> str:
 
 
 def _request_fields(space: LogSpace, config: Config, plan: Plan) -> Iterator[RequestField]:
-    """Yields the fields for what has changed, as the first model with breakpoints takes them."""
+    """Yields the fields that requests must send to make the configuration's changes."""
     changed = dict(config)
-    model = max((planned.model for planned in plan.models), key=lambda m: m.rules.has_breakpoints)
+    model = _example_model(plan)
     ttl, head_ttl = space.value(config, TTL), space.value(config, HEAD_TTL)
-    if AUTO_CACHE in changed or ttl is False:
-        has_auto = changed.get(AUTO_CACHE) and ttl is not False
-        yield from mode_fields(model, (ttl or True) if has_auto else False)
+    if ttl is False:  # removing the breakpoints removes the automatic one too
+        yield from mode_fields(model, auto_cache=False)
+    elif changed.get(AUTO_CACHE):  # it takes the lifetime of `ttl`, or else the default
+        yield from mode_fields(model, auto_cache=ttl or True)
+    elif AUTO_CACHE in changed:
+        yield from mode_fields(model, auto_cache=False)
     if TTL in changed or HEAD_TTL in changed:
-        places = {"every breakpoint": ttl}
-        if head_ttl:
-            places = {"the first breakpoint": head_ttl, "other breakpoints": ttl}
-        for place, marker in places.items():
-            if marker:
-                yield RequestField(place, marker_field(model, long=model.mark(marker) == LONG))
+        yield from _lifetime_fields(model, ttl, head_ttl)
     if changed.get(LONG_AFTER):
         yield long_after_field(model)
     if config and plan.has_pings:
         yield ping_field(model)
+
+
+def _example_model(plan: Plan) -> Model:
+    """Returns the model whose fields are shown: the first with breakpoints, or else the first."""
+    models = [planned.model for planned in plan.models]
+    return next((model for model in models if model.rules.has_breakpoints), models[0])
+
+
+def _lifetime_fields(
+    model: Model, ttl: Marker | None, head_ttl: Marker | None
+) -> Iterator[RequestField]:
+    """Yields the field that asks for each of these lifetimes, with the breakpoints it goes on."""
+    places = {"every breakpoint": ttl}
+    if head_ttl:
+        places = {"the first breakpoint": head_ttl, "other breakpoints": ttl}
+    for place, marker in places.items():
+        if marker:
+            yield RequestField(place, marker_field(model, long=model.mark(marker) == LONG))

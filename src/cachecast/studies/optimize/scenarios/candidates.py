@@ -1,4 +1,7 @@
-"""The choices in a scenario that are worth trying."""
+"""The choices in a scenario that are worth trying.
+
+A marking says which segments have a breakpoint, and with what lifetimes.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -45,6 +48,7 @@ def moves_in(space: ScenarioSpace) -> Moves:
 
 
 def _ways_to_route(space: ScenarioSpace) -> list[str]:
+    """Returns the present way to route and, with several caches, each label to route by."""
     routing = space.setup.routing
     if routing.caches == 1:
         return [routing.by]
@@ -102,22 +106,35 @@ class _PromptArea:
         )
 
     def marked(self, markers: _Markers, last: Segment | None) -> Choices:
-        """Returns the choices for just these breakpoints, in a prompt that ends with `last`."""
+        """Returns the choices of `cache` and `auto_cache` that give just these breakpoints.
+
+        `last` is the prompt's last segment, on which an automatic breakpoint would land.
+        """
         site = self.site
         auto_slots = site.part_slots("auto_cache")
-        if not (markers or any(model.rules.has_breakpoints for model in site.models)):
-            return {slot: True for slot in auto_slots if site.can_rent}  # the implicit cache
+        has_breakpoints = any(model.rules.has_breakpoints for model in site.models)
+        if not markers and not has_breakpoints:
+            # There is nothing to unmark. A model with a cache to rent uses its implicit one.
+            return dict.fromkeys(auto_slots, True) if site.can_rent else {}
         choices: Choices = {
             site.segment_slot(segment.name, "cache"): markers.get(segment.name, False)
             for segment in site.prompt
         }
-        # The provider's own breakpoint is kept where it is on, and lands on a wanted one.
-        auto_fits = last is not None and markers.get(last.name) is True and not site.can_rent
-        for slot in auto_slots:
-            choices[slot] = auto_fits and self.space.present[slot] is True
-        if last and all(choices[slot] for slot in auto_slots):
-            own = site.segment_slot(last.name, "cache")
-            choices[own] = self.space.present[own] is True
+        return choices | self._automatic_choices(markers, last)
+
+    def _automatic_choices(self, markers: _Markers, last: Segment | None) -> Choices:
+        """Returns the choices that keep the automatic breakpoint only where it is of use.
+
+        That is where it is on already, and the last segment is to have the default lifetime.
+        """
+        site, present = self.site, self.space.present
+        auto_slots = site.part_slots("auto_cache")
+        is_wanted = last is not None and markers.get(last.name) is True and not site.can_rent
+        choices: Choices = {slot: is_wanted and present[slot] is True for slot in auto_slots}
+        if last and all(choices.values()):
+            # It marks the last segment for every part, so no explicit breakpoint is added there.
+            last_slot = site.segment_slot(last.name, "cache")
+            choices[last_slot] = present[last_slot] is True
         return choices
 
     @property
@@ -128,6 +145,7 @@ class _PromptArea:
         return tokens / self.site.parts[0].settings.token_scale
 
     def _laid_out(self, order: list[Segment], padding: Padding | None) -> Choices:
+        """Returns the choices for this order and padding, which undo any earlier layout."""
         site = self.site
         choices: Choices = {site.order_slot: tuple(segment.name for segment in order)}
         for segment, key in product(order, ("tokens", "breakpoints")):
@@ -137,46 +155,68 @@ class _PromptArea:
         return choices
 
     def _markings(self, levels: list[Level]) -> Iterator[_Markers]:
-        """Yields each choice of levels, with each number of long lifetimes on the first of them."""
+        """Yields each marking worth trying, with breakpoints only at the ends of these levels."""
         if len(levels) > _MOST_LEVELS:
             levels = [*levels[: _MOST_LEVELS - 1], levels[-1]]
         names = [level.last.name for level in levels]
         yield {}
-        if self.site.can_rent:
+        if self.site.can_rent:  # one prefix is rented, for a time of the user's choosing
             for name, lifetime in product(names, RENTED_LIFETIMES):
                 yield {name: lifetime}
+        yield from self._short_and_long_markings(names)
+
+    def _short_and_long_markings(self, names: list[str]) -> Iterator[_Markers]:
+        """Yields each subset of these segments that the models allow, with each mix of lifetimes.
+
+        Long breakpoints come first, since providers refuse or lift a short one before a long one.
+        """
         models = [model for model in self.site.models if model.rules.has_breakpoints]
         if not models:
             return
-        short, long = (self.site.marker(models[0], mark) for mark in (SHORT, LONG))
+        short, long = self.site.marker(models[0], SHORT), self.site.marker(models[0], LONG)
         offers_long = all(model.rules.has_long_lifetime for model in models)
-        for count in range(1, min(model.rules.max_breakpoints for model in models) + 1):
+        most_breakpoints = min(model.rules.max_breakpoints for model in models)
+        for count in range(1, most_breakpoints + 1):
             most_long = count if offers_long else 0
-            for chosen, longs in product(combinations(names, count), range(most_long + 1)):
-                yield dict.fromkeys(chosen[:longs], long) | dict.fromkeys(chosen[longs:], short)
+            for chosen, long_count in product(combinations(names, count), range(most_long + 1)):
+                long_ones, short_ones = chosen[:long_count], chosen[long_count:]
+                yield dict.fromkeys(long_ones, long) | dict.fromkeys(short_ones, short)
 
     def _with_upkeep(
         self, choices: Choices, order: list[Segment], markers: _Markers, can_ping: bool
     ) -> Iterator[Choices]:
-        """Yields the choices as they are, and with whatever can keep their entries alive."""
+        """Yields the choices without upkeep, and with each kind that suits them.
+
+        A rented entry can be extended on each use, and any other can be pinged.
+        """
         site = self.site
         if site.can_rent:
-            choices[REFRESH] = None
-        if site.can_rent and markers:
-            if self.space.present[REFRESH]:
-                choices[REFRESH] = False
-            yield choices | {REFRESH: True}
-        for segment in order:
-            is_wide = segment.adds and segment.block_count >= _WIDE_TURN
-            if is_wide and segment.name in markers and not segment.breakpoints:
-                choices[site.segment_slot(segment.name, "breakpoints")] = "last_two"
+            # Extension is off by default, so it is spelt out only to undo the scenario's own.
+            must_turn_off = markers and self.space.present[REFRESH]
+            choices = choices | {REFRESH: False if must_turn_off else None}
+            if markers:
+                yield choices | {REFRESH: True}
+        choices = choices | self._for_wide_turns(order, markers)
         yield choices
         lifetime = self._shortest_lifetime(list(markers.values()))
         if can_ping and lifetime:
             pings = Pings(ping_interval(lifetime), FIRST_PINGS)
             yield choices | dict.fromkeys(site.part_slots("keep_alive"), pings)
 
+    def _for_wide_turns(self, order: list[Segment], markers: _Markers) -> Choices:
+        """Returns a second breakpoint for each marked history whose turns outrun the lookback."""
+        choices: Choices = {}
+        for segment in order:
+            is_wide = segment.adds and segment.block_count >= _WIDE_TURN
+            if is_wide and segment.name in markers and not segment.breakpoints:
+                choices[self.site.segment_slot(segment.name, "breakpoints")] = "last_two"
+        return choices
+
     def _history_refinements(self, lifetime: float | None) -> Iterator[Choices]:
+        """Yields, for a history with one breakpoint, a second one and a move to the long lifetime.
+
+        The move comes after a pause of `lifetime`, replaces any pings, and is not for sub-agents.
+        """
         site = self.site
         for segment in site.prompt:
             if not segment.adds or segment.breakpoints:
@@ -184,7 +224,8 @@ class _PromptArea:
             yield {site.segment_slot(segment.name, "breakpoints"): "last_two"}
             if lifetime and not site.parts[0].parent:
                 for slot in site.part_slots("long_after"):
-                    yield {slot: float(lifetime)} | dict.fromkeys(site.part_slots("keep_alive"))
+                    no_pings = dict.fromkeys(site.part_slots("keep_alive"))
+                    yield {slot: float(lifetime)} | no_pings
 
     def _shortest_lifetime(self, markers: list[Marker]) -> float | None:
         """Returns the lifetime for which pings would be timed, or None if they could not help."""
@@ -195,6 +236,6 @@ class _PromptArea:
         for rules in (model.rules for model in self.site.models):
             if not rules.has_breakpoints or has_short:
                 lifetimes.append(rules.safe_age)
-            elif any(markers):
+            elif any(markers):  # all of them are long
                 lifetimes.append(rules.lifetimes[-1])
         return pingable(lifetimes)

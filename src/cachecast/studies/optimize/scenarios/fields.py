@@ -38,6 +38,7 @@ def _marker_fields(part: Part, model: Model) -> Iterator[RequestField]:
 
 
 def _marked_places(segment: Segment) -> str:
+    """Returns the words for where in a segment its breakpoints go."""
     marked = segment.breakpoints
     if marked is None or (marked.last == 1 and not marked.stride):
         return f"end of `{segment.name}`"

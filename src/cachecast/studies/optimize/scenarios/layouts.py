@@ -9,7 +9,7 @@ from cachecast.traffic.base import Traffic
 from cachecast.traffic.segment import Segment
 
 _MOST_PERMUTED, _MOST_PERMUTED_GROUPS, _MOST_ORDERS = 6, 5, 12
-# Not labels, so that no population can be taken for them.
+# These are tuples, so that the name of a population can never equal one.
 _EACH_REQUEST, _EACH_TURN, _KEPT_WARM = ("request",), ("turn",), ("warm",)
 
 _Variation = frozenset[object]
@@ -17,7 +17,10 @@ _Variation = frozenset[object]
 
 
 class Level(NamedTuple):
-    """The longest prefix that varies by just these things. A breakpoint pays only at its end."""
+    """The longest prefix whose content differs only by `varies`.
+
+    A breakpoint pays only at the end of a level, after its `last` segment.
+    """
 
     varies: _Variation
     tokens: float
@@ -46,28 +49,32 @@ def levels(order: list[Segment], traffic: Traffic) -> list[Level]:
         tokens += segment.tokens.mean
         if _EACH_REQUEST in varies:
             break
+        # A warm prefix is a level of its own, which a longer one that varies alike cannot replace.
         key = varies | {_KEPT_WARM} if segment.warm else varies
         found[key] = Level(varies, tokens, segment)
-        if segment.adds:
+        if segment.adds:  # what follows a history is new each time
             break
     return sorted(found.values(), key=lambda level: order.index(level.last))
 
 
 def orders(prompt: list[Segment], traffic: Traffic) -> list[list[Segment]]:
-    """Returns the present order, and then those that no other beats: of equals, the nearest."""
+    """Returns the present order, and then those whose levels no other order covers.
+
+    Of orders that are equally good, the one nearest to the present is kept.
+    """
     kept: list[_Arranged] = []
     for order in sorted(_allowed_orders(prompt, traffic), key=lambda each: _swaps(prompt, each)):
-        own = levels(order, traffic)
-        if not any(_covers(other.levels, own) for other in kept):
-            kept = [other for other in kept if not _covers(own, other.levels)]
-            kept.append(_Arranged(order, own))
+        its_levels = levels(order, traffic)
+        if not any(_covers(other.levels, its_levels) for other in kept):
+            kept = [other for other in kept if not _covers(its_levels, other.levels)]
+            kept.append(_Arranged(order, its_levels))
     return [prompt, *(each.order for each in kept[:_MOST_ORDERS] if each.order != prompt)]
 
 
-def paddings(order: list[Segment], own: list[Level], minimum: float) -> list[Padding]:
+def paddings(order: list[Segment], its_levels: list[Level], minimum: float) -> list[Padding]:
     """Returns, for each level under the minimum, the padding that takes it there."""
     found = []
-    for level in own:
+    for level in its_levels:
         within = order[: order.index(level.last) + 1]
         lacking = minimum - sum(segment.tokens.bounds[0] for segment in within)
         padded = _segment_to_pad(within)
@@ -77,7 +84,10 @@ def paddings(order: list[Segment], own: list[Level], minimum: float) -> list[Pad
 
 
 def _segment_to_pad(segments: list[Segment]) -> Segment | None:
-    """Returns the earliest that can be padded, where it is shared most widely."""
+    """Returns the earliest segment of fixed length, since it is shared most widely, or None.
+
+    If that changes by the clock, a later one with the same labels that does not is preferred.
+    """
     fixed = [segment for segment in segments if segment.tokens.fixed and not segment.adds]
     if not fixed:
         return None
@@ -86,6 +96,7 @@ def _segment_to_pad(segments: list[Segment]) -> Segment | None:
 
 
 def _variation(segment: Segment, traffic: Traffic) -> _Variation:
+    """Returns all that makes this segment's content differ from one request to another."""
     found: set[object] = set()
     for label in segment.per:
         is_unique = label == "request" or traffic.never_repeats(label)
@@ -101,16 +112,17 @@ def _variation(segment: Segment, traffic: Traffic) -> _Variation:
 
 def _covers(one: list[Level], other: list[Level]) -> bool:
     """Returns whether `one` can cache at least as much as `other`, however often things vary."""
-    return all(any(_is_as_good(own, level) for own in one) for level in other)
+    return all(any(_is_as_good(rival, level) for rival in one) for level in other)
 
 
 def _is_as_good(one: Level, other: Level) -> bool:
+    """Returns whether `one` is as long, varies by no more, and has a history if `other` has."""
     keeps_history = bool(one.last.adds) or not other.last.adds
     return one.varies <= other.varies and one.tokens >= other.tokens and keeps_history
 
 
 def _allowed_orders(prompt: list[Segment], traffic: Traffic) -> Iterator[list[Segment]]:
-    """Pinned segments keep their places, and so do tools, which a provider puts first."""
+    """Yields the orders in which pinned segments keep their places, and tools stay in front."""
     free = [index for index, segment in enumerate(prompt) if not segment.pinned]
     tools = [index for index, segment in enumerate(prompt) if segment.role == "tools"]
     for arrangement in _arrangements([prompt[index] for index in free], traffic):
@@ -122,6 +134,7 @@ def _allowed_orders(prompt: list[Segment], traffic: Traffic) -> Iterator[list[Se
 
 
 def _arrangements(movable: list[Segment], traffic: Traffic) -> Iterator[tuple[Segment, ...]]:
+    """Yields every order of a few segments, or the likeliest orders of many."""
     if len(movable) <= _MOST_PERMUTED:
         yield from permutations(movable)
         return

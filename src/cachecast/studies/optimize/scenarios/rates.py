@@ -18,13 +18,19 @@ from cachecast.studies.results.findings import Row
 
 # Advice holds while it is within this factor of its best rival.
 _HOLDS = 1.01
-# The rate is moved by this factor so many times, and the last stride is then halved so often.
-_STRIDE, _STRIDES, _HALVINGS = 4, 3, 3
+# The rate is multiplied or divided by this factor, at most so many times.
+_STEP_FACTOR, _MOST_STEPS = 4, 3
+# The step in which the advice ceased to hold is then halved so many times.
+_HALVINGS = 3
 _MOST_RIVALS = 10
 
 
 def rivals_of(best: Config, seen: dict[Config, float]) -> list[Config]:
-    """Returns what might win at another rate: the best of each way to mark and ping its prompt."""
+    """Returns configurations that might beat `best` at another rate.
+
+    Among those seen with its order and routing, they are the cheapest for each set of breakpoints,
+    with pings and without.
+    """
     by_manner: dict[Config, Config] = {}
     for config in sorted(seen, key=seen.__getitem__):
         if _only(config, "order", "by") == _only(best, "order", "by"):
@@ -44,15 +50,15 @@ def holding_range(
 
     An end is open if the advice held as far as was tried.
     """
-    if not _scaled_rates(space.setup, 1):
+    if not _scaled_rates(space.setup, factor=1):
         return None
 
     def holds(factor: float) -> bool:
         costs = Judge(space, runner, _scaled_rates(space.setup, factor)).costs([best, *rivals])
         return costs[best] <= _HOLDS * min(costs.values())
 
-    low, open_below = _edge(holds, 1 / _STRIDE)
-    high, open_above = _edge(holds, _STRIDE)
+    low, open_below = _edge(holds, 1 / _STEP_FACTOR)
+    high, open_above = _edge(holds, _STEP_FACTOR)
     found: Row = {}
     if present := _present_rate(space.baseline):
         found = {"from": present * low, "to": present * high}
@@ -60,20 +66,24 @@ def holding_range(
     return finished(found | {"open_below": open_below, "open_above": open_above})
 
 
-def _edge(holds: Callable[[float], bool], stride: float) -> tuple[float, bool]:
-    """Returns the furthest factor in one direction at which advice holds, and if it is open."""
+def _edge(holds: Callable[[float], bool], step: float) -> tuple[float, bool]:
+    """Returns the furthest factor at which the advice holds, going by `step` at a time.
+
+    The second value is True if that end is open: no factor was found at which it fails.
+    """
     good = 1.0
-    for _ in range(_STRIDES):
+    for _ in range(_MOST_STEPS):
         try:
-            if not holds(good * stride):
-                return _last_good(holds, good, good * stride), False
+            if not holds(good * step):
+                return _last_good(holds, good, good * step), False
         except InputError:  # past the limits
             break
-        good *= stride
+        good *= step
     return good, True
 
 
 def _last_good(holds: Callable[[float], bool], good: float, bad: float) -> float:
+    """Returns the factor nearest to `bad` at which the advice is seen to hold, by bisection."""
     for _ in range(_HALVINGS):
         middle = math.sqrt(good * bad)
         if holds(middle):
@@ -96,6 +106,7 @@ def _present_rate(plan: Plan) -> float | None:
 
 
 def _scaled_rates(scenario: Scenario, factor: float) -> list[Change]:
+    """Returns the changes that multiply the rate of all the scenario's traffic by the factor."""
     data = scenario.document.data
     changes = list(_scaled(data.get("traffic", {}), "traffic", factor))
     for name, workload in data.get("workloads", {}).items():
@@ -108,8 +119,8 @@ def _scaled(node: Any, path: str, factor: float) -> Iterator[Change]:
     children = node.items() if isinstance(node, dict) else enumerate(node)
     for key, value in children:
         if key == "rate":
-            yield Change(f"{path}.rate", f"{rate(value) * factor!r}/s", "")
+            yield Change(f"{path}.rate", f"{rate(value) * factor!r}/s", origin="")
         elif key == "every":
-            yield Change(f"{path}.every", f"{seconds(value) / factor!r}s", "")
+            yield Change(f"{path}.every", f"{seconds(value) / factor!r}s", origin="")
         elif key in ("arrivals", "states") or isinstance(key, int):
             yield from _scaled(value, f"{path}.{key}", factor)

@@ -14,7 +14,7 @@ from cachecast.studies.optimize.config import Config
 from cachecast.studies.optimize.scenarios.space import ScenarioSpace
 from cachecast.traffic.conversations.kind import Conversations
 
-_WITHOUT_VARIANTS = [Change("variants", None, "")]
+_WITHOUT_VARIANTS = [Change("variants", None, origin="")]
 
 
 def rewritten(
@@ -24,7 +24,11 @@ def rewritten(
     stated: list[Change],
     target: Path | None,
 ) -> tuple[str, list[str]]:
-    """Returns the text, and notes on it. `stated` were made to the file when it was loaded."""
+    """Returns the scenario's YAML with the configuration put in, and notes on what was left out.
+
+    `stated` are the changes that were made to the file on loading, and `target` is where the text
+    will be saved.
+    """
     moved = _moved_traces(scenario, target)
     edits = space.changes(config) + moved
     yaml = _as_loaded(scenario, stated)
@@ -48,13 +52,15 @@ def rewritten(
 
 
 def _as_loaded(scenario: Scenario, stated: list[Change]) -> EditedYaml:
+    """Returns the scenario's file with the `stated` changes, or its data if it has no file."""
     file, data = scenario.document.file, scenario.document.data
     if file is None or not file.is_file():
         return EditedYaml.of_data(data)
     yaml = EditedYaml.of_file(file)
     for change in stated:
         yaml.put(change.key, change.value)
-    if any(change.key == "model" for change in stated):  # that has dropped the old one's overrides
+    if any(change.key == "model" for change in stated):
+        # Changing the model dropped the old one's rules and prices, so the text must follow.
         for key in ("rules", "prices"):
             yaml.put(key, data.get(key))
     return yaml
@@ -66,6 +72,7 @@ def _read_back(yaml: EditedYaml, file: Path | None) -> Scenario:
 
 
 def _unfit_variants(scenario: Scenario) -> list[str]:
+    """Returns the names of the variants that cannot be planned on this scenario."""
     unfit = []
     for name, values in scenario.variants.items():
         try:
@@ -76,7 +83,7 @@ def _unfit_variants(scenario: Scenario) -> list[str]:
 
 
 def _moved_traces(scenario: Scenario, target: Path | None) -> list[Change]:
-    """A trace's path is relative to the scenario, so it changes if that is saved elsewhere."""
+    """Returns the changes that keep the traces' relative paths right in a file at `target`."""
     if target is None or target.resolve().parent == scenario.folder.resolve():
         return []
     changes = []
@@ -86,5 +93,5 @@ def _moved_traces(scenario: Scenario, target: Path | None) -> list[Change]:
             key += ".arrivals"
         for file in part.traffic.files(scenario.folder):
             path = os.path.relpath(file, target.resolve().parent)
-            changes.append(Change(f"{key}.path", path, ""))
+            changes.append(Change(f"{key}.path", path, origin=""))
     return changes

@@ -19,6 +19,7 @@ from cachecast.traffic.closed_loops.ci_suite import CiSuite
 from cachecast.traffic.segment import Segment
 
 # Theory is for the long run, so it is used only where the cold start is a small part of the whole.
+# A plan's memory is the longest that one request can keep an entry alive.
 _MEMORIES_IN_PERIOD, _FEWEST_REQUESTS, _MOST_PREFIXES = 100, 500, 10_000
 
 
@@ -54,7 +55,10 @@ class Site:
         return Slot.at(*self.path, name, key)
 
     def marker(self, model: Model, mark: int) -> Marker:
-        """Returns how to write a mark: a long lifetime by its time, where the models agree."""
+        """Returns the marker by which a scenario asks for this mark.
+
+        A long lifetime is written as its time if all the site's models agree on that.
+        """
         if mark != LONG:
             return mark == SHORT
         if len({each.rules.lifetimes[-1] for each in self.models}) > 1:
@@ -66,7 +70,7 @@ class ScenarioSpace(Space[Scenario]):
     """The configurations of a scenario's baseline."""
 
     def __init__(self, scenario: Scenario) -> None:
-        baseline = scenario.changed([Change("variants", None, "")])
+        baseline = scenario.changed([Change("variants", None, origin="")])
         present: Choices = {ROUTING: scenario.routing.by}
         sites: dict[tuple[str, ...], Site] = {}
         for part in parts_of(baseline):
@@ -98,7 +102,7 @@ class ScenarioSpace(Space[Scenario]):
 
 
 def _home_of(part: Part) -> tuple[str, ...]:
-    """Returns where a key that is this part's alone is written."""
+    """Returns the path under which a setting is written to apply to this part alone."""
     if part.role:
         return (*map(str, part.path("traffic")), "subagents", part.role)
     if part.name:
@@ -115,6 +119,7 @@ def _models_of(part: Part) -> list[Model]:
 
 
 def _present_choices(site: Site, part: Part) -> Choices:
+    """Returns what the scenario has now in each slot of this part and of its prompt."""
     settings, home, model = part.settings, _home_of(part), site.models[-1]
     auto_cache = settings.auto_cache
     if auto_cache is None:

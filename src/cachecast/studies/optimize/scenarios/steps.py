@@ -14,6 +14,7 @@ from cachecast.studies.optimize.words import Step, caching_off_words, setting_wo
 
 # All that is about a prompt's breakpoints is told as one step.
 _MARKING = ("cache", "breakpoints", "auto_cache", "refresh")
+# These steps are told without naming a workload.
 _OF_THE_WHOLE = ("by", "prime")
 
 
@@ -21,6 +22,7 @@ def steps_to(space: ScenarioSpace, config: Config) -> list[Step]:
     """Returns a step for each kind of change to each prompt."""
 
     def topic(item: tuple[Slot, Any]) -> tuple[int, int]:
+        """Returns the numbers of the kind and of the site, which the changes of one step share."""
         slot, _ = item
         kind = "cache" if slot.kind in _MARKING else slot.kind
         return KINDS.index(kind), _site_number(space, slot)
@@ -40,6 +42,7 @@ def steps_to(space: ScenarioSpace, config: Config) -> list[Step]:
 
 
 def _site_number(space: ScenarioSpace, slot: Slot) -> int:
+    """Returns the index of the site that a slot belongs to, or 0 if it belongs to none."""
     for number, site in enumerate(space.sites):
         if slot.path[: len(site.path)] == site.path or slot in site.part_slots(slot.kind):
             return number
@@ -49,6 +52,7 @@ def _site_number(space: ScenarioSpace, slot: Slot) -> int:
 def _sentences(
     space: ScenarioSpace, site: Site, kind: str, choices: Choices, config: Config
 ) -> Iterator[str]:
+    """Yields the sentences for one step, whose `choices` are a part of the whole `config`."""
     if kind == "cache":
         yield from _marking_sentences(space, site, choices, config)
         return
@@ -68,6 +72,7 @@ def _segment_of(slot: Slot) -> str:
 
 
 def _moves(before: tuple[str, ...], after: tuple[str, ...]) -> Iterator[str]:
+    """Yields a sentence for each segment that must move to turn one order into the other."""
     # Matching from the end leaves the later ones in place: "move `now` after `shared`".
     backwards = before[::-1]
     matches = SequenceMatcher(None, backwards, after[::-1], autojunk=False).get_matching_blocks()
@@ -84,6 +89,7 @@ def _moves(before: tuple[str, ...], after: tuple[str, ...]) -> Iterator[str]:
 def _marking_sentences(
     space: ScenarioSpace, site: Site, choices: Choices, config: Config
 ) -> Iterator[str]:
+    """Yields the sentences for the changes to one prompt's breakpoints."""
     slots = {segment.name: site.segment_slot(segment.name, "cache") for segment in site.prompt}
     has_auto = any(space.value(config, slot) for slot in site.part_slots("auto_cache"))
     if not (has_auto or any(space.value(config, slot) for slot in slots.values())):
@@ -107,6 +113,11 @@ def _mode_sentence(site: Site, auto_cache: Marker) -> str:
 def _breakpoint_sentences(
     space: ScenarioSpace, site: Site, slots: dict[str, Slot], choices: Choices
 ) -> Iterator[str]:
+    """Yields a sentence for each breakpoint that is added, removed or given another lifetime.
+
+    An added one and a removed one are told together, as a move. `slots` has each segment's `cache`
+    slot, by name.
+    """
     changed = {name: choices[slot] for name, slot in slots.items() if slot in choices}
     removed = sorted(name for name, marker in changed.items() if not marker)
     for name, marker in changed.items():
