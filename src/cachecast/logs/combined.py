@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cachecast.cache.usage import OUTPUT, READ, UNCACHED, WRITE
+from cachecast.cache.usage import LONG_WRITE, OUTPUT, READ, UNCACHED, WRITE
 from cachecast.core import keys
 from cachecast.core.arrays import Floats, Ints, first_true, ranges, starts
 from cachecast.core.errors import InputError
@@ -166,7 +166,7 @@ def _originals_in_order(requests: LoggedRequests, logs: list[Log], reading: Read
     # Rows are copies if they have the same id, end of prompt and usage. The earliest is kept.
     with_id = order[requests.id[order] != 0]
     identity = keys.mix(requests.id[with_id], requests.prompt_digest[with_id].view(np.uint64))
-    for token_class in (READ, WRITE, UNCACHED):
+    for token_class in (READ, WRITE, LONG_WRITE, UNCACHED):
         identity = keys.mix(identity, requests.usage[with_id, token_class].view(np.uint64))
     _, first, which = np.unique(identity, return_index=True, return_inverse=True)
     originals = with_id[first[which]]

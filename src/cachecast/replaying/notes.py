@@ -23,6 +23,8 @@ def replay_notes(
     notes = list(recording.notes)
     if "batch" not in setup.model_fields_set:
         notes += _lost_tier_notes(logged, serving)
+    if setup.long_after and (recording.conversations.number < 0).all():
+        notes.append("No conversation was found, so `long_after` changes nothing.")
     if any(model.rules.has_breakpoints for model in serving):
         notes += _breakpoint_notes(recording, marked, setup)
     return notes

@@ -25,7 +25,11 @@ def heads(sizes: Sizes) -> Ints:
     of_request = np.where(shows_head, shown, -1)
     own = np.where(sizes.in_conversation, of_conversation, of_request)
     head = np.where(own >= 0, own, _borrowed_heads(sizes, shown, shows_head))
-    return np.where((head > 0) & (head <= sizes.extent), head, 0)
+    is_lone_and_marked = ~sizes.in_conversation & ~sizes.on_grid
+    if is_lone_and_marked.any():
+        head = np.where(is_lone_and_marked, _heads_of_lone_requests(sizes, shown), head)
+    fits = head <= np.minimum(sizes.opening, sizes.extent)
+    return np.where((head > 0) & fits, head, 0)
 
 
 def _shown_heads(sizes: Sizes) -> tuple[Ints, Bools]:
@@ -44,18 +48,22 @@ def _shown_heads(sizes: Sizes) -> tuple[Ints, Bools]:
 
 def _borrowed_heads(sizes: Sizes, shown: Ints, shows_head: Bools) -> Ints:
     """Returns, for each request, a head that a request nearby has shown, or -1."""
-    is_lone = ~sizes.in_conversation
-    # A lone request lends its head only if another request shows the same length.
+    # Without an id, a request may have read a history. It lends only a length that recurs.
     is_shown_again = occurrences(shown * shows_head) > 1
-    can_lend = shows_head & (sizes.in_conversation | is_shown_again)
-    borrowed = _nearest(sizes, shown, can_lend)
-    # A breakpoint's own length says which prefix a lone request wrote. It has a head within that
-    # only where others read one and cached more after it.
-    is_lone_write = is_lone & ~sizes.on_grid
-    if is_lone_write.any():
-        inner = _nearest(sizes, shown, can_lend & is_lone & (shown < sizes.extent))
-        borrowed = np.where(is_lone_write, inner, borrowed)
-    return borrowed
+    can_lend = shows_head & ((sizes.requests.thread != 0) | is_shown_again)
+    return _nearest(sizes, shown, can_lend)
+
+
+def _heads_of_lone_requests(sizes: Sizes, shown: Ints) -> Ints:
+    """Returns the heads that requests have if they are lone and have breakpoints.
+
+    All that such a request cached is its head, unless some read a part and cached more after it.
+    That part is then the head of all prefixes of the same length, and of those nearby.
+    """
+    shows_part = ~sizes.in_conversation & (shown > 0) & (shown < sizes.extent)
+    of_same_length = filled(shown, shows_part, sizes.requests.model, sizes.extent)
+    part = np.where(of_same_length > 0, of_same_length, _nearest(sizes, shown, shows_part))
+    return np.where((part > 0) & (part < sizes.extent), part, shown)
 
 
 def _nearest(sizes: Sizes, lengths: Ints, known: Bools) -> Ints:
@@ -156,11 +164,11 @@ def _notes(sizes: Sizes) -> list[str]:
         "expired had changed too (taken as not), or what unlogged traffic kept warm (taken as warm "
         "under every policy).",
     ]
-    if not sizes.in_conversation.all():
+    if not sizes.requests.thread.all():
         notes.append(
             "Rows without a conversation id are taken to share a prefix when its length is the "
-            "same. A conversation that went cold cannot be followed, so a longer lifetime may save "
-            "more than is shown. Name the id with "
+            "same. A conversation is followed only from one exact read to the next, so a longer "
+            "lifetime may save more than is shown, and routing lose less. Name the id with "
             f"{wording.setting('log.columns.conversation', 'NAME')}."
         )
     if (sizes.mark == IF_ASKED).all() and not sizes.in_conversation.any():

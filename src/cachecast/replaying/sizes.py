@@ -10,6 +10,7 @@ from cachecast.core.arrays import Array, Bools, Floats, Ints
 from cachecast.logs.combined import CombinedLog
 from cachecast.providers.markers import Marker
 from cachecast.providers.model import Model
+from cachecast.replaying.chains import with_chains
 from cachecast.replaying.threads import NONE, Threads, threads_of
 
 MARKERS: list[Marker | None] = [False, True, "long", None]
@@ -24,17 +25,19 @@ class Sizes:
     def __init__(self, log: CombinedLog, models: Sequence[Model], blind: bool) -> None:
         """`models` has one for each of the log's.
 
-        If `blind`, an agent's whole prompt is taken as cacheable, whatever its usage says.
+        If `blind`, reads link no requests, and an agent's whole prompt is taken as cacheable.
         """
         requests = self.requests = log.requests
         self.log = log
-        self.threads: Threads = threads_of(requests, log.time)
+        is_grid = np.array([not model.rules.has_breakpoints for model in models])
+        self.on_grid: Bools = is_grid[requests.model]
+        thread_keys = requests.thread
+        if not blind:
+            thread_keys = with_chains(requests, is_exact=~self.on_grid)
+        self.threads: Threads = threads_of(requests, thread_keys, log.time)
         self.in_conversation: Bools = self.threads.in_conversation
         self.follows: Bools = self.threads.before != NONE
         """There is an earlier request whose entry it could read."""
-        self.on_grid: Bools = np.array([not m.rules.has_breakpoints for m in models])[
-            requests.model
-        ]
         self.total: Ints = requests.prompt_tokens
 
         cached = self.total - requests.usage[:, UNCACHED]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cachecast.core import keys
-from cachecast.core.arrays import Bools, Floats, Ints, previous_alike, sums_within
+from cachecast.core.arrays import Bools, Floats, Ints, Keys, previous_alike, sums_within
 from cachecast.core.columns import Columns
 from cachecast.logs.rows import LoggedRequests
 
@@ -45,14 +45,17 @@ class Conversations(NamedTuple):
     turn: Ints
 
 
-def threads_of(requests: LoggedRequests, time: Floats) -> Threads:
-    """Links the requests by their threads, and by their parents where the log names those."""
-    in_thread = requests.thread != 0
-    _, first_rows, thread = np.unique(requests.thread, return_index=True, return_inverse=True)
+def threads_of(requests: LoggedRequests, thread_keys: Keys, time: Floats) -> Threads:
+    """Links the requests that have one key, and by their parents where the log names those.
+
+    A request whose key is 0 is in no conversation.
+    """
+    in_thread = thread_keys != 0
+    _, first_rows, thread = np.unique(thread_keys, return_index=True, return_inverse=True)
     previous = np.where(in_thread, previous_alike(thread), NONE)
     on_same_model = previous
     if requests.model.any():
-        alike = previous_alike(keys.mix(requests.thread, requests.model.view(np.uint64)))
+        alike = previous_alike(keys.mix(thread_keys, requests.model.view(np.uint64)))
         on_same_model = np.where(in_thread, alike, NONE)
 
     # An agent's log names each parent. In any other, a request continues the one before.
