@@ -86,3 +86,12 @@ def test_a_mooncake_conversation_goes_on_though_its_last_block_filled_up(tmp_pat
 def test_no_cache_is_named_when_every_policy_loses(tmp_path):
     text = replay(tmp_path, loop([90_000, 90_000], bodies=False)).to_text()
     assert "No cache would have cost $0.011 less" in " ".join(text.split())
+
+
+def test_a_long_prompt_has_the_same_tier_before_the_price_list_says_so(tmp_path):
+    line = {"model": "gpt-5.4", "prompt_tokens": 300_000, "service_tier": "priority"}
+    early, late = (
+        rows(replay(tmp_path, [line | {"time": day}]))["baseline"]["cost"]
+        for day in ("2026-09-10", "2026-12-10")
+    )
+    assert early == late

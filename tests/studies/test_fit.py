@@ -85,3 +85,17 @@ def test_a_history_that_the_log_kept_whole_is_not_trimmed(tmp_path):
         0, named=True
     )
     assert row["token_hit_rate"] == pytest.approx(0.6, abs=0.01)
+
+
+def test_off_peak_hours_go_into_the_prices_and_not_into_the_prompts(tmp_path):
+    lines = [
+        {"time": f"2026-12-01T{hour}:{call:02}:00Z", "model": "deepseek-v4-pro", "session_id": hour}
+        | {"prompt_tokens": 5000 + 1000 * call, "cached_tokens": (4000 + 1000 * call) * (call > 0)}
+        for hour in range(11, 17)
+        for call in range(8)
+    ]
+    log = write_lines(tmp_path / "log.jsonl", lines)
+    row = cachecast.fit(log, jobs=1).results.row(0, named=True)
+    tokens = row["read_tokens"] + row["uncached_tokens"]
+    assert tokens / row["requests"] == pytest.approx(8500, rel=0.02)
+    assert row["cost"] / row["requests"] == pytest.approx(row["billed_cost"] / 48, rel=0.03)

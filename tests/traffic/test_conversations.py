@@ -1,7 +1,7 @@
 """Tool loops and sub-agents, and the conversations that are refused."""
 
 import pytest
-from support import saved, usage
+from support import baseline, saved, usage
 from support.scenarios import chat, with_helpers
 
 import cachecast
@@ -39,3 +39,10 @@ def test_a_parent_waits_for_its_subagents_and_goes_cold():
 def test_refusals(changes, message):
     with pytest.raises(cachecast.InputError, match=message):
         cachecast.run(chat(), changes)
+
+
+def test_arrivals_that_change_often_are_judged_over_the_real_duration():
+    states = [{"rate": "1/s", "lasts": "5ms"}, {"rate": "2/s", "lasts": "5ms"}]
+    source = chat(turns=2, count=None, arrivals={"kind": "mmpp", "states": states})
+    row = baseline(source, {"duration": "10s", "replications": 100})
+    assert row["requests"] == pytest.approx(2 * 1.5 * 10, rel=0.1)

@@ -182,7 +182,7 @@ def _per_million(pricing: _Pricing, card: _Card, above: int) -> Floats:
     A price that the user overrides keeps the list's multipliers and its steps for long prompts.
     """
     stated, unlisted = pricing.prices, pricing.unlisted
-    step = [step for step in card.paid if step.above <= above][-1]
+    step = price_list.step_at(above, card.paid)
     plain = _overridden(step.input, card.standard.input, stated.input)
 
     def price(listed: float | None, *multipliers: float | None) -> float:

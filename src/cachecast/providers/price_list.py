@@ -104,10 +104,18 @@ def steps(listing: Listing, when: datetime, settings: dict[str, str]) -> tuple[S
     known = {key: value for key, value in settings.items() if key not in later}
     found = _listed_steps(listing, when, known)
     for key, first_day in later.items():
-        standard = _listed_steps(listing, first_day, {})[0]
-        in_tier = _listed_steps(listing, first_day, {key: settings[key]})[0]
-        found = tuple(_in_proportion(step, in_tier, standard) for step in found)
+        standard = _listed_steps(listing, first_day, {})
+        in_tier = _listed_steps(listing, first_day, {key: settings[key]})
+        found = tuple(
+            _in_proportion(step, step_at(step.above, in_tier), step_at(step.above, standard))
+            for step in found
+        )
     return found
+
+
+def step_at(above: int, steps: tuple[Step, ...]) -> Step:
+    """Returns the one of these steps that holds for prompts just longer than `above`."""
+    return [step for step in steps if step.above <= above][-1]
 
 
 def listed_later(listing: Listing, when: datetime, settings: dict[str, str]) -> dict[str, datetime]:

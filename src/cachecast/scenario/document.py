@@ -233,7 +233,7 @@ def read_document(path: Path) -> Document:
     if not isinstance(data, dict):
         raise LocatedError(
             f"{path}:1: a scenario is keys and values, like `model: claude-sonnet-4-6`; "
-            "`cachecast init` writes one"
+            "docs/scenarios.md lists the keys"
         )
     origins = {key: f"{path}:{line}" for key, line in lines.items()}
     return Document(data, origins, file=path)

@@ -183,7 +183,7 @@ def _hit_rate(question: Question, expected: Expected | None) -> float:
     if expected is None:
         raise InputError(
             f"no closed form gives the hit rate here; give {wording.option('hit_rate')}, or use "
-            "`run`"
+            f"{wording.command('run')}"
         )
     return expected.hit_rate
 

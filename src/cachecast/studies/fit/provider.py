@@ -8,10 +8,11 @@ import numpy as np
 from cachecast.billing.prices import PriceTable
 from cachecast.billing.tariff import tariff_of
 from cachecast.cache.usage import OUTPUT, UNCACHED
-from cachecast.core.arrays import Array
+from cachecast.core.arrays import Array, starts
 from cachecast.providers.model import Model
 from cachecast.replaying.logs import Logs
 from cachecast.replaying.models import RULES_WITHOUT_WRITES
+from cachecast.replaying.source import calendar_of
 from cachecast.replaying.threads import NONE
 from cachecast.scenario.schema import LogSetup
 from cachecast.studies.fit import shapes
@@ -45,17 +46,13 @@ def provider_keys(logs: Logs, calls: Observed, setup: LogSetup) -> Draft:
 def _price_keys(logs: Logs, calls: Observed, setup: LogSetup, mixed_models: list[Model]) -> Draft:
     """Returns the user's `prices`, with what else it takes to charge as the log was charged."""
     prices = setup.prices.model_dump(exclude_unset=True)
-    models = logs.models
     if logs.log.start and "as_of" not in prices:
         # A scenario has today's prices, so it needs the log's date if they have changed since.
         middle = logs.log.start + timedelta(seconds=float(np.median(calls.time)))
-        models = [_priced_on(middle, model) for model in models]
         if any(_quoted(model) != _quoted(_priced_on(middle, model)) for model in mixed_models):
             remark = "prices have changed since; remove it for today's"
             prices["as_of"] = Fitted(f"{middle:%Y-%m-%d}", remark)
-    if not _is_all_batch(logs, calls):  # `batch` is the one tier that a scenario has a key for
-        prices |= _mean_prices(models, calls)
-    return prices
+    return prices | _mean_prices(logs, calls)
 
 
 def _is_all_batch(logs: Logs, calls: Observed) -> bool:
@@ -116,21 +113,34 @@ def _tiers(models: list[Model], calls: Observed) -> set[tuple[str, ...]]:
     return {tuple(models[number].tiers) for number in np.unique(calls.model)}
 
 
-def _mean_prices(models: list[Model], calls: Observed) -> Draft:
-    """Returns input and output prices averaged over the log's tiers, by their tokens.
+def _mean_prices(logs: Logs, calls: Observed) -> Draft:
+    """Returns input and output prices averaged over the log's tiers and hours, by their tokens.
 
-    Returns nothing if the log has no tiers, or has several models.
+    A scenario could not meet those as the log did, and tuning would bend its sizes to make up for
+    that. Returns nothing if the list's prices serve as they are, or if the log has several models.
     """
-    tiers = _tiers(models, calls)
-    if not any(tiers) or len(np.unique(calls.spelling)) > 1:
+    models = logs.models
+    if _is_all_batch(logs, calls):  # the scenario has a key for this tier, and applies it itself
+        models = [replace(model, identity=model.identity.without_tier()) for model in models]
+    tariffs = [tariff_of(model, calendar_of(logs.log)) for model in models]
+    averaged_over = sorted(set().union(*_tiers(models, calls)))
+    as_in_scenario = [tariff_of(model) for model in models]
+    if any(len(tariff.hourly) > 1 for tariff in tariffs + as_in_scenario):
+        averaged_over.append("prices that change with time")
+    if not averaged_over or len(np.unique(calls.spelling)) > 1:
         return {}
-    by_model = PriceTable.joined([tariff_of(model).mean_prices(0) for model in models])
+
+    prices = PriceTable.joined([tariff.prices for tariff in tariffs])
+    bands = starts(np.array([tariff.prices.bands for tariff in tariffs]))[calls.model]
+    for number, tariff in enumerate(tariffs):
+        is_own = calls.model == number
+        bands[is_own] += tariff.first_bands(calls.time[is_own])
 
     def mean(token_class: int, tokens: Array) -> float:
-        amounts = np.bincount(calls.model, tokens.clip(1e-9), minlength=len(models))
-        return round(by_model.mean_quoted(token_class, amounts), 6)
+        amounts = np.bincount(bands, tokens.clip(1e-9), minlength=prices.bands)
+        return round(prices.mean_quoted(token_class, amounts), 6)
 
-    remark = f"the mean over the log's tiers: {', '.join(sorted(set().union(*tiers)))}"
+    remark = f"the log's mean over: {', '.join(averaged_over)}"
     return {
         "input": Fitted(mean(UNCACHED, calls.total), remark),
         "output": mean(OUTPUT, calls.output),

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cachecast.core import wording
 from cachecast.core.errors import InputError
 from cachecast.core.quantities import counted, figure
 from cachecast.experiment import budget
@@ -92,8 +93,8 @@ def _read(paths: list[Path], setup: LogSetup) -> Logs:
     if replaces_every_model:
         with setup.locating("model"):
             raise InputError(
-                "is for a log that names no listed model. To try another, change the model in the "
-                "scenario that `fit` writes"
+                "is for a log that names no listed model. To try another, use "
+                f"{wording.command('replay')}"
             )
     return logs
 

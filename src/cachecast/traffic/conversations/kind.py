@@ -122,6 +122,12 @@ class Conversations(Traffic, Dialogue):
         """Returns infinity: conversations run past the end, so a run cannot be cut into slices."""
         return math.inf
 
+    def other_steps(self, context: Context) -> float:
+        """Returns those of the arrivals."""
+        if self.arrivals is None:
+            return 0
+        return self.arrivals.other_steps(context)
+
     def expected_conversations(self, context: Context) -> float:
         """Returns how many begin within the duration, up to the count."""
         expected = math.inf
@@ -149,8 +155,8 @@ class Conversations(Traffic, Dialogue):
         if self._beginnings and self._beginnings.ends_by_itself:
             under_way = 1  # a trace has no rate to tell the overlap from
         elif self._beginnings:
-            begun = self._beginnings.expected_requests(replace(context, until=_A_LONG_TIME))
-            rate = begun / _A_LONG_TIME
+            seconds = min(context.until, _A_LONG_TIME)
+            rate = self._beginnings.expected_requests(replace(context, until=seconds)) / seconds
             # Little's law, halved because each has sent half of its calls on average.
             under_way = min(under_way, rate * self.mean_length(context) / 2)
         return under_way * self.mean_calls_in_all

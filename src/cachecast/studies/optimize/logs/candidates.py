@@ -84,8 +84,9 @@ class _LogArea:
                     yield marking | {LONG_AFTER: pause}
 
     def refinements(self, config: Config) -> Iterator[Choices]:
-        """Yields other pings, and other pauses after which to move to the long lifetime."""
+        """Yields other markings, other pings, and other pauses before the long lifetime."""
         space = self._space
+        yield from self._markings()
         counts = list(self._affordable_counts(_ROUNDS))
         if pings := space.value(config, KEEP_ALIVE):
             counts += [max(pings.most - 1, 1), min(pings.most + 1, MOST_PINGS)]
