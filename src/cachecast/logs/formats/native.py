@@ -1,7 +1,6 @@
 """cachecast's own trace: a request per line, as blocks with ids and lengths."""
 
-from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,7 +20,6 @@ from cachecast.providers.markers import marker
 from cachecast.traffic.segment import role_name
 
 _OTHER_NAMES = {"timestamp": "time", "cache_control": "cache", "ttl": "cache"}
-_UNSTATED = -1
 
 
 class Block(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -50,35 +48,32 @@ def recognises(row: dict[str, Any]) -> bool:
 
 def read(path: Path, reading: Reading) -> Log:
     """Returns the file's requests, with their blocks."""
-    trace = _Trace(reading)
+    numbering = _Numbering(reading)
+    stamps: list[int | float | str] = []
+    request_parts, block_parts = [], []
     for numbers, lines in TypedLines(path, Line, _tidy, reading.skipped).batches():
-        for number, line in zip(numbers, lines, strict=True):
-            try:
-                trace.add(number, line)
-            except InputError as error:
-                raise InputError(f"{path}:{number}: {error}") from None
-    line_numbers, models, counts, outputs = _columns(trace.requests, 4)
-    times = times_in(path, trace.times, line_numbers.tolist(), reading.spelling)
-    first_tokens = np.array(trace.first_tokens)
-    requests = LoggedRequests(
-        line=line_numbers,
-        micros=times.micros,
-        model=models,
-        usage=only_output(outputs.clip(0)),
-        has_output=outputs != _UNSTATED,
-        first_token=first_tokens,
-        has_first_token=first_tokens != _UNSTATED,
-        block_count=counts,
-    )
-    ids, tokens, markers, roles = _columns(trace.blocks, 4)
-    ones = np.ones(len(ids), np.int64)
-    blocks = Blocks(id=ids, tokens=tokens, marker=markers, role=roles, blocks=ones, messages=ones)
-    return Log(path, requests, has_dates=times.dated, content=blocks)
+        stamps += [line.time for line in lines]
+        request_parts.append(numbering.requests(numbers, lines))
+        try:
+            block_parts.append(numbering.blocks(lines))
+        except InputError:
+            _raise_at_its_line(path, numbers, lines, numbering)
+            raise
+    requests = LoggedRequests.joined(request_parts)
+    times = times_in(path, stamps, requests.line.tolist(), reading.spelling)
+    requests.micros = times.micros
+    return Log(path, requests, has_dates=times.dated, content=Blocks.joined(block_parts))
 
 
-def _columns(rows: "array[int]", width: int) -> Any:
-    """Returns the columns of a flat array that holds rows of `width` numbers."""
-    return np.array(rows, np.int64).reshape(-1, width).T.copy()
+def _raise_at_its_line(
+    path: Path, numbers: Sequence[int], lines: list[Line], numbering: "_Numbering"
+) -> None:
+    """Reads a faulty batch again line by line, to raise its error with the number of the line."""
+    for number, line in zip(numbers, lines, strict=True):
+        try:
+            numbering.blocks([line])
+        except InputError as error:
+            raise InputError(f"{path}:{number}: {error}") from None
 
 
 class _ReadOnce(dict[Any, int]):
@@ -92,36 +87,42 @@ class _ReadOnce(dict[Any, int]):
         return self[key]
 
 
-class _Trace:
-    """Gathers a file's lines as plain numbers, row after row."""
+class _Numbering:
+    """Turns batches of lines into columns of numbers."""
 
     def __init__(self, reading: Reading) -> None:
         self._ids = reading.block_ids
         self._models = _ReadOnce(lambda name: reading.models[LoggedModel(name)])
         self._markers = _ReadOnce(lambda value: reading.marker_number(marker(value or False)))
         self._roles = _ReadOnce(_role_number)
-        self.times: list[int | float | str] = []
-        self.first_tokens = array("d")
-        self.requests = array("q")
-        self.blocks = array("q")
 
-    def add(self, number: int, line: Line) -> None:
-        """Takes in the next line."""
-        self.times.append(line.time)
-        self.first_tokens.append(_or_unstated(line.first_token))
-        model = self._models[line.model]
-        self.requests.extend((number, model, len(line.blocks), _or_unstated(line.output_tokens)))
-        ids, markers, roles = self._ids, self._markers, self._roles
-        for block in line.blocks:
-            self.blocks.extend(
-                (ids[str(block.id)], block.tokens, markers[block.cache], roles[block.role])
-            )
+    def requests(self, numbers: Sequence[int], lines: list[Line]) -> LoggedRequests:
+        """Returns the requests on the lines of these numbers, without their times."""
+        # What a line leaves out becomes NaN.
+        outputs = np.array([line.output_tokens for line in lines], np.float64)
+        first_tokens = np.array([line.first_token for line in lines], np.float64)
+        return LoggedRequests(
+            line=np.array(numbers, np.int64),
+            model=np.array([self._models[line.model] for line in lines], np.int64),
+            usage=only_output(np.nan_to_num(outputs).astype(np.int64)),
+            has_output=~np.isnan(outputs),
+            first_token=np.nan_to_num(first_tokens),
+            has_first_token=~np.isnan(first_tokens),
+            block_count=np.array([len(line.blocks) for line in lines], np.int64),
+        )
 
-
-def _or_unstated(value: Any) -> Any:
-    if value is None:
-        return _UNSTATED
-    return value
+    def blocks(self, lines: list[Line]) -> Blocks:
+        """Returns the blocks of these lines, or raises InputError for a bad lifetime or role."""
+        blocks = [block for line in lines for block in line.blocks]
+        ones = np.ones(len(blocks), np.int64)
+        return Blocks(
+            id=np.array([self._ids[str(block.id)] for block in blocks], np.int64),
+            tokens=np.array([block.tokens for block in blocks], np.int64),
+            marker=np.array([self._markers[block.cache] for block in blocks], np.int64),
+            role=np.array([self._roles[block.role] for block in blocks], np.int64),
+            blocks=ones,
+            messages=ones,
+        )
 
 
 def _role_number(name: str | None) -> int:
