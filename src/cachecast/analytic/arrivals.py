@@ -184,21 +184,22 @@ def renewal(gaps: Gaps, shares: Floats, entry: Entry) -> Floats | None:
     """Returns 1 - (1 + m(D)) S for gamma or even gaps, or m(T) / (1 + m(T)) without refresh."""
     if entry.refresh and shares.min() == 1:
         # Every request has the prefix and refreshes it, so only the last gap matters.
-        counts: Floats | None = np.ones(1)
+        gap_counts: Floats | None = np.ones(1)
     else:
-        counts = gaps.counts(entry.longest_life)
+        gap_counts = gaps.counts(entry.longest_life)
     counts_in_delay = gaps.counts(entry.delay)
-    if counts is None or counts_in_delay is None or len(counts) * len(shares) > _MOST_TERMS:
+    if gap_counts is None or counts_in_delay is None or len(gap_counts) * len(shares) > _MOST_TERMS:
         return None
-    alive = _alive_after(gaps, counts, entry)
+    alive = _alive_after(gaps, gap_counts, entry)
     if not entry.refresh:
         if not entry.fixed or entry.delay:
             return None
-        hits = shares * alive.sum()
-        return np.asarray(hits / (1 + hits))
-    followers = shares * gaps.within(counts_in_delay, entry.delay, entry.delay).sum()
-    starts = 1 - _alive_at_next_use(shares, counts, alive)
-    return np.asarray(1 - (1 + followers) * starts)
+        arrivals_in_lifetime = shares * alive.sum()  # m(T)
+        return np.asarray(arrivals_in_lifetime / (1 + arrivals_in_lifetime))
+    # m(D): those that come before the write is readable.
+    arrivals_in_delay = shares * gaps.within(counts_in_delay, entry.delay, entry.delay).sum()
+    starts = 1 - _alive_at_next_use(shares, gap_counts, alive)
+    return np.asarray(1 - (1 + arrivals_in_delay) * starts)
 
 
 def _alive_after(gaps: Gaps, counts: Floats, entry: Entry) -> Floats:

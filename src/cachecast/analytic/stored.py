@@ -66,7 +66,7 @@ def _breakpoints(part: Part, model: Model) -> dict[int, int]:
     auto_mark = model.mark(auto_cache)
 
     auto_index: int | None = len(part.prompt) - 1
-    if model.rules.kind == "messages":
+    if model.rules.offer.has_modes:
         # This kind writes only the newest breakpoints, and the automatic one counts among them.
         room = model.rules.max_breakpoints
         if auto_mark != NO_MARK:

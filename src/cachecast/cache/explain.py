@@ -83,16 +83,17 @@ def _survey(memory: Memory, stops: Array, extents: Extents) -> tuple[int, int]:
     They are the tokens of its longest prefix that can recur, and the bits of the labels by which
     its unread stops vary, counting only those that were never sent before.
     """
-    reusable, varied = 0, 0
+    reusable_tokens, varied_label_bits = 0, 0
     for index in range(extents.first, extents.end):
         stop = stops[index]
-        if stop["key"] != 0:
-            reusable = stop["tokens"]
+        can_recur = stop["key"] != 0
+        if can_recur:
+            reusable_tokens = stop["tokens"]
         if index >= extents.first_unread:
             _recall(memory, stop)
             if not stop["state"] & WAS_SENT:
-                varied |= stop["varies_by"]
-    return reusable, varied
+                varied_label_bits |= stop["varies_by"]
+    return reusable_tokens, varied_label_bits
 
 
 @inline

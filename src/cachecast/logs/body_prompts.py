@@ -47,19 +47,19 @@ def measured_blocks(
     blind: bool,
 ) -> tuple[Blocks, Ints]:
     """Returns the blocks of all the bodies, and how many each has. `blind` ignores read counts."""
-    first_parts = pieces.shared_beginnings()
-    prompts = [_prompt(body, first_parts, marker_number) for body in bodies]
+    shared_beginnings = pieces.shared_beginnings()
+    prompts = [_prompt(body, shared_beginnings, marker_number) for body in bodies]
     lengths = _Lengths(blind)
     for prompt in prompts:
         lengths.learn_from_usage(prompt)
-    rows = np.concatenate([prompt.rows for prompt in prompts]).T.copy()
+    columns = np.concatenate([prompt.rows for prompt in prompts]).T.copy()
     blocks = Blocks(
-        id=rows[_ID],
+        id=columns[_ID],
         tokens=np.concatenate([lengths.of_blocks(prompt) for prompt in prompts]),
-        marker=rows[_MARKER],
-        role=rows[_ROLE],
-        blocks=rows[_ENDS_BLOCK],
-        messages=rows[_ENDS_MESSAGE],
+        marker=columns[_MARKER],
+        role=columns[_ROLE],
+        blocks=columns[_ENDS_BLOCK],
+        messages=columns[_ENDS_MESSAGE],
     )
     return blocks, np.array([len(prompt.rows) for prompt in prompts])
 

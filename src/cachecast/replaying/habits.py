@@ -122,13 +122,15 @@ class _Evidence:
         short = np.array([model.rules.lifetimes[0] for model in models])[requests.model]
         long = np.array([model.rules.lifetimes[-1] for model in models])[requests.model]
         lifetime = np.where(sizes.mark == LONG, long, short)
-        within_lifetime = sizes.gap < lifetime[sizes.threads.before]
+        previous_call = sizes.threads.before
+        within_lifetime = sizes.gap < lifetime[previous_call]
         self._alive = np.where(sizes.on_grid, survival(sizes, models), within_lifetime)
         """The chance that the entry of its history was still there."""
         self._is_cold = (self._alive == 0) | requests.was_compacted
         """It had no history to read, so whatever it read was its head."""
         # The peer is the last request with the same head: to that model, from that sort of agent.
-        peer = previous_alike(requests.model * 2 + requests.is_subagent)
+        head_group = requests.model * 2 + requests.is_subagent
+        peer = previous_alike(head_group)
         self._kept_alive = (peer >= 0) & (time - time[peer] < lifetime[peer])
         """A logged request had kept its head alive."""
 

@@ -55,6 +55,7 @@ class Session:
         """Serves a single request, after any pings before it."""
         time = float(request.time[0])
         self.wait(time)
+        # The pipeline serves what comes before a time. This takes in the request, and no later one.
         just_after = time + INSTANT / 2
         served = self._pipeline.send({workload: request}, just_after, self._counts)
         return next(reply for reply in self._replies(served) if not reply.is_ping)

@@ -175,19 +175,26 @@ class _Reader:
         """Returns one part as a block, with its marker and attachments taken out of its content."""
         if not isinstance(part, dict):
             return Block(path, speaker, part, role, ends_message=ends_message)
-        control = next(filter(None, map(part.get, ANY_API.marker_keys)), None)
-        asked = _marker(control, self._default)
+        asked = _marker(_marker_field(part), self._default)
         content = _without_marker(part)
         # A block of nothing but text is the same content as that text in a bare string.
         if content.keys() <= {"type", "text"} and isinstance(content.get("text"), str):
             return Block(f"{path}.text", speaker, content["text"], role, asked, ends_message)
         # Converse names a block by its only key.
         role = _TOOL_ROLES.get(content.get("type") or next(iter(content), ""), role)
-        attached = 0.0
+        attached_tokens = 0.0
         # Schemas and arguments are text, whatever their keys.
         if role not in (roles.TOOLS, roles.TOOL_USE):
-            content, attached = detached(content)
-        return Block(path, speaker, content, role, asked, ends_message, attached=attached)
+            content, attached_tokens = detached(content)
+        return Block(path, speaker, content, role, asked, ends_message, attached=attached_tokens)
+
+
+def _marker_field(part: Json) -> Any:
+    """Returns what the part has under any API's key for a marker, or None."""
+    for key in ANY_API.marker_keys:
+        if part.get(key):
+            return part[key]
+    return None
 
 
 def _without_marker(part: Json) -> Json:

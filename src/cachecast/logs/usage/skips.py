@@ -14,7 +14,7 @@ _NO_ERROR = r"(?i)^(false|0|none|null|\{\}|\[\])$"
 def not_requests(
     columns: UsageColumns, reported: ReportedUsage, is_billed: Bools, has_body: Bools
 ) -> dict[str, Bools]:
-    """Returns the rows to skip for each reason. Of several reasons, the first is given."""
+    """Returns the rows to skip for each reason. A row may have several; the first is reported."""
     empty = "row(s) without usage"
     if has_body.any():
         empty = "empty request(s)"

@@ -15,7 +15,7 @@ class Space:
     def __init__(self, scenario: Scenario, axes: list[Axis]) -> None:
         self.scenario = scenario
         self.axes = axes
-        self.kept_keys: dict[str, str] = {}
+        self.kept_key_by_variant: dict[str, str] = {}
         """For each variant that was seen to keep its own value of a varied key, that key."""
 
     def places(self) -> list[Place]:
@@ -30,7 +30,7 @@ class Space:
         for name, own_keys in self.scenario.variants.items():
             for change in changes:
                 if any(_is_within(key, change.key) for key in own_keys):
-                    self.kept_keys[name] = change.key
+                    self.kept_key_by_variant[name] = change.key
                 elif any(_is_within(change.key, key) for key in own_keys):
                     variants[name] = self._reapplied(name, variants[name], change)
         return variants
@@ -43,7 +43,7 @@ class Space:
         try:
             return variant.changed([change])
         except InputError:
-            self.kept_keys[name] = change.key
+            self.kept_key_by_variant[name] = change.key
             return variant
 
 

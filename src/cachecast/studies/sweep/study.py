@@ -116,7 +116,8 @@ def _rivals(found: Sweep, space: Space) -> list[int]:
     return [
         index
         for index, name in enumerate(names)
-        if name not in space.kept_keys and all(map(same_work, found.rows_of(name), baseline_rows))
+        if name not in space.kept_key_by_variant
+        and all(map(same_work, found.rows_of(name), baseline_rows))
     ]
 
 
@@ -214,7 +215,8 @@ def _cell(axis: Axis, value: Any) -> Any:
 def _notes_on_ignored(space: Space) -> list[str]:
     """Returns the notes on what in the scenario the sweep did not act on."""
     notes = [
-        f"The variant {shown(name)} keeps its own {key}." for name, key in space.kept_keys.items()
+        f"The variant {shown(name)} keeps its own {key}."
+        for name, key in space.kept_key_by_variant.items()
     ]
     if space.scenario.expect:
         notes.append("Only `run` checks `expect`.")

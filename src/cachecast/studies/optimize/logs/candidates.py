@@ -50,9 +50,9 @@ def moves_in(space: LogSpace) -> Moves:
     ways = [routing.by]
     if routing.caches > 1 and routing.by != "conversation":
         ways.append("conversation")
-    caching_off = space.plain
+    caching_off = space.as_logged
     if space.marked_models:
-        caching_off[TTL] = False
+        caching_off = caching_off | {TTL: False}
     return Moves(
         areas=[_LogArea(space)],
         routings=[{ROUTING: way} for way in ways],
@@ -72,7 +72,7 @@ class _LogArea:
 
     def openings(self, may_change_content: bool) -> Iterator[Choices]:
         """Yields each marking alone, with pings, and with the move to the long lifetime."""
-        markings = [self._space.plain | marking for marking in self._markings()]
+        markings = [self._space.as_logged | marking for marking in self._markings()]
         counts = self._affordable_counts(len(markings))
         for marking in markings:
             yield marking

@@ -18,8 +18,9 @@ def obvious_policies(judge: Judge, space: LogSpace) -> dict[str, Plan]:
     """
     plans = {}
     for name, options in _options(space).items():
-        configs = [space.with_(NO_CHANGE, space.plain | choices) for choices in options]
-        if len(configs) > 1:
+        configs = [space.with_(NO_CHANGE, space.as_logged | choices) for choices in options]
+        has_pings = any(KEEP_ALIVE in choices for choices in options)
+        if has_pings:
             configs = judge.ranked(configs)
             name += f" x{space.value(configs[0], KEEP_ALIVE).most}"
         if configs and (plan := space.plan(configs[0])):
@@ -30,7 +31,7 @@ def obvious_policies(judge: Judge, space: LogSpace) -> dict[str, Plan]:
 def _options(space: LogSpace) -> dict[str, list[Choices]]:
     """Returns each policy's name with its choices: one set, or one for each count of pings."""
     options: dict[str, list[Choices]] = {}
-    if space.recording.log.is_billed:
+    if space.recording.log.is_billed:  # a trace is reported as a scenario is, without this row
         options[NO_CACHE] = [{TTL: False}]
     if not space.marked_models:
         return options | {"keep-alive": _pinged(space, {})}
@@ -42,6 +43,7 @@ def _options(space: LogSpace) -> dict[str, list[Choices]]:
     options[long] = [{TTL: "long"}]
     if space.has_heads:
         options[f"{long} head, {short} tail"] = [{TTL: True, HEAD_TTL: "long"}]
+    # A grid among the models has no long lifetime, so pings an hour apart would not suit it.
     if all(model.rules.has_breakpoints for model in space.models):
         options[f"{long}, keep-alive"] = _pinged(space, {TTL: "long"})
     return options

@@ -52,16 +52,16 @@ class LogSpace(Space[LogSetup]):
         Where there are breakpoints, policies replace `ttl`. Where there are none, it says how long
         the cache keeps an entry, which no policy changes.
         """
-        setup = self.configured(self.with_(frozenset(), self.plain))
+        setup = self.configured(self.with_(frozenset(), self.as_logged))
         return serving_models(self.recording.log, self._replayer.logged, setup)
 
     @property
-    def plain(self) -> Choices:
+    def as_logged(self) -> Choices:
         """Returns the choice of the lifetimes as they were logged, with nothing to keep them up."""
-        plain: Choices = dict.fromkeys([TTL, HEAD_TTL, LONG_AFTER, KEEP_ALIVE])
+        choices: Choices = dict.fromkeys([TTL, HEAD_TTL, LONG_AFTER, KEEP_ALIVE])
         if not self.marked_models:  # `ttl` is then the cache's own lifetime, and no choice
-            plain[TTL] = self.setup.ttl or None
-        return plain
+            choices[TTL] = self.setup.ttl or None
+        return choices
 
     @property
     def offers_long(self) -> bool:

@@ -155,8 +155,11 @@ class _PromptArea:
         return choices
 
     def _markings(self, levels: list[Level]) -> Iterator[_Markers]:
-        """Yields each marking worth trying, with breakpoints only at the ends of these levels."""
-        if len(levels) > _MOST_LEVELS:
+        """Yields each marking worth trying, with breakpoints only at the ends of these levels.
+
+        A level ends where the prompt begins to vary by something more.
+        """
+        if len(levels) > _MOST_LEVELS:  # the first few are shared most, and the last is longest
             levels = [*levels[: _MOST_LEVELS - 1], levels[-1]]
         names = [level.last.name for level in levels]
         yield {}
@@ -187,11 +190,12 @@ class _PromptArea:
     ) -> Iterator[Choices]:
         """Yields the choices without upkeep, and with each kind that suits them.
 
-        A rented entry can be extended on each use, and any other can be pinged.
+        A rented entry can be refreshed on each use, and any other can be pinged. A history with
+        wide turns also gets a second breakpoint.
         """
         site = self.site
         if site.can_rent:
-            # Extension is off by default, so it is spelt out only to undo the scenario's own.
+            # Refreshing is off by default, so it is spelt out only to undo the scenario's own.
             must_turn_off = markers and self.space.present[REFRESH]
             choices = choices | {REFRESH: False if must_turn_off else None}
             if markers:
