@@ -10,6 +10,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from support.agreement import REFUSED, answer, new_folder, same_as
+from support.literal.gpt import Gpt
 from support.literal.grid import Grid
 from support.timelines import (
     CLAUDE,
@@ -192,10 +193,19 @@ def no_miss_is_by_chance(timeline):
     )
 
 
+def most_show_their_head(timeline):
+    """A lone request that wrote all its prompt is given a head only if most others read one."""
+    if timeline.turns or timeline.model != GPT:
+        return True
+    cache = Gpt()
+    has_read = [cache.serve(request).read > 0 for _, request in timeline.calls()]
+    return 2 * sum(has_read) >= len(has_read)
+
+
 def draw_for_usage(data, timeline, first=None, among=tuple(WHAT_IFS)):
     """Return a timeline like this one and a what-if, which rows of usage can answer."""
     timeline = as_usage_shows_it(timeline)
-    assume(no_miss_is_by_chance(timeline))
+    assume(no_miss_is_by_chance(timeline) and most_show_their_head(timeline))
     what_if = data.draw(what_ifs(timeline, first, among))
     if timeline.model == GPT and what_if.get("auto_cache") is False:
         # Usage does not show which breakpoints the provider set, so `replay` refuses this.

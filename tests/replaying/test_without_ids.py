@@ -1,8 +1,10 @@
 """Rows of usage that name no conversation."""
 
 import pytest
-from support import rows
+from support import rows, write_lines
 from support.sessions import loop, replay, used
+
+import cachecast
 
 
 def without_ids(lines):
@@ -47,3 +49,25 @@ def test_rows_of_one_id_that_differ_in_their_long_writes_are_no_copies(tmp_path)
     for line, tokens in zip(lines, [5000, 9000], strict=True):
         line["usage"]["ephemeral_1h_input_tokens"] = tokens
     assert rows(replay(tmp_path, lines))["baseline"]["long_write_tokens"] == 14_000
+
+
+def test_one_read_gives_no_head_to_many_unrelated_requests(tmp_path):
+    lines = [used(0, 0, 20_500), used(10, 20_000, 600)]
+    lines += [used(600 * n, 0, 21_000 + 37 * n) for n in range(1, 21)]
+    assert rows(replay(tmp_path, lines, ttl="1h"))["baseline"]["read_tokens"] == 20_000
+
+
+def test_a_request_that_wrote_nothing_long_has_no_long_head(tmp_path):
+    lines = [used(0, 0, 21_000), used(10, 0, 30_000)]
+    lines[0]["usage"]["ephemeral_1h_input_tokens"] = 20_000
+    row = rows(replay(tmp_path, lines))["baseline"]
+    assert (row["write_tokens"], row["long_write_tokens"]) == (31_000, 20_000)
+
+
+def test_advice_keeps_all_that_is_shared_since_it_may_have_several_breakpoints(tmp_path):
+    lines = [used(0, 0, 23_000), *(used(30 * n, 22_000, 1000 + n) for n in range(1, 20))]
+    log = write_lines(tmp_path / "log.jsonl", lines)
+    (change,) = cachecast.optimize(log, jobs=1).results["changes"][0]
+    assert change == (
+        "Give every breakpoint in what requests share the 5m lifetime, and remove the later ones."
+    )

@@ -44,6 +44,11 @@ def _lost_tier_notes(logged: Sequence[Model], serving: Sequence[Model]) -> Itera
 
 def _breakpoint_notes(recording: Recording, marked: Marked, setup: LogSetup) -> Iterator[str]:
     """Yields notes on assumed breakpoints, and on lifetimes that have no breakpoint to apply to."""
+    if recording.outlined and setup.ttl is False and setup.head_ttl:
+        yield (
+            "Usage does not show the first breakpoint, so `head_ttl` keeps every breakpoint within "
+            "the prefix that requests share."
+        )
     if recording.log.markers_assumed:
         yield "Assumed: a breakpoint on each request's last whole block; the trace has none."
     if (setup.ttl or setup.head_ttl) and not any(marked.marks):

@@ -57,13 +57,25 @@ def _borrowed_heads(sizes: Sizes, shown: Ints, shows_head: Bools) -> Ints:
 def _heads_of_lone_requests(sizes: Sizes, shown: Ints) -> Ints:
     """Returns the heads that requests have if they are lone and have breakpoints.
 
-    All that such a request cached is its head, unless some read a part and cached more after it.
-    That part is then the head of all prefixes of the same length, and of those nearby.
+    A request that read a part and cached more after it has a head, and so have all that cached as
+    much. The others get one only if such parts are the rule. Else all that they read is their head.
     """
+    model = sizes.requests.model
     shows_part = ~sizes.in_conversation & (shown > 0) & (shown < sizes.extent)
-    of_same_length = filled(shown, shows_part, sizes.requests.model, sizes.extent)
-    part = np.where(of_same_length > 0, of_same_length, _nearest(sizes, shown, shows_part))
+    part = filled(shown, shows_part, model, sizes.extent)
+    part = np.where(shows_part, shown, part)
+    borrows = (part < 0) & _parts_are_the_rule(sizes, shows_part)
+    part = np.where(borrows, _nearest(sizes, shown, shows_part), part)
     return np.where((part > 0) & (part < sizes.extent), part, shown)
+
+
+def _parts_are_the_rule(sizes: Sizes, shows_part: Bools) -> Bools:
+    """Returns whether most of the lone requests that wrote to each request's model read a part."""
+    model = sizes.requests.model
+    has_written = ~sizes.in_conversation & (sizes.extent > sizes.requests.usage[:, READ])
+    return np.asarray(
+        (2 * np.bincount(model, shows_part) >= np.bincount(model, has_written))[model]
+    )
 
 
 def _nearest(sizes: Sizes, lengths: Ints, known: Bools) -> Ints:
@@ -119,9 +131,10 @@ def _head_marks(sizes: Sizes, head: Ints) -> Ints:
     wrote_both, long_end = _wrote_both_lifetimes(sizes), _long_end(sizes)
     # A request that wrote for both lifetimes shows which of the two parts its head ends in.
     by_position = np.where(head <= long_end, LONG, DEFAULT)
-    # Any other has the marker of its own end, unless some request wrote just this head as long.
+    # Any other has the marker of its own end, unless it read a head that was written as long.
     long_heads = head[wrote_both & (head == long_end)]
-    is_known_long = np.isin(head, long_heads) & (sizes.mark == DEFAULT)
+    was_read = head <= sizes.requests.usage[:, READ]
+    is_known_long = np.isin(head, long_heads) & was_read & (sizes.mark == DEFAULT)
     inferred = np.where(is_known_long, LONG, sizes.mark)
     return np.where(wrote_both, by_position, inferred)
 
@@ -167,8 +180,8 @@ def _notes(sizes: Sizes) -> list[str]:
     if not sizes.requests.thread.all():
         notes.append(
             "Rows without a conversation id are taken to share a prefix when its length is the "
-            "same. A conversation is followed only from one exact read to the next, so a longer "
-            "lifetime may save more than is shown, and routing lose less. Name the id with "
+            "same, and to have the head that most of them read. A conversation is followed only "
+            "until it misses, so other policies can be far off. Name the id with "
             f"{wording.setting('log.columns.conversation', 'NAME')}."
         )
     if (sizes.mark == IF_ASKED).all() and not sizes.in_conversation.any():

@@ -77,17 +77,24 @@ def _mode_sentence(space: LogSpace, auto_cache: Marker) -> str:
 
 def _lifetimes_sentence(space: LogSpace, ttl: Marker | None, head_ttl: Marker | None) -> str:
     if head_ttl:
-        first = f"Give the first breakpoint the {_lifetime(space, head_ttl)} lifetime"
+        first = f"Give {_head_words(space)} the {_lifetime(space, head_ttl)} lifetime"
         if ttl is None:
             return f"{first}."
         if ttl is False:
-            return f"{first}, and remove the others."
-        return f"{first}, and the others the {_lifetime(space, ttl)} one."
+            return f"{first}, and remove the later ones."
+        return f"{first}, and the later ones {_lifetime(space, ttl)}."
     if ttl is None:
         return "Keep the lifetimes that the log has."
     if ttl is False:
         return caching_off_words(space.marked_models)
     return f"Give every breakpoint the {_lifetime(space, ttl)} lifetime."
+
+
+def _head_words(space: LogSpace) -> str:
+    """Returns what `head_ttl` acts on. Usage shows a head, but not how many breakpoints it has."""
+    if space.recording.outlined:
+        return "every breakpoint in what requests share"
+    return "the first breakpoint"
 
 
 def _lifetime(space: LogSpace, marker: Marker) -> str:
@@ -108,7 +115,7 @@ def _request_fields(space: LogSpace, config: Config, plan: Plan) -> Iterator[Req
     elif AUTO_CACHE in changed:
         yield from mode_fields(model, auto_cache=False)
     if TTL in changed or HEAD_TTL in changed:
-        yield from _lifetime_fields(model, ttl, head_ttl)
+        yield from _lifetime_fields(space, model, ttl, head_ttl)
     if changed.get(LONG_AFTER):
         yield long_after_field(model)
     if config and plan.has_pings:
@@ -122,12 +129,12 @@ def _example_model(plan: Plan) -> Model:
 
 
 def _lifetime_fields(
-    model: Model, ttl: Marker | None, head_ttl: Marker | None
+    space: LogSpace, model: Model, ttl: Marker | None, head_ttl: Marker | None
 ) -> Iterator[RequestField]:
     """Yields the field that asks for each of these lifetimes, with the breakpoints it goes on."""
     places = {"every breakpoint": ttl}
     if head_ttl:
-        places = {"the first breakpoint": head_ttl, "other breakpoints": ttl}
+        places = {_head_words(space): head_ttl, "later breakpoints": ttl}
     for place, marker in places.items():
         if marker:
             yield RequestField(place, marker_field(model, long=model.mark(marker) == LONG))
