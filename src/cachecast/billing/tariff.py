@@ -1,6 +1,7 @@
 """A model's prices for each hour and each length of prompt."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -61,6 +62,23 @@ class Tariff:
     def mean_prices(self, prompt_tokens: float) -> PriceTable:
         """Returns the one band for a prompt of this length that may come at any hour alike."""
         return self.prices.mean_of(self.hourly + self.steps_for(prompt_tokens))
+
+
+def priced_together(
+    tariffs: Sequence[Tariff], models: Ints, times: Floats, prompt_tokens: Ints
+) -> tuple[PriceTable, Ints]:
+    """Returns the prices of all the tariffs, and each request's band among them.
+
+    `models` has the number of each request's tariff.
+    """
+    bands = np.empty(len(models), np.int64)
+    first_band = 0
+    for number, tariff in enumerate(tariffs):
+        rows = np.flatnonzero(models == number)
+        band_in_tariff = tariff.first_bands(times[rows]) + tariff.steps_for(prompt_tokens[rows])
+        bands[rows] = first_band + band_in_tariff
+        first_band += tariff.prices.bands
+    return PriceTable.joined([tariff.prices for tariff in tariffs]), bands
 
 
 class _Card(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from cachecast.cache.kinds import kind_of
 from cachecast.cache.stops import Prompts
 from cachecast.client.policy import ClientPolicy
-from cachecast.core.arrays import Bools, Ints
+from cachecast.core.arrays import Bools, Ints, numbers_in
 from cachecast.core.errors import InputError
 from cachecast.providers.markers import NO_MARK, Marker
 from cachecast.providers.model import Model
@@ -71,8 +71,7 @@ def choose_lifetimes(asked: Asked, model: Model, policy: ClientPolicy) -> Ints:
 def place(prompts: Prompts, model: Model, auto: Ints) -> None:
     """Lets the provider add and drop breakpoints, or raises RefusedError where it would refuse."""
     kind = kind_of(model.rules)
-    marks_asked_for = np.flatnonzero(np.bincount(auto)).tolist()
-    for mark in marks_asked_for:
+    for mark in numbers_in(auto):
         rows = np.flatnonzero(auto == mark)
         if refusal := kind.place(prompts.of(rows), mark):
             raise RefusedError(refusal.reason, int(rows[refusal.request]))
@@ -80,8 +79,7 @@ def place(prompts: Prompts, model: Model, auto: Ints) -> None:
 
 def marks_in_use(prompts: Prompts) -> set[int]:
     """Returns the lifetimes that any of the prompts' breakpoints has."""
-    uses = np.bincount(prompts.stops["mark"][prompts.indices()])
-    return set(np.flatnonzero(uses).tolist()) - {NO_MARK}
+    return set(numbers_in(prompts.stops["mark"][prompts.indices()])) - {NO_MARK}
 
 
 def _marks(
@@ -92,7 +90,7 @@ def _marks(
     `owners` has the request that asks for each, so that a refusal can name it.
     """
     mark_by_number = np.zeros(len(markers), np.int64)
-    for number in np.flatnonzero(np.bincount(numbers)).tolist():
+    for number in numbers_in(numbers):
         if policy.ttl is not None and markers[number]:
             mark_by_number[number] = _mark_of_setting(model, policy.ttl, "ttl")
             continue

@@ -45,6 +45,12 @@ def ranges(first: Ints, end: Ints) -> Ints:
     return np.repeat(first, counts) + positions(counts)
 
 
+def numbers_in(numbers: Array) -> list[int]:
+    """Returns each of these small whole numbers once, in order. Counting is faster than sorting."""
+    found: list[int] = np.flatnonzero(np.bincount(numbers)).tolist()
+    return found
+
+
 def occurrences(values: Array) -> Ints:
     """Returns, for each value, how often it occurs among them all."""
     _, distinct, counts = np.unique(values, return_inverse=True, return_counts=True)

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from cachecast.cache.usage import CLASS_NAMES, INPUT, OUTPUT
+from cachecast.cache.usage import CLASS_NAMES, INPUT, OUTPUT, UNCACHED
 from cachecast.core.arrays import Bools, Floats, Ints, Keys
 from cachecast.core.columns import Columns, zero
 from cachecast.core.quantities import MOST_TOKENS
@@ -71,6 +71,11 @@ class LoggedRequests(Columns):
     def prompt_tokens(self) -> Ints:
         """Returns the length of each prompt, where it is billed."""
         return np.asarray(self.usage[:, INPUT].sum(axis=1))
+
+    @property
+    def cached_tokens(self) -> Ints:
+        """Returns how much of each prompt was read or written."""
+        return np.asarray(self.prompt_tokens - self.usage[:, UNCACHED])
 
 
 @dataclass(frozen=True)

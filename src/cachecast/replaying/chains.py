@@ -6,7 +6,7 @@ had cached, and then writes more, continues it. The chain breaks wherever the ca
 
 import numpy as np
 
-from cachecast.cache.usage import READ, UNCACHED
+from cachecast.cache.usage import READ
 from cachecast.core import keys
 from cachecast.core.arrays import Bools, Ints, Keys, previous_alike
 from cachecast.logs.rows import LoggedRequests
@@ -32,7 +32,7 @@ def with_chains(requests: LoggedRequests, is_exact: Bools) -> Keys:
 def _parents(requests: LoggedRequests) -> Ints:
     """Returns the row that each request continues, or NONE. No row is continued twice."""
     read = requests.usage[:, READ]
-    cached = requests.prompt_tokens - requests.usage[:, UNCACHED]
+    cached = requests.cached_tokens
     has_written = cached > read
     # Each request is two events: it reads one length on its model, and then leaves another.
     lengths = np.stack([read, cached], axis=1).ravel().view(np.uint64)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cachecast.cache.usage import LONG_WRITE, UNCACHED, WRITE
+from cachecast.cache.usage import LONG_WRITE, WRITE
 from cachecast.core import wording
 from cachecast.core.errors import InputError
 from cachecast.logs.combined import CombinedLog
@@ -112,7 +112,7 @@ def _as_shown(model: Model, requests: LoggedRequests, log: CombinedLog) -> Model
         )
         return replace(model, rules=rules, listed_rules=rules, assumed=(note,))
     # If the log cached a shorter prefix than the listed minimum, the minimum was lower.
-    cached = requests.prompt_tokens - requests.usage[:, UNCACHED]
+    cached = requests.cached_tokens
     minimum = int(cached[cached > 0].min(initial=rules.min_tokens))
     return model.with_rules(rules.changed(min_tokens=minimum))
 

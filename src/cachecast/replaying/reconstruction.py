@@ -63,7 +63,6 @@ def _heads_of_lone_requests(sizes: Sizes, shown: Ints) -> Ints:
     model = sizes.requests.model
     shows_part = ~sizes.in_conversation & (shown > 0) & (shown < sizes.extent)
     part = filled(shown, shows_part, model, sizes.extent)
-    part = np.where(shows_part, shown, part)
     borrows = (part < 0) & _parts_are_the_rule(sizes, shows_part)
     part = np.where(borrows, _nearest(sizes, shown, shows_part), part)
     return np.where((part > 0) & (part < sizes.extent), part, shown)

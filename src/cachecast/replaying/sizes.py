@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from cachecast.cache.usage import LONG_WRITE, UNCACHED, WRITE
+from cachecast.cache.usage import LONG_WRITE, WRITE
 from cachecast.core.arrays import Array, Bools, Floats, Ints
 from cachecast.logs.combined import CombinedLog
 from cachecast.providers.markers import Marker
@@ -40,7 +40,7 @@ class Sizes:
         """There is an earlier request whose entry it could read."""
         self.total: Ints = requests.prompt_tokens
 
-        cached = self.total - requests.usage[:, UNCACHED]
+        cached = requests.cached_tokens
         caches_whole_prompt = self.on_grid | (requests.is_from_agent & blind)
         cached_nothing = (cached == 0) & ~caches_whole_prompt
         self.extent: Ints = np.where(

@@ -152,11 +152,18 @@ class _LoggedSource:
         """
         if self.recording.outlined is None:
             return False
-        rules = [model.rules for model in self.serving]
-        if any(each.stores_whole_units for each in rules) and self.recording.has_tails:
+        stores_whole_units = any(model.rules.stores_whole_units for model in self.serving)
+        if stores_whole_units and self.recording.has_tails:
             return True
-        is_ready_after_reply = any(each.ready_after_reply for each in rules)
-        return is_ready_after_reply or bool(self.setup.latency.model_fields_set)
+        return self._is_ready_after_reply or self._states_latency
+
+    @property
+    def _is_ready_after_reply(self) -> bool:
+        return any(model.rules.ready_after_reply for model in self.serving)
+
+    @property
+    def _states_latency(self) -> bool:
+        return bool(self.setup.latency.model_fields_set)
 
     def _requests(self) -> Requests:
         """Returns the log's requests. A stated output or first token replaces the logged one."""
@@ -173,9 +180,8 @@ class _LoggedSource:
             log_row=np.arange(logged.size),
             log_file=logged.file,
         )
-        is_ready_after_reply = any(model.rules.ready_after_reply for model in self.serving)
         # A drawn reply must not outlast the logged gap, or its entry would be ready too late.
-        if is_ready_after_reply and recording.log.is_billed and not setup.latency.model_fields_set:
+        if self._is_ready_after_reply and recording.log.is_billed and not self._states_latency:
             requests.longest_reply = recording.longest_replies
         if self._has_conversations:
             requests.conversation, requests.turn = recording.conversations

@@ -9,7 +9,7 @@ from cachecast.cache.kinds import kind_of
 from cachecast.cache.protocol import Lifespan
 from cachecast.cache.usage import Outcomes, Tally
 from cachecast.client.batch import Batch, Outgoing
-from cachecast.core.arrays import Ints
+from cachecast.core.arrays import Ints, numbers_in
 from cachecast.core.streams import Streams, draws_needed_for
 from cachecast.simulation.chance import Chance
 from cachecast.simulation.plan import Plan
@@ -47,7 +47,7 @@ class Caches:
         if len(self._caches) == 1:
             return self._serve_model(0, batch, counts)
         outcomes = self._blank_outcomes(batch.requests.size)
-        for model in np.flatnonzero(np.bincount(batch.requests.model)).tolist():
+        for model in numbers_in(batch.requests.model):
             rows = np.flatnonzero(batch.requests.model == model)
             model_outcomes = self._serve_model(model, batch.take(rows), counts)
             if self._with_outcomes:

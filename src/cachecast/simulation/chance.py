@@ -3,7 +3,7 @@
 import numpy as np
 
 from cachecast.client.batch import Outgoing
-from cachecast.core.arrays import Floats
+from cachecast.core.arrays import Floats, numbers_in
 from cachecast.core.streams import Streams
 from cachecast.simulation.plan import Plan
 
@@ -26,7 +26,7 @@ class Chance:
             return self._streams.uniform(self._prefixes[0] + name, requests.size, needed)
         senders = np.where(requests.is_ping, len(self._prefixes) - 1, requests.workload)
         draws = np.empty(requests.size)
-        for sender in np.flatnonzero(np.bincount(senders)).tolist():
+        for sender in numbers_in(senders):
             rows = np.flatnonzero(senders == sender)
             draws[rows] = self._streams.uniform(self._prefixes[sender] + name, len(rows), needed)
         return draws

@@ -138,7 +138,7 @@ def _advice(change: FirstChange, loss: Loss, model: Model, has_breakpoint: bool)
     rules = model.rules
     if rules.has_breakpoints and not has_breakpoint:
         return "Nothing is cached. Add a breakpoint at the end of what the two share."
-    if rules.whole_units and loss.shared and not loss.read:
+    if rules.stores_whole_units and loss.shared and not loss.read:
         return (
             "This cache stores a shared beginning at its second sending, so a third would read it."
         )

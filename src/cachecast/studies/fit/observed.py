@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cachecast.cache.usage import CLASS_NAMES, OUTPUT, READ, UNCACHED
+from cachecast.cache.usage import CLASS_NAMES, OUTPUT, READ
 from cachecast.core.arrays import Array, Bools, Floats, Ints
 from cachecast.core.columns import TimedColumns
 from cachecast.logs.rows import LoggedRequests
@@ -69,7 +69,7 @@ def with_usage(logs: Logs, setup: LogSetup) -> Logs:
         usage=usage,
         is_billed=np.ones(logged.size, np.bool_),
     )
-    cached = requests.prompt_tokens - usage[:, UNCACHED]
+    cached = requests.cached_tokens
     # Adding 1 turns NONE into 0, which stands for no thread.
     requests.thread = (_openers(replayer.recording.links, cached) + 1).astype(np.uint64)
     return Logs(replace(logs.log, requests=requests, blocks=None), logs.models)

@@ -5,10 +5,9 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from cachecast.billing.prices import PriceTable
-from cachecast.billing.tariff import tariff_of
+from cachecast.billing.tariff import priced_together, tariff_of
 from cachecast.cache.usage import OUTPUT, UNCACHED
-from cachecast.core.arrays import Array, starts
+from cachecast.core.arrays import Array, zeros
 from cachecast.providers.model import Model
 from cachecast.replaying.logs import Logs
 from cachecast.replaying.models import RULES_WITHOUT_WRITES
@@ -130,11 +129,8 @@ def _mean_prices(logs: Logs, calls: Observed) -> Draft:
     if not averaged_over or len(np.unique(calls.spelling)) > 1:
         return {}
 
-    prices = PriceTable.joined([tariff.prices for tariff in tariffs])
-    bands = starts(np.array([tariff.prices.bands for tariff in tariffs]))[calls.model]
-    for number, tariff in enumerate(tariffs):
-        is_own = calls.model == number
-        bands[is_own] += tariff.first_bands(calls.time[is_own])
+    # A scenario's own prices are those of a short prompt, and keep the list's steps for long ones.
+    prices, bands = priced_together(tariffs, calls.model, calls.time, zeros(calls.size))
 
     def mean(token_class: int, tokens: Array) -> float:
         amounts = np.bincount(bands, tokens.clip(1e-9), minlength=prices.bands)

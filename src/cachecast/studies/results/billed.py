@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from cachecast.billing.prices import PriceTable
-from cachecast.billing.tariff import tariff_of
+from cachecast.billing.tariff import priced_together, tariff_of
 from cachecast.cache.usage import CLASS_NAMES, CLASSES, INPUT
 from cachecast.core.arrays import Ints, zeros
 from cachecast.replaying.logs import Logs
@@ -28,7 +27,8 @@ def billed_by_group(logs: Logs, groups: Ints) -> list[Row]:
     Each request is priced by its own model and date.
     """
     requests = logs.log.requests
-    prices, bands = _bands(logs)
+    tariffs = [tariff_of(model, calendar_of(logs.log)) for model in logs.models]
+    prices, bands = priced_together(tariffs, requests.model, logs.log.time, requests.prompt_tokens)
     cells = groups * prices.bands + bands
     tokens = np.zeros((groups.max() + 1, prices.bands, CLASSES))
     for token_class, counts in enumerate(requests.usage.T):
@@ -39,19 +39,3 @@ def billed_by_group(logs: Logs, groups: Ints) -> list[Row]:
         columns = input_columns(group_tokens, prices) | {"cost": float(prices.cost(group_tokens))}
         rows.append(finished({f"billed_{name}": value for name, value in columns.items()}))
     return rows
-
-
-def _bands(logs: Logs) -> tuple[PriceTable, Ints]:
-    """Returns the prices of all the logged models, and each request's band among them."""
-    log = logs.log
-    lengths = log.requests.prompt_tokens
-    bands = np.empty(log.requests.size, np.int64)
-    tables: list[PriceTable] = []
-    for number, model in enumerate(logs.models):
-        rows = np.flatnonzero(log.requests.model == number)
-        tariff = tariff_of(model, calendar_of(log))
-        first_band = sum(table.bands for table in tables)
-        band_in_tariff = tariff.first_bands(log.time[rows]) + tariff.steps_for(lengths[rows])
-        bands[rows] = first_band + band_in_tariff
-        tables.append(tariff.prices)
-    return PriceTable.joined(tables), bands

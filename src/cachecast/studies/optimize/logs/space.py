@@ -8,7 +8,7 @@ from cachecast.replaying.outline import HEAD
 from cachecast.replaying.source import Replayer
 from cachecast.scenario.schema import LogSetup
 from cachecast.simulation.plan import Plan
-from cachecast.studies.optimize.config import ROUTING, Choices, Slot
+from cachecast.studies.optimize.config import NO_CHANGE, ROUTING, Choices, Slot
 from cachecast.studies.optimize.space import Space, pings_of
 from cachecast.studies.optimize.upkeep import pingable
 
@@ -52,7 +52,7 @@ class LogSpace(Space[LogSetup]):
         Where there are breakpoints, policies replace `ttl`. Where there are none, it says how long
         the cache keeps an entry, which no policy changes.
         """
-        setup = self.configured(self.with_(frozenset(), self.as_logged))
+        setup = self.configured(self.with_(NO_CHANGE, self.as_logged))
         return serving_models(self.recording.log, self._replayer.logged, setup)
 
     @property
