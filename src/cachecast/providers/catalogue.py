@@ -9,6 +9,7 @@ from cachecast.core import wording
 from cachecast.core.errors import InputError, either, nearest, shown
 from cachecast.core.outlook import Range
 from cachecast.providers import hosts, listings, names, price_list, tokenizers
+from cachecast.providers.body_rules import BodyRules
 from cachecast.providers.chance import ChanceMisses
 from cachecast.providers.listings import Sale
 from cachecast.providers.markers import Marker
@@ -221,6 +222,7 @@ def _listed(typed: str, auto_is_off: bool, has_marker: bool) -> _Listed | None:
         listing=sale.listing,
         unlisted=Unlisted(**family.get("prices", {}) | row.get("prices", {})),
         api=family["api"],
+        body_rules=BodyRules(**row.get("body", {})),
         auto_cache=family.get("auto_cache", False),
         longest_prefix=family.get("longest_prefix"),
         takes_cache_key=family.get("takes_cache_key", False),

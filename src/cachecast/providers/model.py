@@ -7,6 +7,7 @@ from cachecast.core.errors import InputError, either
 from cachecast.core.outlook import Outlook
 from cachecast.core.quantities import time_text
 from cachecast.providers import price_list
+from cachecast.providers.body_rules import BodyRules
 from cachecast.providers.chance import ChanceMisses
 from cachecast.providers.markers import LONG, NO_MARK, SHORT, Marker
 from cachecast.providers.prices import Prices, ServiceTier, Unlisted
@@ -62,6 +63,7 @@ class Model:
     unlisted: Unlisted = field(default_factory=Unlisted)
     api: Api | None = None
     """The shape of its requests. That of a user's own model is not known."""
+    body_rules: BodyRules = field(default_factory=BodyRules)
     auto_cache: bool = False
     """The provider sets a breakpoint of its own unless it is told not to."""
     takes_cache_key: bool = False

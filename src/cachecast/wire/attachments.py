@@ -4,9 +4,7 @@ import base64
 import hashlib
 import re
 from enum import Enum, auto
-from typing import Any
-
-from cachecast.wire.block import CHARACTERS_PER_TOKEN
+from typing import Any, NamedTuple
 
 _IMAGE_TOKENS = 1500
 _PAGE_TOKENS = 2500
@@ -24,10 +22,18 @@ class _Kind(Enum):
     OTHER_FILE = auto()
 
 
-def detached(block: dict[str, Any]) -> tuple[dict[str, Any], float]:
+class Attachment(NamedTuple):
+    """An image or a file."""
+
+    tokens: float
+    is_image: bool = False
+
+
+def detached(block: dict[str, Any]) -> tuple[dict[str, Any], tuple[Attachment, ...]]:
     """Returns the block with a digest in place of each attachment's bytes, and their tokens."""
     tokens: list[float] = []
-    return _detached(block, None, tokens), sum(tokens)
+    content = _detached(block, None, tokens)
+    return content, tuple(Attachment(each, each == _IMAGE_TOKENS) for each in tokens)
 
 
 def _detached(node: Any, within: _Kind | None, tokens: list[float]) -> Any:
@@ -92,7 +98,7 @@ def _payload_tokens(payload: str, kind: _Kind) -> float:
     encoded = payload.rpartition(",")[2]  # without the start of a data: URL
     decoded_bytes = len(encoded) * 3 / 4
     if kind is _Kind.TEXT_FILE or payload.startswith("data:text/"):
-        return decoded_bytes / CHARACTERS_PER_TOKEN
+        return decoded_bytes / 4
     try:
         pages = len(_PDF_PAGE.findall(base64.b64decode(encoded)))
     except ValueError:  # the log cut it short

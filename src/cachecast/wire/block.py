@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from cachecast.cache.stops import USER
 from cachecast.providers.markers import Marker
+from cachecast.providers.model import Api
+from cachecast.wire.attachments import Attachment
 
-CHARACTERS_PER_TOKEN = 4
-_TOKENS_PER_MESSAGE = 2
+Json = dict[str, Any]
 
 
 class Block(NamedTuple):
@@ -23,8 +24,12 @@ class Block(NamedTuple):
     marker: Marker = False
     ends_message: bool = True
     is_setting: bool = False
-    attached: float = 0
-    """The tokens of its images and files."""
+    attachments: tuple[Attachment, ...] = ()
+
+    @property
+    def is_unset(self) -> bool:
+        """Returns whether it is a setting that the request leaves at its default."""
+        return self.is_setting and self.content is None
 
     @property
     def text(self) -> str:
@@ -32,15 +37,6 @@ class Block(NamedTuple):
         if isinstance(self.content, str):
             return self.content
         return json.dumps(self.content, ensure_ascii=False, separators=(",", ":"))
-
-    def weight(self, text: str) -> float:
-        """Returns roughly how many tokens it is, given its text."""
-        if self.is_setting:
-            return 0
-        tokens = len(text) / CHARACTERS_PER_TOKEN + self.attached
-        if self.ends_message:
-            tokens += _TOKENS_PER_MESSAGE
-        return tokens
 
 
 class Continuation(NamedTuple):
@@ -62,6 +58,11 @@ class Body:
     """The provider's own breakpoint. None leaves it to the model's default."""
     continues: Continuation | None
     can_be_continued: bool
+    api: Api
+    unseen: tuple[str, ...] = ()
+    """Its keys by which the provider adds to the prompt or edits it."""
+    retention: object = None
+    """What it has under OpenAI's `prompt_cache_retention`."""
 
     @property
     def is_empty(self) -> bool:

@@ -1,16 +1,17 @@
-"""Reads a request body."""
+"""Reads a request body as the prompt that its provider caches."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from cachecast.cache import stops as roles
 from cachecast.core.errors import InputError
 from cachecast.providers.markers import Marker, marker
-from cachecast.wire.apis import ANY_API
-from cachecast.wire.attachments import detached
-from cachecast.wire.block import Block, Body, Continuation
-
-Json = dict[str, Any]
+from cachecast.providers.model import Api, Model
+from cachecast.wire import claude
+from cachecast.wire.apis import ANY_API, gemini
+from cachecast.wire.block import Block, Body, Continuation, Json
+from cachecast.wire.parts import Parts, marker_of, without_marker_blocks
+from cachecast.wire.settings import Settings, setting, value_at
 
 _WRAPPERS = ("request", "body", "request_body", "inputBodyJson", "input")
 _MOST_WRAPPERS = 2
@@ -19,13 +20,13 @@ _ROLES = {
     "system": roles.SYSTEM,
     "developer": roles.SYSTEM,
     "assistant": roles.ASSISTANT,
+    "model": roles.ASSISTANT,
     "tool": roles.TOOL_RESULT,
+    "function": roles.TOOL_RESULT,
     "": roles.ASSISTANT,  # an item of the Responses API, such as reasoning
 }
-_TOOL_ROLES = {
-    **dict.fromkeys(ANY_API.tool_use_types, roles.TOOL_USE),
-    **dict.fromkeys(ANY_API.tool_result_types, roles.TOOL_RESULT),
-}
+_ONLY_ON_CLAUDE = ("system", "anthropic_version", "thinking", "cache_control", "toolConfig")
+_REASONING = "reasoning_content"
 
 
 def request_in(row: Any, depth: int = 0) -> Json | None:
@@ -57,29 +58,49 @@ def _messages_key(request: Json) -> str | None:
     return None
 
 
-def read_body(request: Json) -> Body:
+def api_of(request: Json, model: Model | None) -> Api:
+    """Returns whose rules hold for a request: its model's, or else those that its keys suggest."""
+    if model and model.api:
+        return model.api
+    if _messages_key(request) in gemini.SHAPE.messages:
+        return "gemini"
+    if any(key in request for key in _ONLY_ON_CLAUDE):
+        return "anthropic"
+    return "openai"
+
+
+def read_body(request: Json, model: Model | None = None) -> Body:
     """Returns the request's blocks, or raises InputError if it has the shape of no known API."""
     try:
-        return _Reader(request).body()
+        return _Reader(request, model).body()
     except (AttributeError, KeyError, TypeError, RecursionError):
         raise InputError(
-            "this is not shaped like an Anthropic, OpenAI or Bedrock request"
+            "this is not shaped like an Anthropic, OpenAI, Gemini or Bedrock request"
         ) from None
 
 
 class _Reader:
     """Turns one request into blocks. A path says where in the request a block was found."""
 
-    def __init__(self, request: Json) -> None:
+    def __init__(self, request: Json, model: Model | None) -> None:
         self._request = request
+        self._model = model
+        self._api = api_of(request, model)
+        self._is_claude = self._api == "anthropic"
         self._key = _messages_key(request) or ""
         self._options = request.get("prompt_cache_options") or {}
         # What a marker asks for unless it names a lifetime.
         self._default = marker(self._options.get("ttl") or True)
+        self._parts = Parts(self._default)
+        self._settings = Settings(request, model, self._is_claude)
 
     def body(self) -> Body:
-        head = _without_marker_blocks(self._head())
-        blocks = _without_marker_blocks([*head, *self._conversation()])
+        tools = without_marker_blocks(self._tools())
+        conversation = without_marker_blocks(self._conversation())
+        if self._is_claude:
+            conversation = self._as_claude_keeps(conversation, tools)
+        head = self._head(tools, conversation)
+        blocks = [*head, *self._with_settings(conversation)]
         continues = None
         if self._request.get(_PREVIOUS):
             position = [block.path for block in blocks].index(_PREVIOUS)
@@ -90,6 +111,9 @@ class _Reader:
             auto=self._automatic_marker(),
             continues=continues,
             can_be_continued=self._key in ANY_API.text_or_messages,
+            api=self._api,
+            unseen=tuple(key for key in ANY_API.kept_elsewhere if self._request.get(key)),
+            retention=self._request.get("prompt_cache_retention"),
         )
 
     def _automatic_marker(self) -> Marker | None:
@@ -100,134 +124,90 @@ class _Reader:
         if self._options:
             return self._default
         if self._request.get("cache_control") is not None:
-            return _marker(self._request["cache_control"], default=True)
+            return marker_of(self._request["cache_control"], default=True)
         return None
 
-    def _at(self, path: str) -> Any:
-        """Returns the request's value at a path like "tools" or "toolConfig.tools", or None."""
-        outer, _, key = path.rpartition(".")
-        if not outer:
-            return self._request.get(key)
-        return (self._request.get(outer) or {}).get(key)
-
-    def _settings(self, paths: Iterable[str]) -> Iterator[Block]:
-        """Yields a block for each of these settings, also if the request leaves it out."""
-        for path in paths:
-            yield Block(
-                path, path, self._at(path), roles.TOOLS, ends_message=False, is_setting=True
-            )
-
-    def _head(self) -> Iterator[Block]:
-        yield from self._settings(ANY_API.settings_before_tools)
-        for path in ANY_API.tools:
-            yield from self._parts(path, "tools", self._at(path), roles.TOOLS)
-        yield from self._settings(ANY_API.settings_before_system)
-        for path in ANY_API.system:
-            yield from self._parts(path, "system", self._at(path), roles.SYSTEM)
-
-    def _conversation(self) -> Iterator[Block]:
-        """Yields the blocks after the head: the messages, and the settings before them."""
-        messages = self._request[self._key]
-        if not isinstance(messages, list):
-            messages = [{"role": "user", "content": messages}]
-        # The settings come after any opening system messages. This is an iterator, so only the
-        # first `yield from` gives them.
-        settings = self._settings(ANY_API.settings_before_messages)
-        if previous := self._request.get(_PREVIOUS):
-            yield from settings
-            yield Block(_PREVIOUS, "assistant", str(previous), roles.ASSISTANT)
-        for index, message in enumerate(messages):
-            speaker = str(message.get("role", ""))
-            role = _ROLES.get(speaker, roles.USER)
-            if role != roles.SYSTEM:
-                yield from settings
-            yield from self._message(f"{self._key}[{index}]", speaker, message, role)
-
-    def _message(self, path: str, speaker: str, message: Json, role: int) -> list[Block]:
-        """Returns the blocks of a message. A marker on the message itself goes to the last one."""
-        if "content" not in message and not message.get("tool_calls"):
-            # An item such as a function call is a block by itself.
-            return [self._block(path, speaker, message, role, ends_message=True)]
-        blocks = self._parts(f"{path}.content", speaker, message.get("content"), role)
-        blocks += self._parts(
-            f"{path}.tool_calls", speaker, message.get("tool_calls"), roles.TOOL_USE
-        )
-        if blocks and message.get("cache_control"):
-            blocks[-1] = blocks[-1]._replace(
-                marker=_marker(message["cache_control"], self._default)
-            )
-        return blocks
-
-    def _parts(self, path: str, speaker: str, content: Any, role: int) -> list[Block]:
-        """Returns a block for each item of a list, or one block for any other content."""
-        if not content:
-            return []
-        if not isinstance(content, list):
-            return [Block(path, speaker, content, role)]
+    def _head(self, tools: list[Block], conversation: list[Block]) -> list[Block]:
+        """Returns the tools and the system prompt, each after the settings that come before it."""
+        loaded = [tool for tool in tools if not _is_deferred(tool)]
+        system = self._system()
+        switches = []
+        if self._is_claude:
+            loaded, switches = _without_switches(loaded)
+        if self._is_claude and not (self._model and self._model.identity.platform):
+            system = claude.without_attribution(system)
         return [
-            self._block(
-                f"{path}[{index}]", speaker, part, role, ends_message=index + 1 == len(content)
-            )
-            for index, part in enumerate(content)
+            *self._settings.blocks(ANY_API.settings_before_tools),
+            setting("tools", bool(tools) or None),  # providers put a preamble before any tools
+            *loaded,
+            *self._settings.blocks(ANY_API.settings_before_system),
+            claude.web_search(switches),
+            claude.citations(conversation if self._is_claude else []),
+            *system,
         ]
 
-    def _block(self, path: str, speaker: str, part: Any, role: int, ends_message: bool) -> Block:
-        """Returns one part as a block, with its marker and attachments taken out of its content."""
-        if not isinstance(part, dict):
-            return Block(path, speaker, part, role, ends_message=ends_message)
-        asked = _marker(_marker_field(part), self._default)
-        content = _without_marker(part)
-        # A block of nothing but text is the same content as that text in a bare string.
-        if content.keys() <= {"type", "text"} and isinstance(content.get("text"), str):
-            return Block(f"{path}.text", speaker, content["text"], role, asked, ends_message)
-        # Converse names a block by its only key.
-        role = _TOOL_ROLES.get(content.get("type") or next(iter(content), ""), role)
-        attached_tokens = 0.0
-        # Schemas and arguments are text, whatever their keys.
-        if role not in (roles.TOOLS, roles.TOOL_USE):
-            content, attached_tokens = detached(content)
-        return Block(path, speaker, content, role, asked, ends_message, attached=attached_tokens)
+    def _tools(self) -> Iterator[Block]:
+        for path in ANY_API.tools:
+            for tool in self._parts.of(path, "tools", value_at(self._request, path), roles.TOOLS):
+                key = next((key for key in ANY_API.tool_groups if key in tool.content), None)
+                if key and isinstance(tool.content, dict):
+                    members = tool.content[key]
+                    yield from self._parts.of(f"{tool.path}.{key}", "tools", members, roles.TOOLS)
+                else:
+                    yield tool
+
+    def _system(self) -> list[Block]:
+        blocks = []
+        for path in ANY_API.system:
+            blocks += self._parts.of(path, "system", value_at(self._request, path), roles.SYSTEM)
+        return without_marker_blocks(blocks)
+
+    def _conversation(self) -> Iterator[Block]:
+        messages = self._request[self._key]
+        if previous := self._request.get(_PREVIOUS):
+            yield Block(_PREVIOUS, "assistant", str(previous), roles.ASSISTANT)
+        if not isinstance(messages, list):
+            yield from self._parts.of(self._key, "user", messages, roles.USER)
+            return
+        # A turn of Gemini's without a role is the user's.
+        unnamed = "user" if self._key in gemini.SHAPE.messages else ""
+        for index, message in enumerate(messages):
+            path, speaker = f"{self._key}[{index}]", str(message.get("role") or unnamed)
+            role = _ROLES.get(speaker, roles.USER)
+            if reasoning := message.get(_REASONING):
+                yield Block(f"{path}.{_REASONING}", speaker, reasoning, role, ends_message=False)
+            yield from self._parts.of_message(path, speaker, message, role)
+
+    def _as_claude_keeps(self, conversation: list[Block], tools: list[Block]) -> list[Block]:
+        if self._model and self._model.body_rules.drops_thinking:
+            conversation = claude.without_old_thinking(conversation)
+        if deferred := list(filter(_is_deferred, tools)):
+            conversation = claude.with_found_tools(conversation, deferred)
+        return conversation
+
+    def _with_settings(self, conversation: list[Block]) -> list[Block]:
+        """Returns the messages with their settings, which come after any opening system ones."""
+        others = (index for index, block in enumerate(conversation) if block.role != roles.SYSTEM)
+        at = next(others, None)
+        if at is None:
+            return conversation
+        settings = [
+            *self._settings.blocks(ANY_API.settings_before_messages),
+            claude.images(conversation if self._is_claude else []),
+        ]
+        return [*conversation[:at], *settings, *conversation[at:]]
 
 
-def _marker_field(part: Json) -> Any:
-    """Returns what the part has under any API's key for a marker, or None."""
-    for key in ANY_API.marker_keys:
-        if part.get(key):
-            return part[key]
-    return None
+def _is_deferred(tool: Block) -> bool:
+    return isinstance(tool.content, dict) and tool.content.get("defer_loading") is True
 
 
-def _without_marker(part: Json) -> Json:
-    """Returns a block's fields in sorted order, without its marker and those that are null.
-
-    The provider parses these fields, so their order does not matter. The order inside them does.
-    """
-    return {
-        key: part[key]
-        for key in sorted(part)
-        if key not in ANY_API.marker_keys and part[key] is not None
-    }
-
-
-def _marker(control: Any, default: Marker) -> Marker:
-    """Returns the marker that an object like `cache_control` asks for, or False if it is None."""
-    if control is None:
-        return False
-    if control.get("ttl"):
-        return marker(control["ttl"])
-    return default
-
-
-def _without_marker_blocks(blocks: Iterable[Block]) -> list[Block]:
-    """Moves the marker of each block that is only a marker to the block before it."""
-    kept: list[Block] = []
-    for block in blocks:
-        key = None
-        if isinstance(block.content, dict):
-            key = next((key for key in ANY_API.marker_blocks if key in block.content), None)
-        if key is None:
-            kept.append(block)
-        elif kept:
-            asked = _marker(block.content[key], default=True)
-            kept[-1] = kept[-1]._replace(marker=asked, ends_message=block.ends_message)
-    return kept
+def _without_switches(tools: list[Block]) -> tuple[list[Block], list[Block]]:
+    """Returns the plain tools, and those for the web. The latter's marker goes to the former."""
+    plain: list[Block] = []
+    for tool in tools:
+        if not claude.is_switch(tool):
+            plain.append(tool)
+        elif plain and tool.marker:
+            plain[-1] = plain[-1]._replace(marker=tool.marker)
+    return plain, list(filter(claude.is_switch, tools))

@@ -1,0 +1,1 @@
+"""The simulated endpoint, and what runs a program or pytest against it."""

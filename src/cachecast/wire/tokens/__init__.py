@@ -1,0 +1,1 @@
+"""Token counts, estimated offline for each family of tokenizers."""
