@@ -13,12 +13,13 @@ from cachecast.core.errors import InputError, shown
 from cachecast.io import files
 from cachecast.io.files import File
 from cachecast.report.report import Report
-from cachecast.scenario.document import Change, Document, Overrides, changes_from
-from cachecast.scenario.loading import Source, load, load_changed, stated
+from cachecast.scenario.document import Change, Overrides, changes_from
+from cachecast.scenario.loading import Source, load, load_changed, log_setup, stated
 from cachecast.scenario.schema import LogSetup, Scenario
 
 if TYPE_CHECKING:
     from cachecast.experiment.runner import Progress, Runner
+    from cachecast.studies.results.against import Earlier
     from cachecast.studies.sweep.study import Vary
 
 Quantity = str | float
@@ -33,6 +34,7 @@ def run(
     scheduler: str | None = None,
     by: str | None = None,
     save_requests: File | None = None,
+    against: File | None = None,
     progress: "Progress | None" = None,
 ) -> Report:
     """Simulates a scenario, given as a path, a dict or a `Scenario`, and each of its variants."""
@@ -40,7 +42,8 @@ def run(
     from cachecast.studies.run import run
 
     with _runner(jobs, scheduler, progress) as runner:
-        return Report(run(loaded, runner, by, _path(save_requests)))
+        earlier = _earlier(against, LogSetup(), runner)
+        return Report(run(loaded, runner, by, _path(save_requests), earlier))
 
 
 def sweep(
@@ -73,13 +76,15 @@ def optimize(
     force: bool = False,
     model: str | None = None,
     log_format: str | None = None,
+    excerpts: bool = False,
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: "Progress | None" = None,
 ) -> Report:
     """Finds the cheapest configuration of a scenario, or policy for logs, and the steps to it."""
-    changes = stated(set, model=model, seed=seed) + _format_of_logs(log_format)
+    changes = stated(set, model=model, seed=seed, excerpts=excerpts or None)
+    changes += _format_of_logs(log_format)
     subject = _scenario_or_logs(source, is_stated=log_format is not None)
     if isinstance(subject, list):  # the paths of logs
         if write is not None:
@@ -87,7 +92,7 @@ def optimize(
             raise InputError(f"{option}: logs have no scenario to write; `fit` makes one")
         from cachecast.studies.optimize.logs.study import optimize_logs
 
-        setup = _log_setup(changes)
+        setup = log_setup(changes)
         with _runner(jobs, scheduler, progress) as runner:
             return Report(optimize_logs(subject, setup, runner))
     scenario = load_changed(subject, changes)
@@ -129,11 +134,13 @@ def replay(
     blind: bool = False,
     calibrate: File | Iterable[File] | None = None,
     log_format: str | None = None,
+    excerpts: bool = False,
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     by: str | None = None,
     save_requests: File | None = None,
+    against: File | None = None,
     progress: "Progress | None" = None,
 ) -> Report:
     """Sends logged requests through the caches. `logs` are files or folders, or "-" for stdin.
@@ -141,12 +148,16 @@ def replay(
     `blind` predicts the bill without the logs' read counts, and `calibrate` names other logs from
     which that prediction learns.
     """
-    setup = _log_setup(stated(set, model=model, ttl=ttl, seed=seed) + _format_of_logs(log_format))
+    changes = stated(set, model=model, ttl=ttl, seed=seed, excerpts=excerpts or None)
+    setup = log_setup(changes + _format_of_logs(log_format))
     from cachecast.studies.replay import replay
 
     calibration = _paths(calibrate) if calibrate else None
     with _runner(jobs, scheduler, progress) as runner:
-        found = replay(_paths(logs), setup, runner, blind, calibration, by, _path(save_requests))
+        earlier = _earlier(against, setup, runner)
+        found = replay(
+            _paths(logs), setup, runner, blind, calibration, by, _path(save_requests), earlier
+        )
     return Report(found)
 
 
@@ -162,7 +173,7 @@ def fit(
     progress: "Progress | None" = None,
 ) -> Report:
     """Finds the scenario that describes these logs. It is the report's `scenario`."""
-    setup = _log_setup(stated(set, model=model) + _format_of_logs(log_format))
+    setup = log_setup(stated(set, model=model) + _format_of_logs(log_format))
     _check_new(write, force)
     from cachecast.studies.fit.study import fit
 
@@ -201,6 +212,14 @@ def _runner(jobs: int | None, scheduler: str | None, progress: "Progress | None"
     return Runner(jobs, scheduler, progress)
 
 
+def _earlier(against: File | None, setup: LogSetup, runner: "Runner") -> "Earlier | None":
+    if against is None:
+        return None
+    from cachecast.studies.replay import earlier_in
+
+    return earlier_in(Path(against), setup, runner)
+
+
 def _path(file: File | None) -> Path | None:
     if file is None:
         return None
@@ -235,14 +254,6 @@ def _scenario_or_logs(source: Source | Iterable[File], is_stated: bool) -> Sourc
     if others or is_stated or is_log(first):
         return paths
     return first
-
-
-def _log_setup(changes: list[Change]) -> LogSetup:
-    """Returns the checked settings for logs: the defaults, with the user's changes."""
-    setup = LogSetup.from_document(Document({}).changed(changes))
-    # This is no part of validation, as the policies that are tried later may overrule `auto_cache`.
-    setup.check_lifetimes_agree()
-    return setup
 
 
 def _body_source(body: File | dict[str, Any]) -> Path | dict[str, Any]:

@@ -43,6 +43,13 @@ SaveRequests = Annotated[
 LogFormat = Annotated[
     str | None, Option(metavar="NAME", help="The logs' format. Default: told from their content.")
 ]
+Against = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Compare with an earlier JSON result, or with a log."),
+]
+Excerpts = Annotated[
+    bool, Option("--excerpts", help="Show a few words of the prompt at each difference.")
+]
 Force = Annotated[bool, Option("--force", help="Replace the file if it exists.")]
 Html = Annotated[Path | None, Option(metavar="FILE", help="Also write a page that works offline.")]
 Plot = Annotated[
@@ -53,6 +60,6 @@ By = Annotated[
     str | None,
     Option(
         metavar="COLUMN",
-        help="Break down by workload, a population, cache, model, turn, day or key.",
+        help="Break down by workload, a population, cache, model, turn, day, key or test.",
     ),
 ]

@@ -1,43 +1,34 @@
-"""The lengths of the blocks in request bodies: from usage where it shows them, else by weight."""
+"""The blocks of request bodies, in parts, with the lengths that `body_lengths` gives them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from cachecast.cache.stops import FRAMING
-from cachecast.cache.usage import INPUT, READ, UNCACHED
-from cachecast.core.arrays import Floats, Ints
-from cachecast.prompts.index import Blocks
+from cachecast.core.arrays import Ints
+from cachecast.logs.body_lengths import Lengths, WeighedPrompt
+from cachecast.prompts.index import NO_PIECE, Blocks
 from cachecast.providers.markers import Marker
-from cachecast.wire.pieces import Piece, Pieces
+from cachecast.wire.pieces import Part, Piece, Pieces
+from cachecast.wire.tokens.counter import Counter
 
 # The columns of a row for a block.
-_ID, _MARKER, _ROLE, _ENDS_BLOCK, _ENDS_MESSAGE = range(5)
+_ID, _WORDS, _PIECE, _MARKER, _ROLE, _ENDS_BLOCK, _ENDS_MESSAGE = range(7)
 # What the provider adds after the last block is a stop of its own, which is never cached.
-_FRAMING_ROW = 0, 0, FRAMING, 1, 0
+_FRAMING_ROW = 0, 0, NO_PIECE, 0, FRAMING, 1, 0
+_Row = tuple[int, ...]
 
 
 class BodyPrompt(NamedTuple):
-    """A request body without its text."""
+    """A request body as pieces."""
 
     pieces: list[Piece]
     has_auto: bool
     usage: list[int] | None
-
-
-class _Prompt(NamedTuple):
-    """A body's blocks, before they have lengths. A weight is a rough number of tokens."""
-
-    rows: Ints
-    """A row for each block, and a last one for the framing."""
-    prefixes: list[int]
-    """For each block, an id of the prompt up to its end."""
-    weights: Floats
-    """For each block, the weight of the prompt up to its end."""
-    marked: list[int]
-    """The indices of the blocks that have a breakpoint."""
-    usage: list[int] | None
+    logged_counter: Counter
+    """That of the model which the log names, whose tokens any usage is in."""
 
 
 def measured_blocks(
@@ -47,119 +38,58 @@ def measured_blocks(
     blind: bool,
 ) -> tuple[Blocks, Ints]:
     """Returns the blocks of all the bodies, and how many each has. `blind` ignores read counts."""
-    shared_beginnings = pieces.shared_beginnings()
-    prompts = [_prompt(body, shared_beginnings, marker_number) for body in bodies]
-    lengths = _Lengths(blind)
-    for prompt in prompts:
+    parts = pieces.parts()
+    rows_of_piece = [_rows(piece, parts[piece.number], marker_number) for piece in pieces.by_number]
+    has_usage = any(body.usage for body in bodies)
+    by_counter: defaultdict[Counter, Lengths] = defaultdict(lambda: Lengths(blind))
+    tables, prompts = [], []
+    for body in bodies:
+        rows = [row for piece in body.pieces for row in rows_of_piece[piece.number]]
+        weights = [part.weight for piece in body.pieces for part in parts[piece.number]]
+        prompt = _weighed(body, rows, weights)
+        lengths = by_counter[body.logged_counter]
         lengths.learn_from_usage(prompt)
-    columns = np.concatenate([prompt.rows for prompt in prompts]).T.copy()
+        tables.append(np.array([*rows, _FRAMING_ROW]))
+        prompts.append((prompt, lengths))
+    if has_usage:
+        tokens = [lengths.of_blocks(prompt) for prompt, lengths in prompts]
+    else:
+        tokens = [prompt.estimated_blocks() for prompt, _ in prompts]
+    columns = np.concatenate(tables).T.copy()
     blocks = Blocks(
         id=columns[_ID],
-        tokens=np.concatenate([lengths.of_blocks(prompt) for prompt in prompts]),
+        words=columns[_WORDS],
+        piece=columns[_PIECE],
+        tokens=np.concatenate(tokens),
         marker=columns[_MARKER],
         role=columns[_ROLE],
         blocks=columns[_ENDS_BLOCK],
         messages=columns[_ENDS_MESSAGE],
     )
-    return blocks, np.array([len(prompt.rows) for prompt in prompts])
+    return blocks, np.array(list(map(len, tables)))
 
 
-def _prompt(
-    body: BodyPrompt, first_parts: dict[int, list[Piece]], marker_number: Callable[[Marker], int]
-) -> _Prompt:
-    """Returns the body's blocks, each split wherever another body's block parts from it."""
-    rows: list[tuple[int, ...]] = []
-    prefixes, weights, marked = [], [], []
-    settings = prefix = 0
-    for piece in _in_parts(body.pieces, first_parts):
-        if piece.is_setting:  # it weighs nothing, but makes the next block another content
-            settings = hash((settings, piece.id))
-            continue
-        block_id = abs(hash((settings, piece.id)))
-        settings = 0
-        prefix = hash((prefix, block_id))
-        number = 0
-        if piece.marker:
-            number = marker_number(piece.marker)
-            marked.append(len(rows))
-        rows.append((block_id, number, piece.role, piece.ends_block, piece.ends_message))
+def _rows(piece: Piece, parts: list[Part], marker_number: Callable[[Marker], int]) -> list[_Row]:
+    """Returns a row for each part of a piece. A setting is no block that a provider counts."""
+    block = piece.block
+    *first_parts, last = parts
+    rows: list[_Row] = [
+        (part.id, part.words, piece.number, 0, block.role, False, False) for part in first_parts
+    ]
+    marker, ends_block = marker_number(block.marker), not block.is_setting
+    rows.append(
+        (last.id, last.words, piece.number, marker, block.role, ends_block, block.ends_message)
+    )
+    return rows
+
+
+def _weighed(body: BodyPrompt, rows: list[_Row], weights: list[float]) -> WeighedPrompt:
+    prefixes, prefix = [], 0
+    for row in rows:
+        prefix = hash((prefix, row[_ID]))
         prefixes.append(prefix)
-        weights.append(piece.weight)
+    marked = [index for index, row in enumerate(rows) if row[_MARKER]]
     if body.has_auto:
         marked.append(len(rows) - 1)
-    return _Prompt(
-        np.array([*rows, _FRAMING_ROW]), prefixes, np.cumsum(weights), marked, body.usage
-    )
-
-
-def _in_parts(pieces: list[Piece], first_parts: dict[int, list[Piece]]) -> Iterator[Piece]:
-    """Yields the pieces. One that has `first_parts` comes as those, and then as what remains."""
-    for piece in pieces:
-        if piece.id not in first_parts:
-            yield piece
-            continue
-        parts = first_parts[piece.id]
-        for part in parts:
-            yield part._replace(role=piece.role)
-        yield piece._replace(weight=piece.weight - sum(part.weight for part in parts))
-
-
-class _Lengths:
-    """Gives each prefix one length, wherever it is sent."""
-
-    def __init__(self, blind: bool) -> None:
-        self._blind = blind
-        self._known: dict[int, int] = {}
-        """The tokens of each prefix, by its id."""
-        self._stored: set[int] = set()
-        """The prefixes that have had a breakpoint so far."""
-
-    def learn_from_usage(self, prompt: _Prompt) -> None:
-        """Notes the lengths that the usage shows: of all, of the cached part and of the hit."""
-        if prompt.usage is None:
-            return
-        total = sum(prompt.usage[INPUT])
-        cached = total - prompt.usage[UNCACHED]
-        if cached and prompt.marked:
-            self._known.setdefault(prompt.prefixes[prompt.marked[-1]], cached)
-        self._known.setdefault(prompt.prefixes[-1], total)
-        read = prompt.usage[READ]
-        if read and prompt.marked and not self._blind:
-            self._known.setdefault(self._likeliest_hit(prompt, read, total), read)
-        self._stored.update(prompt.prefixes[index] for index in prompt.marked)
-
-    def _likeliest_hit(self, prompt: _Prompt, read: int, total: int) -> int:
-        """Returns the stored prefix whose length is nearest to the read, the longest of equals.
-
-        If none was stored before, it is one of those at the prompt's own breakpoints.
-        """
-        prefixes = prompt.prefixes
-        stored = [index for index, prefix in enumerate(prefixes) if prefix in self._stored]
-        guesses = prompt.weights * total / prompt.weights[-1]
-
-        def distance(index: int) -> float:
-            return float(abs(self._known.get(prefixes[index], guesses[index]) - read))
-
-        return prefixes[min(reversed(stored or prompt.marked), key=distance)]
-
-    def of_blocks(self, prompt: _Prompt) -> Ints:
-        """Returns the tokens of each block and then of the framing, and remembers its estimates."""
-        ends = np.array([self._known.get(prefix, -1) for prefix in prompt.prefixes])
-        if (ends < 0).any():
-            ends = _shared_out(ends, prompt.weights)
-            self._known.update(zip(prompt.prefixes, ends.tolist(), strict=True))
-        total = ends.max()
-        if prompt.usage:
-            total = sum(prompt.usage[INPUT])
-        # Lengths from different requests can disagree, but no block may have a negative one.
-        ends = np.minimum(np.maximum.accumulate(ends), total)
-        return np.asarray(np.diff(ends, prepend=0, append=total))
-
-
-def _shared_out(ends: Ints, weights: Floats) -> Ints:
-    """Fills in the ends that are -1: in proportion between known ones, and by weight after them."""
-    is_known = ends >= 0
-    known_weights = np.append(0, weights[is_known])
-    between = np.interp(weights, known_weights, np.append(0, ends[is_known]))
-    beyond = np.maximum(weights - known_weights[-1], 0)
-    return np.where(is_known, ends, (between + beyond).round()).astype(np.int64)
+    framing = body.pieces[-1].counter.framing
+    return WeighedPrompt(prefixes, np.cumsum(weights), framing, marked, body.usage)

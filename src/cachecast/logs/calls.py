@@ -91,8 +91,10 @@ def log_of_calls(file: InputFile, found: Iterable[Call], layout: Layout, reading
         if call.body is None:
             sketches.append(None)
             calls.append(call)
-        else:  # the text is let go at once
-            sketches.append(sketch_of(call.body, f"{file}:{call.line}", reading))
+        else:  # a body that repeats is let go at once
+            logged = LoggedModel(_name(call.model), host=_name(call.host) or layout.host)
+            place = f"{file}:{call.line}"
+            sketches.append(sketch_of(call.body, logged, bool(call.usage), place, reading))
             calls.append(call._replace(body=None))
     if not calls:
         return Log.empty(file)

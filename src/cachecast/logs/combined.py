@@ -23,8 +23,11 @@ from cachecast.logs.options import LogOptions
 from cachecast.logs.reading import Reading
 from cachecast.logs.rows import Log, LoggedRequests, blocks_of, keys_of
 from cachecast.logs.usage.steps import MICROS_BETWEEN_STEPS
-from cachecast.prompts.index import Blocks
+from cachecast.prompts.index import NO_PIECE, Blocks
 from cachecast.providers.markers import Marker
+from cachecast.wire.pieces import Piece
+
+_MICROS_IN_A_SUITE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,9 @@ class CombinedLog:
     """Those of each request in turn, if the logs have content."""
     markers: list[Marker]
     markers_assumed: bool
-    has_bodies: bool
-    """Its blocks come from request bodies, whose lengths are estimates unless they have usage."""
+    pieces: list[Piece]
+    """What the numbers in the blocks stand for, if those come from request bodies."""
+    tests: list[str | None]
     models: list[LoggedModel]
     api_keys: list[str | None]
     formats: frozenset[str]
@@ -60,6 +64,19 @@ class CombinedLog:
     def is_billed(self) -> bool:
         """Returns whether the provider's usage is there for any request."""
         return bool(self.requests.is_billed.any())
+
+    @property
+    def has_bodies(self) -> bool:
+        """Returns whether it has request bodies, whose lengths are estimates without usage."""
+        return bool(self.pieces)
+
+    def sender(self, row: int) -> str:
+        """Returns the test that sent a request, or else where it is to be found."""
+        if test := self.tests[int(self.requests.test[row])]:
+            return test
+        if self.requests.workers[row]:
+            return f"request {self.requests.line[row]:,}"
+        return f"{self.files[self.requests.file[row]].name}:{self.requests.line[row]}"
 
     def place(self, row: int) -> str:
         """Returns the file and the line of a request."""
@@ -81,9 +98,11 @@ class CombinedLog:
         )
 
 
-def read_combined(paths: list[Path], options: LogOptions, blind: bool = False) -> CombinedLog:
+def read_combined(
+    paths: list[Path], options: LogOptions, blind: bool = False, chosen_model: str | None = None
+) -> CombinedLog:
     """Reads these files and folders. `blind` keeps read counts from shaping any prompt."""
-    reading = Reading(options)
+    reading = Reading(options, chosen_model)
     with located(paths, reading.skipped) as found:
         reading.file_count = len(found.files)
         logs = read_logs(found.files, reading)
@@ -100,6 +119,7 @@ def read_combined(paths: list[Path], options: LogOptions, blind: bool = False) -
         requests = requests.take(order)
     _share_out(reading.session_costs, requests)
     times = Times(requests.micros, any(log.has_dates for log in logs))
+    has_bodies = any(isinstance(log.content, list) for log in logs)
     combined = CombinedLog(
         requests=requests,
         time=times.seconds,
@@ -107,7 +127,8 @@ def read_combined(paths: list[Path], options: LogOptions, blind: bool = False) -
         blocks=blocks,
         markers=reading.markers,
         markers_assumed=all(log.markers_assumed for log in logs),
-        has_bodies=any(isinstance(log.content, list) for log in logs),
+        pieces=reading.pieces.by_number if has_bodies else [],
+        tests=list(reading.tests),
         models=_renumber_models(requests, list(reading.models)),
         api_keys=[name and key_name(name, number) for name, number in reading.api_keys.items()],
         formats=frozenset(reading.formats),
@@ -143,6 +164,8 @@ def _joined_blocks(logs: list[Log], reading: Reading, blind: bool) -> Blocks | N
     bodies_done = blocks_done = 0
     for log in logs:
         if isinstance(log.content, Blocks):
+            if bodies:
+                log.content.piece = np.full(log.content.size, NO_PIECE)
             parts.append(log.content)
         elif log.content is not None:
             log.requests.block_count = counts[bodies_done : bodies_done + log.requests.size]
@@ -159,13 +182,17 @@ def _assume_times(logs: list[Log], options: LogOptions) -> list[str]:
     """Spaces out the requests that have no times, after any that have, and returns a note on it."""
     timed = [log.requests.micros.max() for log in logs if log.has_times]
     gap = round(options.gap * 1e6)
+    is_suite = all(log.requests.workers.all() for log in logs)
+    if is_suite:  # its workers give it its times, and these only keep the order
+        gap = _MICROS_IN_A_SUITE
     micros = max(timed) + gap if timed else 0
     untimed = [log for log in logs if not log.has_times]
     for log in untimed:
         gaps = np.where(log.requests.is_step, MICROS_BETWEEN_STEPS, float(gap))
         log.requests.micros = micros + (gaps.cumsum() - gaps[0]).clip(max=1e17).astype(np.int64)
         micros = log.requests.micros[-1] + gap
-    if all(log.requests.is_sum.all() for log in untimed) or "gap" in options.model_fields_set:
+    needs_no_times = is_suite or all(log.requests.is_sum.all() for log in untimed)
+    if needs_no_times or "gap" in options.model_fields_set:
         return []
     if not timed:
         where = "the log has no times"

@@ -1,6 +1,7 @@
 """What the readers of several files share."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from typing import Generic, TypeVar
 
@@ -9,12 +10,22 @@ from cachecast.io.times import Spelling
 from cachecast.logs.counted import Counted
 from cachecast.logs.models import LoggedModel
 from cachecast.logs.options import LogOptions
+from cachecast.providers import catalogue
 from cachecast.providers.markers import Marker
+from cachecast.providers.model import Model
 from cachecast.wire.pieces import Pieces
 
 _MOST_MARKERS = 100
+_MOST_MODELS_KEPT = 256
 
 Key = TypeVar("Key")
+
+
+@lru_cache(maxsize=_MOST_MODELS_KEPT)
+def _listed(name: str | None) -> Model | None:
+    if name is None or not catalogue.is_listed(name):
+        return None
+    return catalogue.resolve(name)
 
 
 class Numbering(dict[Key, int], Generic[Key]):
@@ -30,11 +41,14 @@ class Reading:
     """The user's options, and the numbers that must be the same in all files."""
 
     options: LogOptions = field(default_factory=LogOptions)
+    chosen_model: str | None = None
+    """The model that replaces the logged ones, if the user named one."""
     file_count: int = 1
     skipped: Counted = field(default_factory=lambda: Counted("Skipped"))
     doubted: Counted = field(default_factory=lambda: Counted("Found"))
     """Rows that are billed, but not for sure in full."""
     api_keys: Numbering[str | None] = field(default_factory=lambda: Numbering({None: 0}))
+    tests: Numbering[str | None] = field(default_factory=lambda: Numbering({None: 0}))
     block_ids: Numbering[str | bytes] = field(default_factory=Numbering)
     models: Numbering[LoggedModel] = field(default_factory=lambda: Numbering({LoggedModel(): 0}))
     pieces: Pieces = field(default_factory=Pieces)
@@ -66,6 +80,14 @@ class Reading:
     def model_name(self, number: int) -> str | None:
         """Returns the name of the model with this number, after `log.models` is applied to it."""
         return self.options.listed_name(next(islice(self.models, number, None)))
+
+    def listed_model(self, logged: LoggedModel) -> Model | None:
+        """Returns the catalogue's model for a logged one, or else any that the user has chosen."""
+        return _listed(self.options.listed_name(logged)) or _listed(self.chosen_model)
+
+    def serving_model(self, logged: LoggedModel) -> Model | None:
+        """Returns the catalogue's model that a request without usage is read and counted for."""
+        return _listed(self.chosen_model) or self.listed_model(logged)
 
     def next_unseen(self) -> int:
         """Returns a new number, for a prompt that no log shows."""

@@ -16,6 +16,7 @@ from cachecast.logs.body_prompts import BodyPrompt
 from cachecast.prompts.index import Blocks
 
 Tokens = Annotated[int, msgspec.Meta(ge=0, le=MOST_TOKENS)]
+IN_MEMORY, A_DAY = 1, 2
 
 
 class LoggedRequests(Columns):
@@ -99,6 +100,18 @@ class LoggedRequests(Columns):
     auto: Ints = zero()
     """The number of its marker for the automatic breakpoint, if it says anything of that."""
     prompt_digest: Ints = zero()
+    retention: Ints = zero()
+    """IN_MEMORY or A_DAY, if its body asks OpenAI for one of these."""
+
+    # What a measured suite shows.
+    workers: Ints = zero()
+    """How many of the suite's requests were under way at once."""
+    case: Ints = zero()
+    """Above 0 and the same for the requests that one test sent, one after another."""
+    test: Ints = zero()
+    """The number of the name of its test."""
+    is_alone: Bools = zero(np.bool_)
+    """The suite sent nothing else until it was answered."""
 
     file: Ints = zero()
     """Set when logs are combined."""

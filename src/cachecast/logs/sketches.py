@@ -1,7 +1,8 @@
-"""Request bodies without their text, and the prompts that they make with their rows."""
+"""Request bodies as pieces, and the prompts that they make with their rows."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,35 +13,39 @@ from cachecast.core.errors import InputError
 from cachecast.core.quantities import HOUR
 from cachecast.io.inputs import InputFile
 from cachecast.logs.body_prompts import BodyPrompt
+from cachecast.logs.models import LoggedModel
 from cachecast.logs.reading import Reading
-from cachecast.logs.rows import LoggedRequests, keys_of
+from cachecast.logs.rows import A_DAY, IN_MEMORY, LoggedRequests, keys_of
 from cachecast.providers import catalogue
-from cachecast.providers.markers import Marker
-from cachecast.wire.block import Continuation, continued
+from cachecast.wire.block import Block, Body, continued
 from cachecast.wire.body import read_body, request_in
 from cachecast.wire.pieces import Piece, digest
+from cachecast.wire.tokens.counter import Counter, counter_for
 
 _NO_USAGE = "no usage, which are simulated but not in the bill"
 _NO_BODY = "usage but no body, which are billed as logged and simulated as sharing nothing"
 _NO_MARKER = "cached tokens but no breakpoint, for which one is assumed on the last block"
+_UNSEEN = "`{}`, by which the provider adds to the prompt or edits it, and which is not simulated"
+_RETENTIONS = {"in_memory": IN_MEMORY, "in-memory": IN_MEMORY, "24h": A_DAY}
 _NO_HISTORY = (
     "a previous_response_id that is not earlier in the file, whose history is taken as new"
 )
 
 
 class Sketch(NamedTuple):
-    """A `Body` with pieces in place of its blocks, so that its text need not be kept."""
+    """A `Body` with pieces in place of its blocks, so that text which repeats is kept once."""
 
     pieces: list[Piece]
-    head: int
-    auto: Marker | None
-    continues: Continuation | None
-    can_be_continued: bool
+    body: Body
+    """Without its blocks."""
+    logged_counter: Counter
 
     @property
     def asks_for_long(self) -> bool:
         """Returns whether it has breakpoints, and all ask for an hour or more."""
-        markers = [each for each in (self.auto, *(piece.marker for piece in self.pieces)) if each]
+        markers = list(
+            filter(None, [self.body.auto, *(piece.block.marker for piece in self.pieces)])
+        )
         return bool(markers) and all(each == "long" or each >= HOUR for each in markers)
 
 
@@ -53,22 +58,28 @@ class _Response(NamedTuple):
     """Its own length in tokens."""
 
 
-def sketch_of(row: Any, place: str, reading: Reading) -> Sketch | None:
+def sketch_of(
+    row: Any, logged: LoggedModel, is_billed: bool, place: str, reading: Reading
+) -> Sketch | None:
     """Returns the sketch of the body in a row, or None if it has no prompt.
 
-    Raises InputError, which names the `place`, if the body has the shape of no known API.
+    A request with usage is read and counted as the model that billed it did. Raises InputError,
+    which names the `place`, if the body has the shape of no known API.
     """
     request = request_in(row)
     if request is None:
         return None
+    as_logged = reading.listed_model(logged)
+    model = as_logged if is_billed else reading.serving_model(logged)
     try:
-        body = read_body(request)
+        body = read_body(request, model)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
     if body.is_empty:
         return None
-    pieces = list(map(reading.pieces.of, body.blocks))
-    return Sketch(pieces, body.head, body.auto, body.continues, body.can_be_continued)
+    counter = counter_for(model, body.api)
+    pieces = [reading.pieces.of(block, counter) for block in body.blocks]
+    return Sketch(pieces, replace(body, blocks=[]), counter_for(as_logged, body.api))
 
 
 class BodyPrompts:
@@ -85,11 +96,13 @@ class BodyPrompts:
         """Returns the prompts, and fills in what the requests' own columns say of them."""
         requests = self._requests
         previous_response_ids = [
-            sketch and sketch.continues and sketch.continues.response_id for sketch in sketches
+            sketch and sketch.body.continues and sketch.body.continues.response_id
+            for sketch in sketches
         ]
         requests.parent = keys_of(pl.Series(previous_response_ids, dtype=pl.String))
         requests.says_auto = np.zeros(requests.size, np.bool_)
         requests.auto = np.zeros(requests.size, np.int64)
+        requests.retention = np.zeros(requests.size, np.int64)
         prompts = [self._prompt(row, sketch) for row, sketch in enumerate(sketches)]
         # A client may use one id twice, so rows count as copies only if their prompts end alike.
         requests.prompt_digest = np.array([prompt.pieces[-1].id for prompt in prompts], np.int64)
@@ -99,7 +112,8 @@ class BodyPrompts:
 
     def notes(self, file: InputFile) -> Iterator[str]:
         """Yields what was assumed of the prompts."""
-        yield "Lengths within a prompt are estimated from characters, and scaled to any usage."
+        if self._requests.is_billed.any():
+            yield "Lengths within a prompt are estimated from its text, and scaled to its usage."
         for gap, rows in self._gaps.items():
             first = self._requests.line[rows[0]]
             yield f"Requests with {gap}: {len(rows):,}, first at {file.name}:{first}."
@@ -112,39 +126,49 @@ class BodyPrompts:
             usage = requests.usage[row].tolist()
         if sketch is None:
             self._gaps[_NO_BODY].append(row)
-            return BodyPrompt([self._unseen_prompt(row)], has_auto=False, usage=usage)
+            unseen = self._unseen_prompt(row)
+            return BodyPrompt([unseen], has_auto=False, usage=usage, logged_counter=unseen.counter)
+        for key in sketch.body.unseen:
+            self._gaps[_UNSEEN.format(key)].append(row)
+        requests.retention[row] = _RETENTIONS.get(str(sketch.body.retention), 0)
         pieces = self._with_earlier_turns(row, sketch)
-        if requests.id[row] and sketch.can_be_continued:
+        if requests.id[row] and sketch.body.can_be_continued:
             output = int(requests.usage[row, OUTPUT])
-            self._responses[int(requests.id[row])] = _Response(pieces[sketch.head :], output)
-        auto = sketch.auto
+            self._responses[int(requests.id[row])] = _Response(pieces[sketch.body.head :], output)
+        auto = sketch.body.auto
         if usage and self._lacks_marker(row, sketch, usage):
             self._gaps[_NO_MARKER].append(row)
             auto = "long" if usage[LONG_WRITE] else True
         if auto is not None:
             requests.says_auto[row] = True
             requests.auto[row] = self._reading.marker_number(auto)
-        return BodyPrompt(pieces, bool(auto), usage)
+        return BodyPrompt(pieces, bool(auto), usage, sketch.logged_counter)
 
     def _unseen_prompt(self, row: int) -> Piece:
         """Returns content that no other request has, unless that is a copy of this one."""
         own_id = int(self._requests.id[row])
         if own_id:
-            return Piece(digest(f"unseen {own_id} {self._requests.micros[row]}"), 1)
-        return Piece(digest(f"unseen {self._reading.next_unseen()}"), 1)
+            name = f"{own_id} {self._requests.micros[row]}"
+        else:
+            name = str(self._reading.next_unseen())
+        block = Block("the prompt", "unseen", name)
+        return self._reading.pieces.add(
+            digest("unseen", name.encode()), 1, block, counter_for(None)
+        )
 
     def _with_earlier_turns(self, row: int, sketch: Sketch) -> list[Piece]:
         """Returns the sketch's pieces, with the turns of any earlier response that it names."""
-        if sketch.continues is None:
+        if sketch.body.continues is None:
             return sketch.pieces
-        pieces, position = list(sketch.pieces), sketch.continues.position
+        weighed = self._reading.pieces.weighed
+        pieces, position = list(sketch.pieces), sketch.body.continues.position
         if earlier := self._responses.get(int(self._requests.parent[row])):
-            reply = pieces[position]._replace(weight=max(earlier.output, 1))
-            return continued(pieces, sketch.head, position, earlier.turns, reply)
+            reply = weighed(pieces[position], max(earlier.output, 1))
+            return continued(pieces, sketch.body.head, position, earlier.turns, reply)
         # That response is not in the file, so one piece stands for all the input that is not seen.
         self._gaps[_NO_HISTORY].append(row)
         unseen = self._requests.usage[row, INPUT].sum() - sum(piece.weight for piece in pieces)
-        pieces[position] = pieces[position]._replace(weight=max(unseen, 1))
+        pieces[position] = weighed(pieces[position], max(unseen, 1))
         return pieces
 
     def _lacks_marker(self, row: int, sketch: Sketch, usage: list[int]) -> bool:
@@ -152,8 +176,8 @@ class BodyPrompts:
 
         A gateway must then have added the marker after it logged the body.
         """
-        is_marked = sketch.auto is not None or any(piece.marker for piece in sketch.pieces)
-        if is_marked or sum(usage[INPUT]) == usage[UNCACHED]:
+        is_marked = any(piece.block.marker for piece in sketch.pieces)
+        if is_marked or sketch.body.auto is not None or sum(usage[INPUT]) == usage[UNCACHED]:
             return False
         name = self._reading.model_name(int(self._requests.model[row]))
         return name is not None and catalogue.caches_only_at_markers(name)

@@ -16,6 +16,8 @@ _NAMED_BLOCKS = 64
 SEGMENTS = (None, *(f"block {n}" for n in range(1, _NAMED_BLOCKS)), "a later block")
 """Misses name a block by its position, never by its id, which may be text from a prompt."""
 
+NO_PIECE = -1
+
 _NUMBERED = np.dtype([("key", "u8"), ("expiry", "f4"), ("number", "i4")])
 _ANY_LABEL = 1
 _CONTENTS, _PREFIXES = 0, 1  # the two things that are numbered, as places in `_Work.counts`
@@ -28,6 +30,10 @@ class Blocks(Columns):
     id: Ints
     """Two blocks are the same content when their ids and their tokens agree."""
     tokens: Ints
+    words: Ints = zero()
+    """If not 0, what tells whether its content repeats, in place of its id and its tokens."""
+    piece: Ints = zero()
+    """For a request body, the number of the piece that it is a part of, or NO_PIECE."""
     marker: Ints = zero()
     """The number of the marker that asks for a breakpoint after it, where 0 is none."""
     role: Ints = zero()
@@ -40,6 +46,7 @@ class Blocks(Columns):
 class _Work(NamedTuple):
     prompts: Prompts
     ids: Ints
+    words: Ints
     tokens: Ints
     contents: Ints
     """For each stop, the number of its content."""
@@ -90,9 +97,8 @@ class PrefixIndex:
         stops["blocks"] = np.minimum(blocks.blocks, MOST_BLOCKS)
         stops["messages"] = np.minimum(blocks.messages, MOST_BLOCKS)
         prompts = Prompts.end_to_end(counts, stops)
-        work = _Work(
-            prompts, blocks.id, blocks.tokens, np.empty(len(stops), np.int64), self._counts
-        )
+        contents = np.empty(len(stops), np.int64)
+        work = _Work(prompts, blocks.id, blocks.words, blocks.tokens, contents, self._counts)
         self._numbers.run(
             lambda table, at: _index(table, work, at),
             zeros(len(counts), np.float64),
@@ -121,6 +127,8 @@ def _index(table: Table, work: _Work, start: int) -> int:
                 continue
             content = _mix(np.uint64(work.tokens[index]), np.uint64(work.ids[index]))
             prefix = _mix(prefix, content)
+            if work.words[index]:
+                content = _mix(np.uint64(0), np.uint64(work.words[index]))
             _describe(table, work, index, content, prefix)
     return len(prompts.first)
 

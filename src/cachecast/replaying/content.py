@@ -14,6 +14,9 @@ from cachecast.core.arrays import Array, Ints
 from cachecast.core.compiled import kernel
 from cachecast.replaying.threads import NONE
 
+# Blocks that come later than this are taken together.
+_MOST_POSITIONS = 63
+
 
 class Links(NamedTuple):
     """For each request, two rows, or NONE."""
@@ -71,7 +74,8 @@ def name_pinged_prefixes(prompts: Prompts, links: Links) -> None:
     owners = prompts.owners()
     in_conversation = links.opener[owners] != NONE
     is_block = stops["role"] != FRAMING
-    positions = stops["segment"]  # in a log of content, a segment is a block's position
+    before = stops["blocks"].cumsum(dtype=np.int64) - stops["blocks"]
+    positions = np.minimum(before - before[prompts.first][owners], _MOST_POSITIONS)
     is_lone_block = is_block & ~in_conversation
     sent = np.bincount(positions[is_lone_block], minlength=positions.max() + 1)
     recurring = np.bincount(positions[is_lone_block & (stops["key"] != 0)], minlength=len(sent))

@@ -16,7 +16,7 @@ from cachecast.replaying.models import has_price, logged_models, refuse_unpriced
 from cachecast.scenario.schema import LogSetup
 
 # People write these themselves, so a name in them that is not listed may be a slip.
-_OWN_FORMATS = {"usage", "bodies"}
+_OWN_FORMATS = {"usage", "bodies", "measured"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ class Ledger:
     @classmethod
     def read(cls, paths: list[Path], setup: LogSetup, blind: bool = False) -> "Ledger":
         """Reads these files and folders. Raises InputError if nothing in them can be told."""
-        log = read_combined(paths, setup.log, blind)
+        chosen_model = setup.model if isinstance(setup.model, str) else None
+        log = read_combined(paths, setup.log, blind, chosen_model)
         is_priced = np.array(has_price(log, setup))[log.requests.model]
         says_more = log.requests.has_cost.any() or not log.formats <= _OWN_FORMATS
         if not is_priced.any() and not (log.is_billed and says_more):

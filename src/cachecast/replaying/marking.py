@@ -12,12 +12,13 @@ from cachecast.cache.stops import NO_SLOT, Prompts, clear_flag, copied, has_flag
 from cachecast.cache.usage import READ
 from cachecast.client.breakpoints import UNSAID, Asked, RefusedError, set_breakpoints
 from cachecast.core import wording
-from cachecast.core.arrays import Bools, Ints
+from cachecast.core.arrays import Array, Bools, Ints
 from cachecast.core.errors import InputError
 from cachecast.core.outlook import Outlook
 from cachecast.providers.markers import Marker
 from cachecast.providers.model import Model
 from cachecast.providers.rules import Rules
+from cachecast.replaying.bodies.places import Places
 from cachecast.replaying.estimating import (
     drop_chance_misses,
     drop_edits,
@@ -74,6 +75,9 @@ def marked(
         scale_warm_heads(recording.estimates, prompts, outlook)
     if recording.estimates and outlook.is_best:
         warm_possible_reads(prompts)
+    if setup.breakpoints is not None:
+        with setup.locating():
+            _replace_markers(stops, Places(recording).of_all(setup.breakpoints), recording)
     marks = []
     for number, (as_logged, as_served) in enumerate(zip(logged, serving, strict=True)):
         rows = np.flatnonzero(recording.log.requests.model == number)
@@ -98,6 +102,13 @@ def marked(
     if recording.outlined and outlook.is_at_an_end:
         follow_other_sessions(recording, prompts, outlook)
     return Marked(prompts, marks)
+
+
+def _replace_markers(stops: Array, chosen: Ints, recording: Recording) -> None:
+    """Gives the chosen stops the default marker, and the others none. Each ends a block."""
+    stops["mark"] = _NO_MARKER
+    stops["mark"][chosen] = len(recording.markers)
+    stops["blocks"][chosen] = 1
 
 
 def _drop_misses(
@@ -194,10 +205,10 @@ def _mark(
         if model.rules.max_breakpoints < _MOST_INFERRED:
             _keep_one_marker(prompts, model.rules.offer.is_rented)
     markers = [_translated(marker, model, setup) for marker in recording.markers]
-    if needs_breakpoints(recording, rows, logged, model):
+    if needs_breakpoints(recording, rows, logged, model, setup):
         most = model.rules.max_breakpoints - bool(setup.auto_cache)
         prompts.stops["mark"][usual_breakpoints(recording, rows, model, most)] = len(markers)
-        markers.append(True)
+    markers.append(True)  # for the breakpoints that the log does not have
     asked = Asked(prompts, markers, _automatic_markers(recording, rows, logged))
     try:
         return set_breakpoints(asked, model, client_of(setup))

@@ -12,7 +12,7 @@ from cachecast.core.arrays import Bools, Ints
 from cachecast.core.errors import InputError
 from cachecast.logs.combined import CombinedLog
 from cachecast.logs.models import shown_name
-from cachecast.logs.rows import LoggedRequests
+from cachecast.logs.rows import A_DAY, IN_MEMORY, LoggedRequests
 from cachecast.providers import catalogue
 from cachecast.providers.catalogue import Use
 from cachecast.providers.markers import Marker
@@ -23,6 +23,7 @@ from cachecast.scenario.schema import LogSetup
 
 RULES_WITHOUT_WRITES = {"kind": "grid", "step": 128, "retention": "24h"}
 """How an OpenAI model that could bill writes caches where it does not."""
+_RETENTIONS = {IN_MEMORY: "in_memory", A_DAY: "24h"}
 
 
 def logged_models(log: CombinedLog, setup: LogSetup) -> list[Model]:
@@ -34,8 +35,11 @@ def logged_models(log: CombinedLog, setup: LogSetup) -> list[Model]:
     models = []
     for number, logged in enumerate(log.models):
         model = _logged_model(log, number, setup, use)
+        is_own = log.requests.model == number
         if log.is_billed:
-            model = _as_shown(model, log.requests.take(log.requests.model == number), log)
+            model = _as_shown(model, log.requests.take(is_own), log)
+        if log.has_bodies:
+            model = _with_retention(model, log.requests.retention[is_own])
         models.append(model.in_tier(logged.tier))
     return models
 
@@ -160,6 +164,16 @@ def _as_shown(model: Model, requests: LoggedRequests, log: CombinedLog) -> Model
     cached = requests.cached_tokens
     minimum = int(cached[cached > 0].min(initial=rules.min_tokens))
     return model.with_rules(rules.changed(min_tokens=minimum))
+
+
+def _with_retention(model: Model, asked: Ints) -> Model:
+    """Returns the model under the `prompt_cache_retention` that most of its bodies ask for."""
+    usual = _RETENTIONS.get(int(np.bincount(asked).argmax()))
+    if not (usual and model.takes_cache_key) or model.rules.retention in (None, usual):
+        return model
+    stated = catalogue.resolve(model.spelling, Rules.parse({"retention": usual}), model.prices)
+    note = f"entries last as the {usual} retention does, which most of the bodies ask for"
+    return replace(stated, listed_rules=stated.rules, assumed=(note, *stated.assumed))
 
 
 def _serving_model(logged: Model, tier: ServiceTier, setup: LogSetup, use: Use) -> Model:

@@ -14,9 +14,8 @@ from cachecast.replaying.models import is_same_cache
 from cachecast.replaying.recording import Recording
 from cachecast.replaying.threads import NONE
 from cachecast.scenario.schema import LogSetup
+from cachecast.wire.tokens.counter import counter_for
 
-# Four characters a token is too many tokens for plain prose, and too few for code or for Claude.
-_ESTIMATED_COUNTS = Range(0.8, 1.0, 1.6)
 # Whoever sets breakpoints notices a prefix that this many conversations or lone requests share.
 _NOTICED = 3
 # That leaves one of the usual four for the end of a conversation.
@@ -30,7 +29,7 @@ def token_conversion(
     if "token_scale" in setup.model_fields_set:
         return Conversion()  # the user's own factor takes the place of the catalogue's
     if recording.log.has_bodies and not recording.log.is_billed:
-        return Conversion(_ESTIMATED_COUNTS)  # no tokenizer has counted these
+        return Conversion(counter_for(serving).spread)  # no tokenizer has counted these
     if logged.tokenizer is None or serving.tokenizer is None:
         return Conversion()
     return conversion({logged.tokenizer: 1}, {serving.tokenizer: 1})
@@ -149,9 +148,13 @@ def _rates_on(recording: Recording, rows: Ints, model: Model, outlook: Outlook) 
     return np.where(recording.parents[rows] != NONE, in_conversations, lone)
 
 
-def needs_breakpoints(recording: Recording, rows: Ints, logged: Model, serving: Model) -> bool:
+def needs_breakpoints(
+    recording: Recording, rows: Ints, logged: Model, serving: Model, setup: LogSetup
+) -> bool:
     """Returns whether these requests relied on a cache that works unasked, and now leave it."""
     if recording.outlined or is_same_cache(logged, serving) or not logged.caches_unasked:
+        return False
+    if setup.breakpoints is not None:
         return False
     if not serving.rules.has_breakpoints or (logged.auto_cache and serving.auto_cache):
         return False

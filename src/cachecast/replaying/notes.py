@@ -17,6 +17,7 @@ from cachecast.replaying.models import is_same_cache
 from cachecast.replaying.moving import may_have_been_routed, needs_breakpoints
 from cachecast.replaying.recording import Recording
 from cachecast.scenario.schema import LogSetup
+from cachecast.wire.tokens.counter import Counter, counter_for
 
 
 def replay_notes(
@@ -34,7 +35,7 @@ def replay_notes(
         rows = np.flatnonzero(recording.log.requests.model == number)
         if not is_same_cache(as_logged, model):
             notes += _moving_notes(recording, marked.prompts.of(rows), model)
-        if needs_breakpoints(recording, rows, as_logged, model):
+        if needs_breakpoints(recording, rows, as_logged, model, setup):
             notes.append(
                 f"{wording.ASSUMED_BREAKPOINTS} {model.name} sets breakpoints after the system "
                 "prompt, after what several requests share, and at the end of a conversation."
@@ -44,11 +45,23 @@ def replay_notes(
             "Assumed: the log came from one cache, so its misses stay and routing adds its own. If "
             "it was spread over these caches already, go by the best end of the range."
         )
+    if recording.log.has_bodies and not recording.log.is_billed:
+        notes += map(_estimated_note, dict.fromkeys(map(counter_for, serving)))
+    if setup.breakpoints and not any(model.rules.has_breakpoints for model in serving):
+        notes.append("These models cache by themselves, so `breakpoints` changes nothing.")
     if setup.long_after and (recording.conversations.number < 0).all():
         notes.append("No conversation was found, so `long_after` changes nothing.")
     if any(model.rules.has_breakpoints for model in serving):
         notes += _breakpoint_notes(recording, marked, setup)
     return notes
+
+
+def _estimated_note(counter: Counter) -> str:
+    least, _, most = counter.spread
+    return (
+        f"Assumed: token counts are estimated offline, for {counter.name}. True ones are usually "
+        f"{least:.2f} to {most:.2f} times these."
+    )
 
 
 def _moving_notes(recording: Recording, prompts: Prompts, model: Model) -> Iterator[str]:

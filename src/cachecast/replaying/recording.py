@@ -1,18 +1,23 @@
 """A log's requests with prompts, ready to be sent again."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from cachecast.cache.stops import Prompts
+from cachecast.core import keys
 from cachecast.core.arrays import INSTANT, Bools, Floats, Ints, spread_out, zeros
 from cachecast.core.outlook import ONE, Doubt, Outlook, Range
 from cachecast.logs.combined import CombinedLog
 from cachecast.prompts import index
 from cachecast.prompts.index import PrefixIndex
+from cachecast.prompts.spots import Spot
 from cachecast.providers.chance import ChanceMisses
 from cachecast.providers.markers import Marker
+from cachecast.replaying.bodies.parts import BodyStops
+from cachecast.replaying.bodies.spots import Spots, name_spots
 from cachecast.replaying.content import Links, links_of
 from cachecast.replaying.threads import Conversations, Threads, numbered, seconds_until_next
 
@@ -84,6 +89,9 @@ class Recording:
     has_guessed_head: Bools | None = None
     """As in `LoggedHeads`, for a reconstructed outline."""
     notes: tuple[str, ...] = ()
+    spots: Mapping[int, Spot] = field(default_factory=dict)
+    is_moved: Bools | None = None
+    """Which stops the user's `move` has taken from their place in a body."""
 
     @cached_property
     def links(self) -> Links:
@@ -120,17 +128,35 @@ class Recording:
             return Conversations(numbered(threads.opener), threads.turn)
         return Conversations(numbered(self.links.opener), zeros(self.log.requests.size))
 
+    @cached_property
+    def cases(self) -> list[list[int]]:
+        """Returns the rows of each case of a suite: a test, a conversation or a lone request."""
+        requests, conversation = self.log.requests, self.conversations.number
+        own = np.where(conversation >= 0, conversation, requests.size + np.arange(requests.size))
+        of_test = keys.mix(requests.file.view(np.uint64), requests.case.view(np.uint64))
+        names = np.where(requests.case > 0, of_test, own.view(np.uint64))
+        cases: dict[int, list[int]] = {}
+        for row, name in enumerate(names.tolist()):
+            cases.setdefault(name, []).append(row)
+        return list(cases.values())
 
-def recording_of_content(log: CombinedLog) -> Recording:
+
+def recording_of_content(log: CombinedLog, is_moved: Bools | None = None) -> Recording:
     """Returns the recording of a log that identifies every block."""
     assert log.blocks
     prefixes = PrefixIndex(log.blocks.size)
     requests = log.requests
+    prompts = prefixes.add_whole_log(log.blocks, requests.block_count)
+    named = Spots(index.SEGMENTS, {})
+    if log.has_bodies:
+        named = name_spots(BodyStops(log, prompts))
     return Recording(
         log=log,
-        prompts=prefixes.add_whole_log(log.blocks, requests.block_count),
+        prompts=prompts,
         markers=list(log.markers),
-        segments=index.SEGMENTS,
+        segments=named.segments,
+        spots=named.spots,
+        is_moved=is_moved,
         slots=prefixes.slots,
         first_token=np.where(requests.has_first_token, requests.first_token, np.nan),
     )

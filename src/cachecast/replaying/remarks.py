@@ -19,6 +19,7 @@ from cachecast.providers.model import Model
 from cachecast.replaying.bill import Bill
 from cachecast.replaying.ledger import Ledger
 from cachecast.replaying.stated_cost import WORTH_A_MENTION, against_the_stated_cost
+from cachecast.scenario.schema import LogSetup
 
 _MOST_MODELS_NAMED = 12
 _MOST_CAVEATS = 2
@@ -57,9 +58,9 @@ def remarks_on(ledger: Ledger) -> Remarks:
     return Remarks(caveats, list(dict.fromkeys([*notes, *whole.notes])))
 
 
-def spacing_caveat(log: CombinedLog) -> list[str]:
+def spacing_caveat(log: CombinedLog, setup: LogSetup) -> list[str]:
     """Returns what advice on lifetimes rests on, if the log has no times."""
-    if log.assumed_gap is None or log.requests.size < 2:
+    if log.assumed_gap is None or log.requests.size < 2 or setup.traffic:
         return []
     return [
         f"Requests without times were taken to come {time_text(log.assumed_gap)} apart, and any "

@@ -1,7 +1,9 @@
 """A recording as a source of requests."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from cachecast.prompts.composer import Histories
 from cachecast.providers.model import Model
 from cachecast.providers.tokenizers import Conversion
 from cachecast.replaying.bill import calendar_of
+from cachecast.replaying.bodies.rearranging import rearranged
 from cachecast.replaying.content import name_pinged_prefixes
 from cachecast.replaying.marking import Marked, marked
 from cachecast.replaying.models import is_same_cache, serving_models
@@ -28,6 +31,7 @@ from cachecast.replaying.moving import (
 from cachecast.replaying.notes import replay_notes
 from cachecast.replaying.outline import OCCASION_OF_SEGMENT
 from cachecast.replaying.recording import Recording
+from cachecast.replaying.suite import Suite, SuiteTraffic, suite_of
 from cachecast.replaying.traffic import TO_BE_DRAWN, LoggedPrompts, LoggedTraffic, histories_of
 from cachecast.scenario.schema import LogSetup
 from cachecast.simulation.engine import Watchers
@@ -49,7 +53,14 @@ _KEYS_OF_MARKING = {
     "token_scale",
     "batch",
     "routing",
+    "breakpoints",
+    "move",
+    "sort",
 }
+_KEYS_OF_BODIES = ("breakpoints", "move", "sort")
+# Each is as large as the log, so only a few are kept.
+_MOST_REARRANGED = 3
+_NO_TEST = "(no test)"
 
 
 def outcomes_by_row(plan: Plan) -> Outcomes:
@@ -73,6 +84,23 @@ class Replayer:
         self.recording = recording
         self.logged = logged
         self._last_marked: tuple[object, Marked] | None = None
+        self._rearranged: dict[tuple[object, ...], Recording] = {}
+
+    def recording_under(self, setup: LogSetup) -> Recording:
+        """Returns the recording after `sort` and `move`, or raises InputError if they do not fit."""
+        for key in _KEYS_OF_BODIES:
+            if getattr(setup, key) is not None and not self.recording.log.has_bodies:
+                with setup.locating(key):
+                    raise InputError("is for logs of request bodies, and these have none")
+        move, sort = tuple(setup.move or ()), tuple(setup.sort or ())
+        if not (move or sort):
+            return self.recording
+        if (move, sort) not in self._rearranged:
+            if len(self._rearranged) == _MOST_REARRANGED:
+                del self._rearranged[next(iter(self._rearranged))]
+            with setup.locating():
+                self._rearranged[move, sort] = rearranged(self.recording, move, sort)
+        return self._rearranged[move, sort]
 
     def plan(
         self, setup: LogSetup, by: str | None = None, outlook: Outlook = Outlook.LIKELY
@@ -80,7 +108,11 @@ class Replayer:
         """Returns the plan under these settings, or raises InputError if they do not fit."""
         serving = serving_models(self.recording.log, self.logged, setup)
         source = _LoggedSource(
-            setup, self.recording, self.logged, serving, self._marked(setup, serving, outlook)
+            setup,
+            self.recording_under(setup),
+            self.logged,
+            serving,
+            self._marked(setup, serving, outlook),
         )
         return plan_for(source, by, outlook)
 
@@ -89,7 +121,7 @@ class Replayer:
 
         Plans that differ only in their number of pings come in a row, and so share their stops.
         """
-        recording = self.recording
+        recording = self.recording_under(setup)
         needs_keys_for_pings = recording.outlined is None and client_of(setup).pings is not None
         key = (
             outlook,
@@ -119,7 +151,8 @@ class _LoggedSource:
         serving = [with_own_misses(self.recording, model) for model in self.serving]
         numbers = tuple(models.add(model, calendar_of(log)) for model in serving)
         requests = self._requests(models.outlook)
-        is_subagent = log.requests.is_subagent
+        # A suite has one queue, so its sub-agents are cases like any other.
+        is_subagent = log.requests.is_subagent & (self._suite is None)
         senders = []
         for name, rows in {"main": ~is_subagent, "sub-agents": is_subagent}.items():
             if rows.all():  # no copy is needed
@@ -130,6 +163,8 @@ class _LoggedSource:
         groups: dict[str, Groups] = {"source": files}
         if self.recording.outlined:
             groups["turn"] = MOST_GROUPS
+        if log.requests.test.any():
+            groups["test"] = [name or _NO_TEST for name in log.tests]
         prompts = LoggedPrompts(
             prompts=self.marked.prompts,
             segments=self.recording.segments,
@@ -146,12 +181,18 @@ class _LoggedSource:
             senders,
             prompts,
             groups,
-            seconds=float(log.time[-1]),
+            seconds=math.inf if self._suite else float(log.time[-1]),
             notes=notes,
             log_files=files,
             doubts=self._doubts(),
             occasions=OCCASION_OF_SEGMENT if self.recording.outlined else {},
+            spots=self.recording.spots,
+            shows_excerpts=self.setup.excerpts,
         )
+
+    @cached_property
+    def _suite(self) -> Suite | None:
+        return suite_of(self.recording, self.setup)
 
     @property
     def _conversions(self) -> list[Conversion]:
@@ -230,9 +271,11 @@ class _LoggedSource:
             model=logged.model,
             log_row=np.arange(logged.size),
             log_file=logged.file,
+            test=logged.test,
         )
         # A drawn reply must not outlast the logged gap, or its entry would be ready too late.
-        if self._is_ready_after_reply and recording.log.is_billed and not self._states_latency:
+        has_logged_gaps = recording.log.is_billed and not (self._states_latency or self._suite)
+        if self._is_ready_after_reply and has_logged_gaps:
             requests.longest_reply = recording.longest_replies
         if self._has_conversations:
             requests.conversation, requests.turn = recording.conversations
@@ -245,10 +288,13 @@ class _LoggedSource:
         if name != "main":
             client = client.without_pings()  # a sub-agent never comes back
         prompts = recording.prompts.of(requests.log_row)
+        stops = int((prompts.end - prompts.first).sum())
+        traffic = LoggedTraffic(requests=requests, stops=stops)
+        if self._suite:
+            cases = recording.cases
+            traffic = SuiteTraffic(requests=requests, stops=stops, suite=self._suite, cases=cases)
         workload = Workload(
-            traffic=LoggedTraffic(
-                requests=requests, stops=int((prompts.end - prompts.first).sum())
-            ),
+            traffic=traffic,
             context=Context(
                 name=name,
                 start=calendar_of(recording.log).start,

@@ -8,7 +8,7 @@ from typing import Any
 from cachecast.core import wording
 from cachecast.core.errors import InputError
 from cachecast.scenario.document import Change, Document, Overrides, changes_from, read_document
-from cachecast.scenario.schema import Scenario
+from cachecast.scenario.schema import LogSetup, Scenario
 
 Source = Scenario | Mapping[str, Any] | str | os.PathLike[str]
 
@@ -41,6 +41,14 @@ def load_changed(source: Source, changes: list[Change]) -> Scenario:
     scenario = scenario.moved_from(_as_written(document, scenario), changes)
     scenario.each_variant()  # only to find a variant's faults now, before any work is done
     return scenario
+
+
+def log_setup(changes: list[Change]) -> LogSetup:
+    """Returns the checked settings for logs: the defaults, with the user's changes."""
+    setup = LogSetup.from_document(Document({}).changed(changes))
+    # This is no part of validation, as the policies that are tried later may overrule `auto_cache`.
+    setup.check_lifetimes_agree()
+    return setup
 
 
 def _as_written(document: Document, changed: Scenario) -> Scenario:

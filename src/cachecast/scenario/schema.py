@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NoReturn, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, model_validator
 
@@ -20,8 +20,9 @@ from cachecast.providers.rules import Rules
 from cachecast.scenario.document import NO_MOVE, Change, Document, Move
 from cachecast.scenario.moving import what_follows
 from cachecast.traffic.client_settings import CacheKey, KeepAlive, Models
+from cachecast.traffic.closed_loops.workers import MOST_WORKERS
 from cachecast.traffic.context import Latency
-from cachecast.traffic.kinds import AnyTraffic
+from cachecast.traffic.kinds import KINDS, AnyTraffic
 from cachecast.traffic.populations import Population
 from cachecast.traffic.segment import Name, Names, Prompt
 
@@ -35,6 +36,7 @@ _RESERVED = frozenset(
 _FOR_LOGS_ONLY = {
     "ttl": "in a scenario, each segment's `cache` gives its lifetime",
     "head_ttl": "in a scenario, each segment's `cache` gives its lifetime",
+    "excerpts": "a scenario has no prompt text",
     "log": "a scenario's trace takes `column`, `unit` and `dates`",
 }
 _SHARED_KEYS = ("variants", "expect", "seed", "replications")
@@ -132,6 +134,29 @@ class Setup(Settings):
         return self.from_document(document.changed(changes))
 
 
+class SuiteKeys(Settings):
+    """Sends a log's requests as a test suite would, whatever times the log has."""
+
+    workers: Annotated[Count, POSITIVE, at_most(MOST_WORKERS)] | None = None
+    prime: bool | None = None
+    setup: Seconds = 0.0
+    """Before each case."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_other_traffic(cls, data: Any) -> Any:
+        for key in _keys(data):
+            if key not in cls.model_fields and any(key in k.model_fields for k in KINDS.values()):
+                _refuse_for_logs(key)
+        return data
+
+
+def _refuse_for_logs(key: str) -> NoReturn:
+    raise InputError(
+        f"is for scenarios, not logs; {wording.command('fit')} makes one of a log", key
+    )
+
+
 class LogSetup(Setup):
     """The keys for a log, whose own requests take the place of a scenario's traffic and prompt."""
 
@@ -139,15 +164,20 @@ class LogSetup(Setup):
     head_ttl: MarkerField | None = None
     """For the first of several breakpoints."""
     log: LogOptions = Field(default_factory=LogOptions)
+    traffic: SuiteKeys | None = None
+    sort: Names | None = None
+    move: Names | None = None
+    breakpoints: Names | None = None
+    """These three name places in request bodies."""
+    excerpts: bool = False
+    """Reports may show a few words of the prompt at each difference."""
 
     @model_validator(mode="before")
     @classmethod
     def _no_scenario_keys(cls, data: Any) -> Any:
         for key in _keys(data):
             if key in Scenario.model_fields and key not in cls.model_fields:
-                raise InputError(
-                    f"is for scenarios, not logs; {wording.command('fit')} makes one of a log", key
-                )
+                _refuse_for_logs(key)
         return data
 
     def check_lifetimes_agree(self) -> None:

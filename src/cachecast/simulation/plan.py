@@ -12,6 +12,7 @@ from cachecast.client.policy import ClientPolicy
 from cachecast.core.arrays import Floats, Ints
 from cachecast.core.outlook import Doubt
 from cachecast.prompts.composer import PromptSource
+from cachecast.prompts.spots import Spot
 from cachecast.providers.model import Model
 from cachecast.providers.rules import Rules
 from cachecast.scenario.schema import Routing
@@ -91,6 +92,10 @@ class Plan:
     """What has a range. Without any, the plan is the same under every outlook."""
     occasions: Mapping[int, str] = field(default_factory=dict)
     """For some segments by number, what a change in them came after."""
+    spots: Mapping[int, Spot] = field(default_factory=dict)
+    """For the segments of request bodies, where in the bodies they are."""
+    shows_excerpts: bool = False
+    """The user has asked for prompt text beside each difference."""
 
     @cached_property
     def prices(self) -> PriceTable:

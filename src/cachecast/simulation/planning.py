@@ -35,4 +35,6 @@ def plan_for(source: Source, by: str | None = None, outlook: Outlook = Outlook.L
         log_files=described.log_files,
         doubts=described.doubts | models.doubts,
         occasions=described.occasions,
+        spots=described.spots,
+        shows_excerpts=described.shows_excerpts,
     )

@@ -11,6 +11,7 @@ from cachecast.client.policy import ClientPolicy
 from cachecast.core.errors import InputError
 from cachecast.core.outlook import Doubt, Outlook
 from cachecast.prompts.composer import PromptSource
+from cachecast.prompts.spots import Spot
 from cachecast.providers.model import Model
 from cachecast.scenario.schema import LogSetup, Setup
 from cachecast.simulation.grouping import Groups
@@ -103,6 +104,9 @@ class Description(NamedTuple):
     """What has a range, besides what its models add."""
     occasions: Mapping[int, str] = {}
     """For some segments by number, what a change in them came after."""
+    spots: Mapping[int, Spot] = {}
+    shows_excerpts: bool = False
+    """These two are as in `Plan`."""
 
 
 class Source(Protocol):

@@ -12,12 +12,14 @@ from cachecast.replaying.ledger import Ledger
 from cachecast.replaying.logs import Logs
 from cachecast.replaying.remarks import remarks_on, spacing_caveat
 from cachecast.replaying.source import Replayer, outcomes_by_row
+from cachecast.scenario.document import Change
 from cachecast.scenario.schema import BASELINE, LogSetup
 from cachecast.simulation.plan import Plan
-from cachecast.studies.optimize.config import NO_CHANGE
+from cachecast.studies.optimize.config import NO_CHANGE, Config
 from cachecast.studies.optimize.judge import Judge
 from cachecast.studies.optimize.logs.policies import obvious_policies
 from cachecast.studies.optimize.logs.space import LogSpace
+from cachecast.studies.results.against import Earlier, earlier_of, is_result, read_result
 from cachecast.studies.results.billed import (
     BILLED_COLUMNS,
     LOG_COLUMNS,
@@ -28,12 +30,12 @@ from cachecast.studies.results.billed import (
     charges_by_group,
 )
 from cachecast.studies.results.columns import COLUMNS
-from cachecast.studies.results.expect import checked
 from cachecast.studies.results.findings import Row
 from cachecast.studies.results.notes import notes_on
+from cachecast.studies.results.of_bodies import caveats_on_bodies
 from cachecast.studies.results.ranges import add_ends
 from cachecast.studies.results.rows import measured_row
-from cachecast.studies.run import Run, comparison_of, expectations, save_requests
+from cachecast.studies.run import Run, comparison_of, conclude, expectations, save_requests
 from cachecast.studies.totals import Totals, totals
 
 # Setting these does not change what the requests would have been.
@@ -46,6 +48,7 @@ _NOT_A_POLICY = {
     "prices",
     "model",
     "assumed_hit_rate",
+    "excerpts",
 }
 
 _AS_BILLED = 0.02
@@ -72,6 +75,7 @@ def replay(
     calibrate: list[Path] | None = None,
     by: str | None = None,
     requests_file: Path | None = None,
+    earlier: Earlier | None = None,
 ) -> Replay | Totals:
     """Sends the logs' requests through the caches, as they were and under the obvious policies.
 
@@ -81,43 +85,70 @@ def replay(
     blind = blind or bool(calibrate)
     ledger = Ledger.read(paths, setup, blind)
     if ledger.requests is None and not (blind or requests_file):
-        return totals(ledger, setup, by)
+        return totals(ledger, setup, by, earlier)
     logs = Logs.of(ledger, setup, wording.option("blind" if blind else "save_requests"))
-    remarks = remarks_on(ledger)
     calibration = Logs.read(calibrate, setup) if calibrate else None
-    expected = expectations(setup, [*COLUMNS, *_log_columns(logs)])
-    replayer = _replayer(logs, blind, calibration)
+    expected = expectations(setup, [*COLUMNS, *_log_columns(logs)], earlier)
+    space = LogSpace(_replayer(logs, blind, calibration), setup, by)
     inputs = logs.log.inputs + (calibration.log.inputs if calibration else [])
-
-    space = LogSpace(replayer, setup, by)
     save_requests({BASELINE: space.baseline}, requests_file, inputs)
+
+    found = _compared(ledger, space, obvious_policies(Judge(space, runner), space), runner, blind)
+    found.inputs = inputs
+    found.notes[:0] = _overlap_notes(logs, calibration)
+    if requests_file and ledger.has_unsimulated_charges:
+        found.notes.append("The saved requests leave out searches, sums and unpriced requests.")
+    conclude(found, expected, earlier)
+    return found
+
+
+def replay_baseline(ledger: Ledger, setup: LogSetup, runner: Runner, by: str | None) -> Replay:
+    """Returns the baseline alone, with nothing checked."""
+    space = LogSpace(Logs.of(ledger, setup, "a simulation").reconstruction(), setup, by)
+    return _compared(ledger, space, {}, runner, blind=False)
+
+
+def earlier_in(path: Path, setup: LogSetup, runner: Runner) -> Earlier:
+    """Returns the baseline of a saved result, or else of a log that meets caches of its own."""
+    if is_result(path):
+        return read_result(path)
+    ledger = Ledger.read([path], setup)
+    if ledger.requests is None:
+        unchecked = setup.changed([Change("expect", None, origin="")])
+        return earlier_of(path, totals(ledger, unchecked, by=None, earlier=None).baseline)
+    return earlier_of(path, replay_baseline(ledger, setup, runner, by=None).baseline)
+
+
+def _compared(
+    ledger: Ledger, space: LogSpace, policies: dict[str, Config], runner: Runner, blind: bool
+) -> Replay:
+    """Returns the baseline and these policies, each beside the bill."""
+    setup = space.setup
+    logs = Logs.of(ledger, setup, "a simulation")
     configs, plans = {BASELINE: NO_CHANGE}, {BASELINE: space.baseline}
-    for name, config in obvious_policies(Judge(space, runner), space).items():
+    for name, config in policies.items():
         if plan := space.plan(config):  # the provider may refuse a policy for these requests
             configs[name], plans[name] = config, plan
     comparison = comparison_of(setup, plans.values())
     replicate([comparison], runner)
     add_ends(comparison, list(map(space.planner, configs.values())), runner)
 
+    remarks = remarks_on(ledger)
     found = Replay(
         rows=[
             measured_row(name, comparison, index, setup.assumed_hit_rate)
             for index, name in enumerate(plans)
         ],
-        notes=[*_overlap_notes(logs, calibration), *remarks.notes, *notes_on([comparison])],
-        caveats=[*remarks.caveats, *spacing_caveat(logs.log)],
+        notes=list(dict.fromkeys([*remarks.notes, *notes_on([comparison])])),
+        caveats=[*remarks.caveats, *spacing_caveat(logs.log, setup)],
         name=setup.name,
-        inputs=inputs,
         plans=plans,
         method=_method(logs, setup, space.baseline, blind),
     )
-    if requests_file and ledger.has_unsimulated_charges:
-        found.notes.append("The saved requests leave out searches, sums and unpriced requests.")
-    found.notes = list(dict.fromkeys(found.notes))
     found.break_down(comparison)
     _add_bill(found, ledger, _log_columns(logs))
     found.caveats += _mismatch(found)
-    found.expect = checked(expected, found.baseline)
+    found.caveats += caveats_on_bodies(space.recording_of(NO_CHANGE), space.baseline)
     _sort(found)
     return found
 

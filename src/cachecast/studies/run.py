@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from cachecast.core import wording
+from cachecast.core.errors import InputError
 from cachecast.experiment.plans import plan_scenario
 from cachecast.experiment.replications import Comparison, replicate
 from cachecast.experiment.runner import Runner
@@ -14,8 +16,9 @@ from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import Scenario, Setup
 from cachecast.simulation.grouping import MOST_GROUPS, OTHERS
 from cachecast.simulation.plan import Plan
+from cachecast.studies.results.against import AGAINST_COLUMNS, Earlier, hold_against
 from cachecast.studies.results.columns import COLUMNS, finished
-from cachecast.studies.results.expect import Condition, conditions
+from cachecast.studies.results.expect import Condition, checked, conditions
 from cachecast.studies.results.findings import Findings, Row
 from cachecast.studies.results.notes import notes_on
 from cachecast.studies.results.ranges import Planner, add_ends
@@ -60,12 +63,18 @@ class Run(Findings):
             self.notes.insert(0, f"Group {MOST_GROUPS:,} holds all later ones too.")
 
 
-def run(scenario: Scenario, runner: Runner, by: str | None, requests_file: Path | None) -> Run:
+def run(
+    scenario: Scenario,
+    runner: Runner,
+    by: str | None,
+    requests_file: Path | None,
+    earlier: Earlier | None = None,
+) -> Run:
     """Simulates the baseline and each variant on the same traffic."""
     variants = scenario.each_variant()
     plans = {name: plan_scenario(variant, by) for name, variant in variants.items()}
     inputs = input_files(scenario)
-    expected = expectations(scenario, COLUMNS)
+    expected = expectations(scenario, COLUMNS, earlier)
     save_requests(plans, requests_file, inputs)
     comparison = comparison_of(scenario, plans.values())
     replicate([comparison], runner)
@@ -73,7 +82,6 @@ def run(scenario: Scenario, runner: Runner, by: str | None, requests_file: Path 
     rows = scenario_rows(variants, comparison)
     found = Run(
         rows=rows,
-        expect=[condition.checked(rows[0]) for condition in expected],
         notes=notes_on([comparison]),
         name=scenario.name,
         period=comparison.plans[0].period,
@@ -81,7 +89,15 @@ def run(scenario: Scenario, runner: Runner, by: str | None, requests_file: Path 
         plans=plans,
     )
     found.break_down(comparison)
+    conclude(found, expected, earlier)
     return found
+
+
+def conclude(found: Findings, expected: list[Condition], earlier: Earlier | None) -> None:
+    """Holds the findings against any earlier ones, and then to the conditions of `expect`."""
+    if earlier:
+        hold_against(found, earlier)
+    found.expect = checked(expected, found.baseline)
 
 
 def comparison_of(setup: Setup, plans: Iterable[Plan]) -> Comparison:
@@ -117,10 +133,13 @@ def input_files(scenario: Scenario) -> list[Path]:
     return paths
 
 
-def expectations(setup: Setup, columns: list[str]) -> list[Condition]:
+def expectations(setup: Setup, columns: list[str], earlier: Earlier | None) -> list[Condition]:
     """Returns the conditions of `expect`, or raises an InputError that names the faulty line."""
     with setup.locating():
-        return conditions(setup.expect, columns)
+        for column in AGAINST_COLUMNS:
+            if column in setup.expect and earlier is None:
+                raise InputError(f"needs {wording.option('against')}", "expect", column)
+        return conditions(setup.expect, [*columns, *AGAINST_COLUMNS])
 
 
 def save_requests(plans: dict[str, Plan], path: Path | None, inputs: list[Path]) -> None:

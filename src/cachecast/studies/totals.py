@@ -13,16 +13,18 @@ from cachecast.replaying.bill import Bill, calendar_of
 from cachecast.replaying.ledger import Ledger
 from cachecast.replaying.remarks import remarks_on
 from cachecast.scenario.schema import LogSetup
+from cachecast.studies.results.against import Earlier
 from cachecast.studies.results.basis import assumption_notes, prices_notes
 from cachecast.studies.results.billed import BILLED_COLUMNS, LOG_COLUMNS
 from cachecast.studies.results.columns import COLUMNS
-from cachecast.studies.results.expect import checked
 from cachecast.studies.results.findings import Findings, Row
 from cachecast.studies.results.summed import GROUPINGS, Sums
-from cachecast.studies.run import expectations
+from cachecast.studies.run import conclude, expectations
 
 # Totals can be priced anew, and nothing else.
-_FOR_TOTALS = "model rules prices log expect name assumed_hit_rate seed replications".split()
+_FOR_TOTALS = (
+    "model rules prices log expect name assumed_hit_rate seed replications excerpts".split()
+)
 
 _SHORT_PROMPTS = (
     "Assumed: a sum is priced as prompts of its mean length, or as short ones, unless the export "
@@ -58,17 +60,17 @@ class Totals(Findings):
         return super().extras
 
 
-def totals(ledger: Ledger, setup: LogSetup, by: str | None) -> Totals:
+def totals(ledger: Ledger, setup: LogSetup, by: str | None, earlier: Earlier | None) -> Totals:
     """Returns the bill of logs in which no request can be sent again."""
     _refuse_policies(ledger, setup)
     if by is not None and (by := by.lower()) not in GROUPINGS:
         raise InputError(f"{wording.option('by')}: {unknown('column', by, GROUPINGS)}")
-    expected = expectations(setup, [*COLUMNS, *BILLED_COLUMNS, *LOG_COLUMNS])
+    expected = expectations(setup, [*COLUMNS, *BILLED_COLUMNS, *LOG_COLUMNS], earlier)
     sums = Sums(ledger, setup.assumed_hit_rate)
     groups = {name: sums.rows_by(name) for name in {*GROUPINGS[:3], by or "model"}}
     whole = sums.whole()
     remarks = remarks_on(ledger)
-    return Totals(
+    found = Totals(
         rows=groups[by] if by else [whole],
         whole=whole,
         groups={name: groups[name] for name in GROUPINGS if len(groups.get(name, ())) > 1},
@@ -78,8 +80,9 @@ def totals(ledger: Ledger, setup: LogSetup, by: str | None) -> Totals:
         notes=[*remarks.notes, *_pricing_notes(ledger.sums)],
         name=setup.name,
         inputs=ledger.whole.inputs,
-        expect=checked(expected, whole),
     )
+    conclude(found, expected, earlier)
+    return found
 
 
 def _refuse_policies(ledger: Ledger, setup: LogSetup) -> None:

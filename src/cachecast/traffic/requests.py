@@ -25,6 +25,8 @@ class Requests(TimedColumns):
     worker: Ints = zero()
     case: Ints = zero()
     run: Ints = zero()
+    test: Ints = zero()
+    """The number of the name of the test that sent it, in a measured suite."""
     ticket: Ints = zero()
     """Above 0 if the sender waits to hear how long the prefill took."""
     log_row: Ints = zero()
@@ -49,5 +51,6 @@ LABELS: dict[str, Callable[[Requests], Ints]] = {
     "worker": lambda requests: requests.worker,
     "case": lambda requests: requests.case,
     "run": lambda requests: requests.run,
+    "test": lambda requests: requests.test,
 }
 """The columns that users can name, besides their own populations."""

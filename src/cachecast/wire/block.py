@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from cachecast.cache.stops import USER
+from cachecast.cache.stops import SYSTEM, USER
 from cachecast.providers.markers import Marker
 from cachecast.providers.model import Api
 from cachecast.wire.attachments import Attachment
@@ -74,6 +74,9 @@ class _Part(Protocol):
     @property
     def is_setting(self) -> bool: ...
 
+    @property
+    def role(self) -> int: ...
+
 
 Part = TypeVar("Part", bound=_Part)
 
@@ -86,6 +89,14 @@ def continued(
     `head` of its `own` parts come before the conversation, and the reference is at `position`. The
     request keeps its own head and settings: the provider does not carry those over.
     """
-    settings = iter(own[head:position])
-    turns = [next(settings) if part.is_setting else part for part in earlier]
-    return [*own[:head], *turns, reply, *own[position + 1 :]]
+    turns = [part for part in earlier if not part.is_setting]
+    turns = with_settings([*turns, reply], own[head:position])
+    return [*own[:head], *turns, *own[position + 1 :]]
+
+
+def with_settings(turns: Sequence[Part], settings: Sequence[Part]) -> list[Part]:
+    """Returns the turns with their settings, which come after any opening system messages."""
+    at = next((index for index, part in enumerate(turns) if part.role != SYSTEM), None)
+    if at is None:
+        return list(turns)
+    return [*turns[:at], *settings, *turns[at:]]

@@ -9,9 +9,9 @@ from cachecast.providers.markers import Marker, marker
 from cachecast.providers.model import Api, Model
 from cachecast.wire import claude
 from cachecast.wire.apis import ANY_API, gemini
-from cachecast.wire.block import Block, Body, Continuation, Json
+from cachecast.wire.block import Block, Body, Continuation, Json, with_settings
 from cachecast.wire.parts import Parts, marker_of, without_marker_blocks
-from cachecast.wire.settings import Settings, setting, value_at
+from cachecast.wire.settings import HAS_TOOLS, Settings, setting, value_at
 
 _WRAPPERS = ("request", "body", "request_body", "inputBodyJson", "input")
 _MOST_WRAPPERS = 2
@@ -26,7 +26,7 @@ _ROLES = {
     "": roles.ASSISTANT,  # an item of the Responses API, such as reasoning
 }
 _ONLY_ON_CLAUDE = ("system", "anthropic_version", "thinking", "cache_control", "toolConfig")
-_REASONING = "reasoning_content"
+REASONING = "reasoning_content"
 
 
 def request_in(row: Any, depth: int = 0) -> Json | None:
@@ -100,7 +100,7 @@ class _Reader:
         if self._is_claude:
             conversation = self._as_claude_keeps(conversation, tools)
         head = self._head(tools, conversation)
-        blocks = [*head, *self._with_settings(conversation)]
+        blocks = [*head, *with_settings(conversation, self._settings_of_messages(conversation))]
         continues = None
         if self._request.get(_PREVIOUS):
             position = [block.path for block in blocks].index(_PREVIOUS)
@@ -129,22 +129,19 @@ class _Reader:
 
     def _head(self, tools: list[Block], conversation: list[Block]) -> list[Block]:
         """Returns the tools and the system prompt, each after the settings that come before it."""
+        blocks = list(self._settings.blocks(ANY_API.settings_before_tools))
+        if tools:  # providers put a preamble before any tools
+            blocks.append(setting(HAS_TOOLS, True))
         loaded = [tool for tool in tools if not _is_deferred(tool)]
+        settings = list(self._settings.blocks(ANY_API.settings_before_system))
+        if not self._is_claude:
+            return [*blocks, *loaded, *settings, *self._system()]
         system = self._system()
-        switches = []
-        if self._is_claude:
-            loaded, switches = _without_switches(loaded)
-        if self._is_claude and not (self._model and self._model.identity.platform):
+        is_hosted = self._model and self._model.identity.platform
+        if not is_hosted and "anthropic_version" not in self._request:
             system = claude.without_attribution(system)
-        return [
-            *self._settings.blocks(ANY_API.settings_before_tools),
-            setting("tools", bool(tools) or None),  # providers put a preamble before any tools
-            *loaded,
-            *self._settings.blocks(ANY_API.settings_before_system),
-            claude.web_search(switches),
-            claude.citations(conversation if self._is_claude else []),
-            *system,
-        ]
+        settings += claude.citations(conversation)
+        return [*blocks, *claude.with_web_search_last(loaded), *settings, *system]
 
     def _tools(self) -> Iterator[Block]:
         for path in ANY_API.tools:
@@ -174,8 +171,8 @@ class _Reader:
         for index, message in enumerate(messages):
             path, speaker = f"{self._key}[{index}]", str(message.get("role") or unnamed)
             role = _ROLES.get(speaker, roles.USER)
-            if reasoning := message.get(_REASONING):
-                yield Block(f"{path}.{_REASONING}", speaker, reasoning, role, ends_message=False)
+            if reasoning := message.get(REASONING):
+                yield Block(f"{path}.{REASONING}", speaker, reasoning, role, ends_message=False)
             yield from self._parts.of_message(path, speaker, message, role)
 
     def _as_claude_keeps(self, conversation: list[Block], tools: list[Block]) -> list[Block]:
@@ -185,29 +182,12 @@ class _Reader:
             conversation = claude.with_found_tools(conversation, deferred)
         return conversation
 
-    def _with_settings(self, conversation: list[Block]) -> list[Block]:
-        """Returns the messages with their settings, which come after any opening system ones."""
-        others = (index for index, block in enumerate(conversation) if block.role != roles.SYSTEM)
-        at = next(others, None)
-        if at is None:
-            return conversation
-        settings = [
-            *self._settings.blocks(ANY_API.settings_before_messages),
-            claude.images(conversation if self._is_claude else []),
-        ]
-        return [*conversation[:at], *settings, *conversation[at:]]
+    def _settings_of_messages(self, conversation: list[Block]) -> list[Block]:
+        settings = list(self._settings.blocks(ANY_API.settings_before_messages))
+        if self._is_claude:
+            settings += claude.images(conversation)
+        return settings
 
 
 def _is_deferred(tool: Block) -> bool:
     return isinstance(tool.content, dict) and tool.content.get("defer_loading") is True
-
-
-def _without_switches(tools: list[Block]) -> tuple[list[Block], list[Block]]:
-    """Returns the plain tools, and those for the web. The latter's marker goes to the former."""
-    plain: list[Block] = []
-    for tool in tools:
-        if not claude.is_switch(tool):
-            plain.append(tool)
-        elif plain and tool.marker:
-            plain[-1] = plain[-1]._replace(marker=tool.marker)
-    return plain, list(filter(claude.is_switch, tools))

@@ -10,7 +10,7 @@ from cachecast.cache.stops import TOOL_RESULT, USER
 from cachecast.wire.apis import ANY_API
 from cachecast.wire.block import Block, Json
 from cachecast.wire.parts import type_of
-from cachecast.wire.settings import setting
+from cachecast.wire.settings import HAS_IMAGES, setting
 
 _ATTRIBUTION = "x-anthropic-billing-header"
 _SWITCHED_TOOLS = ("web_search_", "web_fetch_")
@@ -24,32 +24,36 @@ def without_attribution(system: list[Block]) -> list[Block]:
     return system
 
 
-def is_switch(tool: Block) -> bool:
-    """Returns whether a tool is the web search, which comes after the tools in the prefix."""
-    return type_of(tool.content).startswith(_SWITCHED_TOOLS)
-
-
-def web_search(switches: list[Block]) -> Block:
-    """Returns the setting that these tools for the web amount to."""
+def with_web_search_last(tools: list[Block]) -> list[Block]:
+    """Returns the plain tools, and then any for the web as one setting, which keeps the others."""
+    plain: list[Block] = []
+    switches = []
+    for tool in tools:
+        if not type_of(tool.content).startswith(_SWITCHED_TOOLS):
+            plain.append(tool)
+            continue
+        switches.append(tool)
+        if plain and tool.marker:
+            plain[-1] = plain[-1]._replace(marker=tool.marker)
     if not switches:
-        return setting("web search", None)
-    return setting("web search", [tool.content for tool in switches], switches[0].path)
+        return plain
+    return [*plain, setting("web search", [tool.content for tool in switches], switches[0].path)]
 
 
-def citations(conversation: list[Block]) -> Block:
-    """Returns the setting that is on once any document asks for citations."""
+def citations(conversation: list[Block]) -> list[Block]:
+    """Returns the setting that is on once any document asks for citations, if one does."""
     for block in conversation:
         if any(_cites(part) for part in _with_inner_parts(block.content)):
-            return setting("citations", True, f"{block.path}.citations")
-    return setting("citations", None)
+            return [setting("citations", True, f"{block.path}.citations")]
+    return []
 
 
-def images(conversation: list[Block]) -> Block:
-    """Returns the setting that is on once the prompt has any image."""
+def images(conversation: list[Block]) -> list[Block]:
+    """Returns the setting that is on once the prompt has any image, if it has."""
     for block in conversation:
         if any(attachment.is_image for attachment in block.attachments):
-            return setting("images", True, block.path)
-    return setting("images", None)
+            return [setting(HAS_IMAGES, True, block.path)]
+    return []
 
 
 def without_old_thinking(conversation: list[Block]) -> list[Block]:

@@ -1,108 +1,137 @@
-"""Blocks without their text, and where blocks that begin alike part ways.
+"""The blocks of many bodies, each kept once, and the parts that they are cut into.
 
-A cache without breakpoints reads into the middle of a block, so two long texts with the same
-beginning share that much. Only hashes of them are kept, a stretch of characters at a time.
+A cache without breakpoints reads into the middle of a block, and a timestamp spoils all the text
+after it in its own block. So a long block that shares text with others is taken in parts.
 """
 
 import hashlib
-from array import array
 from typing import NamedTuple
 
 import numpy as np
 
-from cachecast.cache.stops import USER
-from cachecast.core.arrays import occurrences, starts
-from cachecast.providers.markers import Marker
-from cachecast.wire.block import CHARACTERS_PER_TOKEN, Block
+from cachecast.cache.stops import SYSTEM, TOOLS, USER
+from cachecast.core.arrays import Floats, Ints
+from cachecast.wire.block import Block
+from cachecast.wire.chunks import LONGEST, Chunks, chunks_of
+from cachecast.wire.cuts import cuts_in
+from cachecast.wire.tokens.counter import Counter
 
-_STRETCH = 256
-"""In characters. At 64 tokens it is no coarser than any provider's step."""
+# These are written by code that fills in a template. Replies and tools' results are not.
+_ROLES_OF_TEMPLATES = (TOOLS, SYSTEM, USER)
 
 
 class Piece(NamedTuple):
-    """A block, or a first part of one."""
+    """A block at its place in a body, as one model counts it."""
+
+    number: int
+    id: int
+    """The same for all blocks with the same speaker and content."""
+    weight: float
+    block: Block
+    counter: Counter
+
+    @property
+    def is_setting(self) -> bool:
+        """Returns whether its block is a setting."""
+        return self.block.is_setting
+
+    @property
+    def role(self) -> int:
+        """Returns the role of its block."""
+        return self.block.role
+
+
+class Part(NamedTuple):
+    """A stretch of a block."""
 
     id: int
+    words: int
+    """The same for parts that differ only in their speaker, their spacing or their order."""
     weight: float
-    marker: Marker = False
-    role: int = USER
-    ends_message: bool = True
-    is_setting: bool = False
-    ends_block: bool = True
 
 
-_UNSET = Piece(0, 0, is_setting=True)
+def utf8(text: str) -> bytes:
+    """Returns the bytes that offsets in a text refer to."""
+    return text.encode(errors="replace")
 
 
-def digest(text: str) -> int:
-    """Returns a number for the text that is the same in every process."""
-    sha = hashlib.sha1(text.encode(errors="replace"), usedforsecurity=False)
+def digest(speaker: str, text: bytes) -> int:
+    """Returns a number for what a speaker says, which is the same in every process."""
+    sha = hashlib.sha1(utf8(f"{speaker}\0"), usedforsecurity=False)
+    sha.update(text)
     return int.from_bytes(sha.digest()[:7])
+
+
+def weights_at(block: Block, text: bytes, ends: Ints, counter: Counter) -> list[float]:
+    """Returns the tokens of the parts of a block that end at these offsets, the last at its end."""
+    running = counter.running(text, ends) * counter.scale(block)
+    running[-1] += counter.extra(block)
+    weights: list[float] = np.diff(running, prepend=0).tolist()
+    return weights
+
+
+def whole_tokens(running: Floats, framing: float) -> Ints:
+    """Returns the tokens of each part and then of the framing, given the weights up to each end.
+
+    The ends are rounded, so that a prefix has one length however it is cut.
+    """
+    ends = np.append(running, running[-1] + framing).round(6).round().astype(np.int64)
+    return np.asarray(np.diff(ends, prepend=0))
 
 
 class Pieces:
     """Makes the pieces of all the bodies that are compared with one another."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[Piece, type], Piece] = {}
-        self._stretches: dict[int, array[int]] = {}
-        """For each long block, a hash of its beginning up to the end of each whole stretch."""
+        self.by_number: list[Piece] = []
+        self._known: dict[tuple[object, ...], Piece] = {}
+        self._contents: dict[int, object] = {}
+        self._chunks: dict[int, Chunks] = {}
+        """Those of each long block, by its id."""
 
-    def of(self, block: Block) -> Piece:
+    def of(self, block: Block, counter: Counter) -> Piece:
         """Returns the block's piece, which is one object for all blocks like it."""
-        if block.is_setting and block.content is None:
-            return _UNSET
-        text = block.text
-        piece = Piece(
-            id=digest(f"{block.speaker}\0{text}"),
-            weight=block.weight(text),
-            marker=block.marker,
-            role=block.role,
-            ends_message=block.ends_message,
-            is_setting=block.is_setting,
-        )
-        if len(text) > _STRETCH and not block.is_setting and piece.id not in self._stretches:
-            self._stretches[piece.id] = _beginnings(block.speaker, text)
+        text = utf8(block.text)
+        own_id = digest(block.speaker, text)
         # True equals 1.0, so the marker's type is part of the key.
-        return self._known.setdefault((piece, type(piece.marker)), piece)
+        key = own_id, block._replace(content=None), type(block.marker), counter
+        if key not in self._known:
+            block = block._replace(content=self._contents.setdefault(own_id, block.content))
+            self._known[key] = self.add(own_id, counter.of_block(block), block, counter)
+            if len(text) > LONGEST and not block.is_setting and own_id not in self._chunks:
+                self._chunks[own_id] = chunks_of(text, digest(block.speaker, b""))
+        return self._known[key]
 
-    def shared_beginnings(self) -> dict[int, list[Piece]]:
-        """Returns the first parts of the long blocks that begin like others, by the block's id.
+    def add(self, own_id: int, weight: float, block: Block, counter: Counter) -> Piece:
+        """Returns a new piece, which may stand for content that no body shows."""
+        self.by_number.append(Piece(len(self.by_number), own_id, weight, block, counter))
+        return self.by_number[-1]
 
-        A block is cut wherever another block that has matched it so far stops doing so.
-        """
-        if not self._stretches:
-            return {}
-        counts = np.array([len(hashes) for hashes in self._stretches.values()])
-        hashes = np.concatenate([np.asarray(own) for own in self._stretches.values()])
-        first = starts(counts)
-        # How many blocks share each stretch, and how many share the next one of the same block.
-        sharing = occurrences(hashes)
-        sharing_next = np.append(sharing[1:], 1)
-        sharing_next[first + counts - 1] = 1
+    def weighed(self, piece: Piece, weight: float) -> Piece:
+        """Returns a new piece that is like this one, but for its weight."""
+        return self.add(piece.id, weight, piece.block, piece.counter)
 
-        ids = list(self._stretches)
-        parts: dict[int, list[Piece]] = {}
-        last_cut = -1
-        for cut in np.flatnonzero(sharing > sharing_next).tolist():
-            block = int(first.searchsorted(cut, "right")) - 1
-            # The part begins after the last cut, or else at the start of its block.
-            stretches = cut - max(last_cut, int(first[block]) - 1)
-            weight = stretches * _STRETCH / CHARACTERS_PER_TOKEN
-            part = Piece(int(hashes[cut]), weight, ends_message=False, ends_block=False)
-            parts.setdefault(ids[block], []).append(part)
-            last_cut = cut
-        return parts
+    def parts(self) -> list[list[Part]]:
+        """Returns the parts of each piece, by its number. Most have only one."""
+        cuts = {}
+        if self._chunks:
+            templates = {each.id for each in self.by_number if each.role in _ROLES_OF_TEMPLATES}
+            may_be_templates = np.array([own_id in templates for own_id in self._chunks])
+            found = cuts_in(list(self._chunks.values()), may_be_templates)
+            cuts = dict(zip(self._chunks, found, strict=True))
+        return [self._parts_of(piece, cuts.get(piece.id)) for piece in self.by_number]
 
-
-def _beginnings(speaker: str, text: str) -> "array[int]":
-    """Returns a hash of the text up to the end of each stretch.
-
-    The last stretch is left out, so that something of the block remains after any cut.
-    """
-    hashes = array("q")
-    so_far = hashlib.sha1(speaker.encode(errors="replace"), usedforsecurity=False)
-    for at in range(0, len(text) - _STRETCH, _STRETCH):
-        so_far.update(text[at : at + _STRETCH].encode(errors="replace"))
-        hashes.append(int.from_bytes(so_far.digest()[:7]))
-    return hashes
+    def _parts_of(self, piece: Piece, cuts: Ints | None) -> list[Part]:
+        if cuts is None:
+            return [Part(piece.id, piece.id, piece.weight)]
+        chunks = self._chunks[piece.id]
+        words = np.add.reduceat(chunks.words, np.append(0, cuts[:-1] + 1)).tolist()
+        if len(cuts) == 1:
+            return [Part(piece.id, words[0], piece.weight)]
+        text, ends = utf8(piece.block.text), chunks.ends[cuts]
+        spans = zip([0, *ends[:-1].tolist()], ends.tolist(), strict=True)
+        # A block is not the same as the start of a longer one, where no entry could be found.
+        speakers = [f"{piece.block.speaker}..."] * (len(cuts) - 1) + [piece.block.speaker]
+        ids = list(map(digest, speakers, (text[start:end] for start, end in spans)))
+        weights = weights_at(piece.block, text, ends, piece.counter)
+        return list(map(Part, ids, words, weights))

@@ -9,6 +9,9 @@ from cachecast.providers.model import Model
 from cachecast.wire.apis import ANY_API
 from cachecast.wire.block import Block, Json
 
+HAS_TOOLS, HAS_IMAGES = "tools", "images"
+"""The names of two settings that no key states."""
+
 # Only Claude has these in its prefix. OpenAI offers them as the way to keep a cache.
 _CHOICES_OF_TOOLS = ("tool_choice", "toolConfig.toolChoice")
 _CACHE_KEY = "prompt_cache_key"
@@ -25,7 +28,7 @@ def value_at(request: Json, path: str) -> Any:
 
 
 def setting(name: str, value: Any, path: str | None = None) -> Block:
-    """Returns the block of a setting, whose value is None if it is not set."""
+    """Returns the block of a setting."""
     return Block(path or name, name, value, TOOLS, ends_message=False, is_setting=True)
 
 
@@ -42,9 +45,10 @@ class Settings:
             self._idle.append(_CACHE_KEY)
 
     def blocks(self, paths: Iterable[str]) -> Iterator[Block]:
-        """Yields a block for each of these settings, also if the request leaves it out."""
+        """Yields a block for each of these settings that the request has."""
         for path in paths:
-            yield setting(path, self._value(path))
+            if (value := self._value(path)) is not None:
+                yield setting(path, value)
 
     def _value(self, path: str) -> Any:
         value = value_at(self._request, path)

@@ -15,6 +15,7 @@ from cachecast.logs.formats import (
     inspect_ai,
     kv_cache_tester,
     langfuse,
+    measured,
     mooncake,
     native,
     openai_totals,
@@ -54,6 +55,7 @@ PARTICULAR = [
     kv_cache_tester.FORMAT,
     mooncake.FORMAT,
     native.FORMAT,
+    measured.FORMAT,
 ]
 """Each is told by something that no other has."""
 

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from cachecast.core.errors import InputError
 from cachecast.io.inputs import InputFile
 from cachecast.io.lines import NumberedRow
-from cachecast.io.records import objects_in
+from cachecast.io.records import object_at, objects_in
 from cachecast.logs.format import Format, Json, one_by_one
+from cachecast.logs.models import LoggedModel
 from cachecast.logs.reading import Reading
+from cachecast.logs.replies import usage_in
 from cachecast.logs.rows import Log
 from cachecast.logs.sketches import Sketch, sketch_of
 from cachecast.logs.usage.layout import Layout
@@ -17,8 +19,9 @@ from cachecast.wire.body import messages_in, request_in
 
 LAYOUT = Layout(holds_to_totals=True)
 
+_MODEL_KEYS = ("model", "modelId", "modelVersion", "model_version")
 # Every message of a request has one of these, and none has one of the others.
-_OF_A_REQUEST = ("role", "type", "content")
+_OF_A_REQUEST = ("role", "type", "content", "parts")
 _OF_A_TRANSCRIPT = ("usage", "usage_metadata", "tokens", "metrics", "token_usage")
 
 
@@ -46,8 +49,16 @@ def _sketching(
     for number, row in usage_rows(file, reading):
         if "usage" not in row and "response" not in row:
             _refuse_transcript(row, f"{file}:{number}")
-        sketches.append(sketch_of(row, f"{file}:{number}", reading))
+        sketches.append(sketch_in(row, f"{file}:{number}", reading))
         yield number, row
+
+
+def sketch_in(row: Json, place: str, reading: Reading) -> Sketch | None:
+    """Returns the sketch of a row's body, for the model that the body or its row names."""
+    nodes = [request_in(row) or {}, row, object_at(row, "response")]
+    names = (node.get(key) for node in nodes for key in _MODEL_KEYS)
+    logged = LoggedModel(next((name for name in names if isinstance(name, str)), None))
+    return sketch_of(row, logged, any(map(usage_in, nodes)), place, reading)
 
 
 def _refuse_transcript(row: Json, place: str) -> None:

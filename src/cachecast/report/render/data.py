@@ -48,6 +48,8 @@ def as_frame(rows: list[Row]) -> "pl.DataFrame":
             "requests": pl.Float64,
             "tokens": pl.Float64,
             "cost": pl.Float64,
+            **dict.fromkeys(("path", "kind", "advice", "first_sent_by"), pl.String),
+            "excerpts": pl.List(pl.String),
         }
     )
     list_types = {"misses": pl.List(miss), "changes": pl.List(pl.String)}

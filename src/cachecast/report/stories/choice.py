@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any
 
+from cachecast.report.stories.against import change_sentences
 from cachecast.report.story import Story
 from cachecast.report.words import paragraph
 from cachecast.studies.results.findings import Findings
@@ -13,6 +14,7 @@ _STORY_BY_CLASS = {
     "Diff": "cachecast.report.stories.diff:diff_story",
     "Estimate": "cachecast.report.stories.estimate:estimate_story",
     "Fit": "cachecast.report.stories.fit:fit_story",
+    "Measurement": "cachecast.report.stories.measurement:measurement_story",
     "Models": "cachecast.report.stories.models:models_story",
     "Optimum": "cachecast.report.stories.optimum:optimum_story",
     "Replay": "cachecast.report.stories.replay:replay_story",
@@ -26,5 +28,9 @@ def story_of(findings: Findings) -> Story:
     """Returns the story of these findings, and imports only the module that tells it."""
     tell: Callable[[Any], Story] = resolve_name(_STORY_BY_CLASS[type(findings).__name__])
     story = tell(findings)
-    story.answer = paragraph(story.answer, *findings.caveats)
+    change = None
+    if findings.against:
+        is_suite = type(findings).__name__ == "Measurement"
+        change = change_sentences(findings, "the suite" if is_suite else "the traffic")
+    story.answer = paragraph(change, story.answer, *findings.caveats)
     return story

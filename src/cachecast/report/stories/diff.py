@@ -1,5 +1,6 @@
 """What the screen says of two request bodies."""
 
+from cachecast.report.stories.bodies import difference_words
 from cachecast.report.story import Story, Table
 from cachecast.report.words import money, paragraph
 from cachecast.studies.results.findings import Findings, Row
@@ -8,13 +9,6 @@ _AGREEMENTS = {
     "identical": "The two prompts are the same.",
     "appended": "The second prompt only adds to the first.",
     "shortened": "The second prompt is the start of the first.",
-}
-# The other kinds of difference read well as they are.
-_DIFFERENCES = {
-    "timestamp": "a timestamp",
-    "id": "an id",
-    "setting": "a setting",
-    "model": "the model",
 }
 
 
@@ -43,7 +37,7 @@ def _first_difference(row: Row) -> str:
     kind = row["kind"]
     if kind in _AGREEMENTS:
         return _AGREEMENTS[kind]
-    return f"They first differ at {row['path']}: {_DIFFERENCES.get(kind, kind)}."
+    return f"They first differ at {row['path']}: {difference_words(kind)}."
 
 
 def _loss(row: Row) -> str:

@@ -2,6 +2,7 @@
 
 from cachecast.cache.causes import IN_A_PAUSE
 from cachecast.core.quantities import counted
+from cachecast.report.stories.bodies import miss_words, varying_words
 from cachecast.report.story import Table
 from cachecast.report.words import NEGLIGIBLE_SHARE, amount, money, quoted
 from cachecast.studies.results.findings import Row
@@ -34,7 +35,13 @@ def waste_table(row: Row) -> Table | None:
         return None
     costed_lines.sort(key=lambda pair: pair[0], reverse=True)
     return Table(
-        headers=["cause", "segment", "requests", "cost", "meaning"],
+        headers=[
+            "cause",
+            "at" if any(miss["path"] for miss in row["misses"]) else "segment",
+            "requests",
+            "cost",
+            "meaning",
+        ],
         rows=[line for _, line in costed_lines],
         text_columns=(0, 1, 4),
         caption=caption,
@@ -60,11 +67,14 @@ def _joined(misses: list[Row]) -> list[Row]:
 def _line(miss: Row) -> list[str]:
     requests = amount(miss["requests"]) if miss["requests"] else ""
     cause = miss["cause"]
-    return [cause, _segment_cell(miss), requests, money(miss["cost"]), _MEANINGS[cause]]
+    meaning = varying_words(miss["kind"]) if miss["kind"] else _MEANINGS[cause]
+    return [cause, _segment_cell(miss), requests, money(miss["cost"]), meaning]
 
 
 def _segment_cell(miss: Row) -> str:
     """Returns the segment that changed or, for other causes, the one at which the miss starts."""
+    if miss["path"]:
+        return str(miss["path"])
     if not miss["segment"]:
         return ""
     if miss["cause"] == "changed":
@@ -89,7 +99,8 @@ def dearest_miss_sentence(row: Row) -> str:
     cause = miss["cause"]
     if miss["segment"]:
         cause += f" at {quoted(miss['segment'])}"
+    cause = miss_words(miss) if miss["path"] else f"{cause} ({_MEANINGS[miss['cause']]})"
     return (
-        f"The dearest cause of misses is {cause} ({_MEANINGS[miss['cause']]}): "
+        f"The dearest cause of misses is {cause}: "
         f"{money(miss['cost'])} in {counted(miss['requests'], 'request')}."
     )

@@ -2,6 +2,7 @@
 
 from cachecast.core.quantities import figure, rate_text
 from cachecast.core.wording import ASSUMED_BREAKPOINTS
+from cachecast.report.stories.bodies import excerpts_evidence
 from cachecast.report.stories.comparison import comparison_table
 from cachecast.report.stories.headline import title
 from cachecast.report.stories.ranges import doubts_words, gain_range, range_sentence, with_range
@@ -23,6 +24,8 @@ def optimum_story(optimum: Optimum) -> Story:
         _left_out(optimum),
         _content_warning(optimum),
         paragraph(lower_bound, _where_it_holds(optimum.holds)),
+        _example_table(optimum.example),
+        *excerpts_evidence(optimum.baseline),
         _fields_table(optimum.request_fields),
     )
     return story
@@ -100,6 +103,18 @@ def _end_of_range(holds: Row, end: str) -> str:
         return rate_text(holds[end])
     factor = holds[f"{end}_factor"]
     return f"{figure(factor)} times the rate"
+
+
+def _example_table(example: Row | None) -> Table | None:
+    """Returns the blocks of one of the user's requests, in their new order and with their marks."""
+    if example is None:
+        return None
+    lines = [
+        [block["path"], f"{block['tokens']:,}", f"{block['senders']:,}", block["change"]]
+        for block in example["blocks"]
+    ]
+    headers = ["block", "tokens", "requests alike so far", "change"]
+    return Table(headers, lines, (0, 3), caption=f"The change, on {example['request']}")
 
 
 def _fields_table(request_fields: list[dict[str, str]]) -> Table | None:

@@ -1,5 +1,6 @@
 """What the screen says of a replay."""
 
+from cachecast.report.stories.bodies import advice_evidence, root_cause
 from cachecast.report.stories.comparison import comparison_table
 from cachecast.report.stories.expect import expect_table
 from cachecast.report.stories.groups import groups_evidence
@@ -40,11 +41,13 @@ def replay_story(replay: Replay) -> Story:
     baseline = replay.baseline
     policies = cached_variants(replay.totals)
     advice = _advice(policies, replay)
-    story = Story(title(replay, baseline), paragraph(_against_the_bill(replay), advice))
+    answer = paragraph(_against_the_bill(replay), advice, root_cause(baseline))
+    story = Story(title(replay, baseline), answer)
     story.add(
         _bill_table(baseline, _LABEL_BY_METHOD[replay.method]),
         _beside_the_simulation(baseline),
         waste_table(baseline),
+        *advice_evidence(baseline),
         occasions_sentence(baseline),
         comparison_table(policies, baseline, period=None, caption="Policies, on the same traffic"),
         range_sentence(policies, replay.doubts),

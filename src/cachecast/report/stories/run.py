@@ -2,6 +2,7 @@
 
 from cachecast.core.errors import either
 from cachecast.report.stories.bill import bill_sentence
+from cachecast.report.stories.bodies import advice_evidence, root_cause
 from cachecast.report.stories.comparison import comparison_table
 from cachecast.report.stories.expect import expect_table
 from cachecast.report.stories.groups import groups_evidence
@@ -21,13 +22,14 @@ def run_story(run: Run) -> Story:
     """Returns whether caching pays, then the variants, the hit rate, the bill and the misses."""
     rows = run.totals
     baseline = rows[0]
-    story = Story(title(run, baseline), answer(rows, run))
+    story = Story(title(run, baseline), paragraph(answer(rows, run), root_cause(baseline)))
     story.add(
         comparison_table(rows, baseline, run.period),
         range_sentence(rows, run.doubts),
         _near_ties(rows),
         paragraph(_hit_rates(baseline), _break_even(baseline), bill_sentence(baseline)),
         waste_table(baseline),
+        *advice_evidence(baseline),
         *groups_evidence(run),
         expect_table(run),
     )

@@ -14,10 +14,9 @@ from cachecast.providers.markers import LONG
 from cachecast.providers.model import Model
 from cachecast.simulation.live import LiveRequest, LiveSession
 from cachecast.simulation.session import Reply
-from cachecast.studies.diff.first_change import FirstChange
 from cachecast.studies.diff.overlap import shared_weights
 from cachecast.studies.diff.pair import Side
-from cachecast.wire.block import CHARACTERS_PER_TOKEN
+from cachecast.wire.first_change import FirstChange
 
 
 class Loss(NamedTuple):
@@ -81,12 +80,14 @@ def _shared_and_common(
     The second count takes in text after the change too, up to the second request's last breakpoint
     if it has one.
     """
-    blocks = second.body.blocks
-    before_block = np.append(0, second.weights)[change.block]
-    shared = before_block + change.shared_characters / CHARACTERS_PER_TOKEN
+    pieces = second.pieces
+    shared = before_block = np.append(0, second.weights)[change.block]
+    if change.shared_characters:
+        block, counter = pieces[change.block].block, pieces[change.block].counter
+        shared += counter.scale(block) * counter.of_text(block.text[: change.shared_characters])
     marked = [index for index, stop in block_ends(second, stops) if stop["mark"]]
-    cached = blocks[change.block : max(marked, default=len(blocks)) + 1]
-    weights = shared_weights(first.body.blocks[change.block :], cached)
+    cached = pieces[change.block : max(marked, default=len(pieces)) + 1]
+    weights = shared_weights(first.blocks[change.block :], cached)
     through_changed_block = max(shared, before_block + sum(weights[:1]))
     in_common = through_changed_block + sum(weights[1:])
     return round(second.tokens_within(shared)), round(second.tokens_within(in_common))
@@ -94,7 +95,7 @@ def _shared_and_common(
 
 def block_ends(side: Side, stops: Array) -> list[tuple[int, Array]]:
     """Returns the index of each block of content in the body, and the stop at its end."""
-    content = [index for index, block in enumerate(side.body.blocks) if not block.is_setting]
+    content = [index for index, block in enumerate(side.blocks) if not block.is_setting]
     return list(zip(content, stops[stops["blocks"] > 0], strict=False))
 
 

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from cachecast.wire.block import CHARACTERS_PER_TOKEN, Block
+from cachecast.wire.block import Block
+from cachecast.wire.pieces import Piece
 
 # A run is this many words in a row. Unrelated texts share words, but seldom a run.
 _RUN = 6
@@ -12,27 +13,29 @@ _RUN = 6
 _NEARLY_ALL = 0.99
 
 
-def shared_weights(first: list[Block], second: list[Block]) -> list[float]:
+def shared_weights(first: list[Block], second: list[Piece]) -> list[float]:
     """Returns, for each block of `second`, the weight of its text that is in `first`.
 
-    A weight is a rough count of tokens. Text that `first` has only once counts only once, however
+    A weight is an estimate of tokens. Text that `first` has only once counts only once, however
     often `second` repeats it.
     """
-    first = [block for block in first if not block.is_setting]
     unused_blocks = Counter(map(_unordered, first))
     unused_runs = Counter(run for block in first for run, _ in _runs(block))
     weights = []
-    for block in second:
+    for piece in second:
+        block = piece.block
         text, unordered = block.text, _unordered(block)
         shared_characters = 0
         for run, length in _runs(block):
             if unused_runs[run] > 0:
                 shared_characters += length
             unused_runs[run] -= 1
-        weight = block.weight(text)
+        weight = piece.weight
         counts_whole = unused_blocks[unordered] > 0 or shared_characters > _NEARLY_ALL * len(text)
         if not counts_whole:
-            weight = min(shared_characters / CHARACTERS_PER_TOKEN, weight)
+            weight = min(
+                piece.counter.of_text(text) * shared_characters / max(len(text), 1), weight
+            )
         unused_blocks[unordered] -= 1
         weights.append(weight)
     return weights

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cachecast.billing.tariff import tariff_of
+from cachecast.cache.usage import READ
 from cachecast.core import wording
 from cachecast.core.errors import InputError
 from cachecast.providers import catalogue
@@ -11,29 +12,18 @@ from cachecast.providers.catalogue import Use
 from cachecast.providers.model import Model
 from cachecast.providers.tokenizers import Conversion
 from cachecast.replaying.models import is_same_cache
-from cachecast.studies.diff.first_change import FirstChange, first_change
 from cachecast.studies.diff.loss import Loss, block_ends, loss_of
 from cachecast.studies.diff.pair import Side, Source, read_pair
+from cachecast.studies.results.advice import BY_KIND
 from cachecast.studies.results.basis import prices_notes
 from cachecast.studies.results.columns import finished
 from cachecast.studies.results.findings import Findings, Row
+from cachecast.studies.results.minimum import near_minimum
 from cachecast.traffic.context import Context
-from cachecast.wire.block import CHARACTERS_PER_TOKEN
+from cachecast.wire.first_change import FirstChange, first_change
 
-_MOVE = "after the last breakpoint, or to the end of the prompt"
-_ADVICE = {
-    "timestamp": f"Move the time {_MOVE}, or round it to the day.",
-    "id": f"Move the id {_MOVE}, or into the request's metadata.",
-    "tool order": "Sort the tools, so that every request lists them in the same order.",
-    "tool set": "Send the same tools every time, and limit their use with tool_choice.",
-    "key order": "Serialise it with sorted keys.",
-    "item order": "Sort this list.",
-    "whitespace": "Make the white space the same.",
-    "setting": "Keep this setting the same from one request to the next.",
-    "model": "Each model and tier has its own cache; keep a conversation on one.",
-    "structure": "Only append: leave the earlier blocks and messages as they were.",
-    "text": f"Move what varies {_MOVE}.",
-}
+# Lengths within a prompt are estimates, so a read must be longer by this factor to belie them.
+_CLEARLY_MORE = 1.05
 
 
 @dataclass(kw_only=True)
@@ -43,13 +33,13 @@ class Diff(Findings):
 
 def diff(first_source: Source, second_source: Source, model_name: str | None) -> Diff:
     """Compares two bodies, each in a file or a dict. `model_name` replaces the models they name."""
-    first, second = read_pair(first_source, second_source)
+    first, second = read_pair(first_source, second_source, model_name)
     first_name, second_name = _model_names(first, second, model_name)
     use = Use(second.request.markers)
     model = catalogue.resolve(second_name, use=use).in_tier(second.tier)
     first_model = catalogue.resolve(first_name, use=use).in_tier(first.tier)
 
-    change = first_change(first.body.blocks, second.body.blocks)
+    change = first_change(first.blocks, second.blocks)
     shares_cache = first_model.identity == model.identity
     # Another model or tier has another cache, which matters more than any change in the blocks.
     if not is_same_cache(first_model, model):
@@ -63,11 +53,35 @@ def diff(first_source: Source, second_source: Source, model_name: str | None) ->
     conversion = _conversion(first, second, model_name)
     first, second = _scaled(first, conversion), _scaled(second, conversion)
     loss = loss_of(first, second, change, model, shares_cache)
+    caveats: list[str] = []
+    if second.usage and not model_name:
+        loss, caveats = _as_logged(loss, second.usage[READ], change)
+    elif not (first.usage or second.usage):
+        caveats = near_minimum(_prefixes(loss, model), model)
 
     row = _row(first, second, change, loss, model)
     inputs = [source for source in (first_source, second_source) if isinstance(source, Path)]
     notes = [*_notes(model, row["estimated"]), *conversion.notes]
-    return Diff(rows=[finished(row)], notes=notes, inputs=inputs)
+    return Diff(rows=[finished(row)], notes=notes, caveats=caveats, inputs=inputs)
+
+
+def _as_logged(loss: Loss, read: int, change: FirstChange) -> tuple[Loss, list[str]]:
+    """Returns the loss as the second request's usage has it, and a sentence on any conflict."""
+    if not loss.lost or read <= max(loss.read, loss.shared) * _CLEARLY_MORE:
+        return loss, []
+    lost = max(loss.read + loss.lost - read, 0)
+    conflict = (
+        f"By the provider's rules the change at {change.path or 'the end'} leaves {loss.read:,} "
+        f"tokens to read, but the usage shows {read:,}. The usage is followed."
+    )
+    return loss._replace(read=read, lost=lost, cost=loss.cost * lost / loss.lost), [conflict]
+
+
+def _prefixes(loss: Loss, model: Model) -> list[int]:
+    """Returns the lengths of the prefixes that the model's minimum applies to."""
+    if not model.rules.has_breakpoints:
+        return [loss.shared]
+    return list(map(int, loss.stops["tokens"][loss.stops["mark"] > 0]))
 
 
 def _model_names(first: Side, second: Side, chosen: str | None) -> tuple[str, str]:
@@ -81,7 +95,7 @@ def _model_names(first: Side, second: Side, chosen: str | None) -> tuple[str, st
 
 
 def _row(first: Side, second: Side, change: FirstChange, loss: Loss, model: Model) -> Row:
-    breakpoints = _breakpoints(second, change, loss, model, len(first.body.blocks))
+    breakpoints = _breakpoints(second, change, loss, model, len(first.blocks))
     return {
         "model": model.name,
         "kind": change.kind,
@@ -93,7 +107,7 @@ def _row(first: Side, second: Side, change: FirstChange, loss: Loss, model: Mode
         "read_tokens": loss.read,
         "lost_tokens": loss.lost,
         "cost": loss.cost,
-        "estimated": not (first.is_measured or second.is_measured),
+        "estimated": not (first.usage or second.usage),
         "breakpoints": breakpoints,
         "advice": _advice(change, loss, model, has_breakpoint=bool(breakpoints)),
     }
@@ -102,7 +116,7 @@ def _row(first: Side, second: Side, change: FirstChange, loss: Loss, model: Mode
 def _notes(model: Model, is_estimated: bool) -> list[str]:
     basis = "scaled from the logged usage"
     if is_estimated:
-        basis = f"estimates, at {CHARACTERS_PER_TOKEN} characters a token"
+        basis = "estimated from the text"
     return [
         f"Token counts are {basis}.",
         *prices_notes([(model, tariff_of(model))], at_mean_hour=True),
@@ -114,7 +128,7 @@ def _notes(model: Model, is_estimated: bool) -> list[str]:
 def _conversion(first: Side, second: Side, chosen: str | None) -> Conversion:
     """Returns what turns counts from the requests' logged usage into those of a chosen model."""
     logged = second.model or first.model
-    is_measured = first.is_measured or second.is_measured
+    is_measured = first.usage or second.usage
     if not (chosen and logged and is_measured and catalogue.is_listed(logged)):
         return Conversion()
     return catalogue.conversion({logged: 1}, {chosen: 1})
@@ -149,7 +163,7 @@ def _breakpoints(
             status = "survives"
         elif change.path and index < blocks_in_first:
             status = "lost"
-        path = second.body.blocks[index].path
+        path = second.blocks[index].path
         rows.append({"path": path, "tokens": int(stop["tokens"]), "status": status})
     return rows
 
@@ -170,4 +184,4 @@ def _advice(change: FirstChange, loss: Loss, model: Model, has_breakpoint: bool)
     loses_only_before_change = loss.read + loss.lost <= loss.shared + 1  # 1 is for rounding
     if rules.has_breakpoints and loses_only_before_change:
         return "Put a breakpoint at the end of what the two share, in a block of its own."
-    return _ADVICE[change.kind]
+    return BY_KIND[change.kind]

@@ -49,6 +49,8 @@ class Observed(TimedColumns):
     on_grid: Bools
     is_marked: Bools
     is_long: Bools
+    workers: Ints
+    """Those of its suite, if it was measured, and otherwise 0."""
 
 
 def with_usage(logs: Logs, setup: LogSetup) -> Logs:
@@ -67,6 +69,7 @@ def with_usage(logs: Logs, setup: LogSetup) -> Logs:
         file=logged.file,
         model=logged.model,
         usage=usage,
+        workers=logged.workers,
         is_billed=np.ones(logged.size, np.bool_),
     )
     cached = requests.cached_tokens
@@ -122,6 +125,7 @@ def observed(logs: Logs) -> Observed:
         on_grid=sizes.on_grid,
         is_marked=sizes.mark != IF_ASKED,
         is_long=sizes.mark == LONG,
+        workers=requests.workers,
     )
 
 

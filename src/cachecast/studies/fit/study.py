@@ -88,7 +88,7 @@ def fit(paths: list[Path], setup: LogSetup, runner: Runner) -> Fit:
         rows=[row | bill],
         notes=list(
             dict.fromkeys(
-                [*doubts, *_left_out(ledger), *remarks_on(ledger).notes, *notes_on([check])]
+                [*doubts, *_left_out(ledger, setup), *remarks_on(ledger).notes, *notes_on([check])]
             )
         ),
         period=check.plans[0].period,
@@ -116,9 +116,9 @@ def _read(paths: list[Path], setup: LogSetup) -> tuple[Ledger, Logs]:
     return ledger, logs
 
 
-def _left_out(ledger: Ledger) -> list[str]:
+def _left_out(ledger: Ledger, setup: LogSetup) -> list[str]:
     """Returns a note if the log has costs that no scenario holds, or times that are assumed."""
-    notes = spacing_caveat(ledger.whole)
+    notes = spacing_caveat(ledger.whole, setup)
     if ledger.has_unsimulated_charges:
         notes.append("The scenario leaves out the log's searches, sums and unpriced requests.")
     return notes

@@ -24,7 +24,7 @@ KINDS = list(TROUBLE)
 MARKING = ("cache", "breakpoints", "ttl", "head_ttl", "auto_cache", "refresh")
 """All that is about breakpoints. Such changes are told, and taken, as one step."""
 _CHANGES_CONTENT = ("order", "tokens")
-_TROUBLE_PER_PING = 0.001
+_TROUBLE_PER_PING, _TROUBLE_PER_PLACE = 0.001, 0.1
 
 
 class Slot(NamedTuple):
@@ -64,7 +64,9 @@ NO_CHANGE = Config()
 def trouble(config: Config) -> float:
     """Returns how much a configuration asks of the user. Of equally cheap ones, the least wins."""
     pings = sum(value.most for _, value in config if isinstance(value, Pings))
-    return sum(TROUBLE[slot.kind] for slot, _ in config) + pings * _TROUBLE_PER_PING
+    places = sum(len(value) for _, value in config if type(value) is tuple)
+    details = pings * _TROUBLE_PER_PING + places * _TROUBLE_PER_PLACE
+    return sum(TROUBLE[slot.kind] for slot, _ in config) + details
 
 
 def simpler(config: Config) -> list[Config]:
@@ -101,4 +103,6 @@ def written(slot: Slot, value: Any) -> Any:
         return {"every": "1m", "max_pings": 0}
     if isinstance(value, float):
         return exact_time_text(value)
+    if isinstance(value, tuple):
+        return list(value)
     return value

@@ -43,6 +43,10 @@ class Optimum(Run):
     """The range of rates of traffic within which the advice holds."""
     left_out: Row | None = None
     """The row of a configuration that is likely to cost less, but could lose much."""
+    example: Row | None = None
+    """One of a log's own requests, as its blocks are after the steps."""
+    settings: Row | None = None
+    """The keys with which a replay of the log takes the steps."""
 
     @property
     def config(self) -> Config:
@@ -68,6 +72,8 @@ class Optimum(Run):
             "lower_bound": self.lower_bound,
             "holds": self.holds,
             "left_out": self.left_out,
+            "example": self.example,
+            "settings": self.settings,
         }
 
     def set_request_fields(self, fields: Iterable[RequestField]) -> None:

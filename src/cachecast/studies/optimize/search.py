@@ -4,8 +4,16 @@ import math
 from collections.abc import Iterable
 from itertools import islice
 
-from cachecast.studies.optimize.config import NO_CHANGE, Choices, Config, simpler, trouble
+from cachecast.studies.optimize.config import (
+    NO_CHANGE,
+    Choices,
+    Config,
+    changes_content,
+    simpler,
+    trouble,
+)
 from cachecast.studies.optimize.judge import Judge, ties
+from cachecast.studies.optimize.optimum import BEST, SAME_PROMPT
 from cachecast.studies.optimize.safety import Safety
 from cachecast.studies.optimize.space import Area, Moves
 
@@ -14,6 +22,18 @@ _STILL_IN = 1.03
 _CHEAPEST_FINALISTS, _SIMPLEST_FINALISTS = 8, 3
 # So many of the cheapest openings with pings are refined, besides the cheapest of all.
 _PINGED_STARTS = 2
+
+
+def best_configs(judge: Judge, moves: Moves) -> tuple[dict[str, Config], "Search"]:
+    """Returns the best configuration by its name, with the search that found it.
+
+    If that changes what the model reads, the best one that does not is there too.
+    """
+    search = Search(judge, moves, may_change_content=True)
+    found = {BEST: search.best()}
+    if changes_content(found[BEST]):
+        found[SAME_PROMPT] = Search(judge, moves, may_change_content=False).best()
+    return found, search
 
 
 class Search:

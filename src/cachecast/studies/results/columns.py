@@ -1,13 +1,12 @@
 """The columns of a result that follow from its tokens and their prices."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from cachecast.analytic.cost import ClosedForm
 from cachecast.billing.prices import PriceTable
 from cachecast.cache import usage
-from cachecast.cache.causes import CAUSES, CHANGED
 from cachecast.cache.usage import CLASS_NAMES
 from cachecast.core.arrays import Floats
 from cachecast.studies.results.findings import Row
@@ -137,38 +136,3 @@ def closed_form(
         uncached=prefixes[usage.UNCACHED],
         rest=plain_cost - prefixes[usage.UNCACHED],
     )
-
-
-def miss_list(
-    misses: Floats, prices: PriceTable, segments: Sequence[str | None], occasions: Mapping[int, str]
-) -> list[Row]:
-    """Returns a row for each cause and segment, dearest first, given the misses of each band."""
-    misses = _without_idle_occasions(misses, segments, occasions)
-    costs = prices.cost_above_read(np.moveaxis(misses, 0, -2))
-    counts = misses.sum(axis=0)
-    tokens = counts[..., usage.UNREAD].sum(axis=-1)
-    rows: list[Row] = [
-        {
-            "cause": CAUSES[cause],
-            "segment": segments[segment],
-            "after": occasions.get(segment),
-            "requests": tidy(counts[cause, segment, usage.MISSED_REQUESTS]),
-            "tokens": tidy(tokens[cause, segment]),
-            "cost": tidy(costs[cause, segment]),
-        }
-        for cause, segment in np.argwhere(tokens)
-    ]
-    return sorted(rows, key=lambda row: (row["cost"], row["tokens"]), reverse=True)
-
-
-def _without_idle_occasions(
-    misses: Floats, segments: Sequence[str | None], occasions: Mapping[int, str]
-) -> Floats:
-    """Returns the misses, with the plain segment for each that was no change after an occasion."""
-    misses = misses.copy()
-    other_causes = np.arange(len(CAUSES)) != CHANGED
-    for segment in occasions:
-        plain = segments.index(segments[segment])
-        misses[:, other_causes, plain] += misses[:, other_causes, segment]
-        misses[:, other_causes, segment] = 0
-    return misses

@@ -21,6 +21,7 @@ _TESTS: dict[str, Callable[[float, float], bool]] = {
 }
 _COMPARISON = re.compile(rf"(?P<sign>{'|'.join(_TESTS)})\s*(?P<bound>.+)")
 _NOT_NUMBERS = ("variant", "model", "misses")
+_NOT_IN_THE_COST = ("unpriced_requests", "refused_requests")
 # A value within this share of its bound differs from it only by rounding.
 _ROUNDING = 1e-9
 
@@ -46,11 +47,12 @@ class Condition(NamedTuple):
 
 
 def checked(expected: list[Condition], row: Row) -> list[Row]:
-    """Returns the outcome of each condition. A test of dollars fails if some have no price."""
+    """Returns the outcome of each condition. A test of dollars fails if requests are left out."""
     columns = [condition.column for condition in expected]
     tests_dollars = any("cost" in column or "saving" in column for column in columns)
-    if tests_dollars and row.get("unpriced_requests") and "unpriced_requests" not in columns:
-        expected = [*expected, _condition("unpriced_requests", "= 0")]
+    for lacking in _NOT_IN_THE_COST:
+        if tests_dollars and row.get(lacking) and lacking not in columns:
+            expected = [*expected, _condition(lacking, "= 0")]
     return [condition.checked(row) for condition in expected]
 
 
@@ -83,13 +85,13 @@ def _condition(column: str, text: str) -> Condition:
 
 def _bound(column: str, text: str) -> float:
     """Returns the bound that the text states, which may be negative."""
-    if not text.startswith("-"):
-        return _quantity(column, text)
+    sign = -1 if text.startswith("-") else 1
     size = text.removeprefix("-")
-    if column.startswith("saving") and "%" in size:
-        # A loss can be more than 100%, which a share cannot.
-        return -quantities.number(size.replace("%", "")) / 100
-    return -_quantity(column, size)
+    # A loss or a change can be more than 100%, which a share cannot.
+    is_unbounded = column.endswith("_change") or (column.startswith("saving") and sign < 0)
+    if is_unbounded and "%" in size:
+        return sign * quantities.number(size.removeprefix("+").replace("%", "")) / 100
+    return sign * _quantity(column, size)
 
 
 def _quantity(column: str, text: str) -> float:

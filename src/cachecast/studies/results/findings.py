@@ -29,6 +29,8 @@ class Findings:
     scenario_text: str | None = None
     """The YAML of a scenario that the study made."""
     expect: list[Row] = field(default_factory=list)
+    against: Row | None = None
+    """What the baseline was held against, and the `miss` that explains most of the change."""
     doubts: set[Doubt] = field(default_factory=set)
     """What sets `cost_best` and `cost_worst` apart, where they differ."""
 
@@ -45,7 +47,7 @@ class Findings:
     @property
     def extras(self) -> dict[str, Any]:
         """Returns what JSON holds beside the results and the notes."""
-        given = {"expect": self.expect, "caveats": self.caveats}
+        given = {"expect": self.expect, "caveats": self.caveats, "against": self.against}
         return {name: values for name, values in given.items() if values}
 
 

@@ -14,10 +14,10 @@ from cachecast.studies.results.columns import (
     bill_columns,
     ends_columns,
     finished,
-    miss_list,
     ratio,
 )
 from cachecast.studies.results.findings import Row
+from cachecast.studies.results.misses import miss_list
 
 _ENOUGH_FOR_PERCENTILES = 20
 
@@ -81,7 +81,7 @@ def _means(name: str, plan: Plan, sample: Sample, assumed_hit_rate: float | None
         "variant": name,
         "model": ", ".join(planned.model.name for planned in used or plan.models),
         "elapsed": sample.elapsed.mean(),
-        "misses": miss_list(sample.mean_misses, plan.prices, plan.prompts.segments, plan.occasions),
+        "misses": miss_list(sample.mean_misses, plan),
     }
 
 

@@ -3,8 +3,7 @@
 from cachecast.wire.shape import Shape
 
 _CALLS = tuple(
-    f"{tool}_call"
-    for tool in "function custom_tool shell local_shell apply_patch computer".split()
+    f"{tool}_call" for tool in "function custom_tool shell local_shell apply_patch computer".split()
 )
 
 SHAPE = Shape(

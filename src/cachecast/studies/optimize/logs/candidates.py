@@ -16,15 +16,17 @@ from cachecast.core.arrays import INSTANT, previous_alike
 from cachecast.core.quantities import MINUTE
 from cachecast.experiment import budget
 from cachecast.studies.optimize.config import ROUTING, Choices, Config, Pings
+from cachecast.studies.optimize.logs.prompt_choices import PromptArea
 from cachecast.studies.optimize.logs.space import (
     AUTO_CACHE,
     HEAD_TTL,
     KEEP_ALIVE,
     LONG_AFTER,
+    PRIME,
     TTL,
     LogSpace,
 )
-from cachecast.studies.optimize.space import Moves
+from cachecast.studies.optimize.space import Area, Moves
 from cachecast.studies.optimize.upkeep import PING_COUNTS, ping_lifetimes
 from cachecast.traffic.client_settings import MOST_PINGS
 
@@ -53,8 +55,12 @@ def moves_in(space: LogSpace) -> Moves:
     caching_off = space.as_logged
     if space.marked_models:
         caching_off = caching_off | {TTL: False}
+    areas: list[Area] = [_LogArea(space)]
+    if space.recording.log.has_bodies:
+        areas.insert(0, PromptArea(space))
     return Moves(
-        areas=[_LogArea(space)],
+        areas=areas,
+        primers=[PRIME] if space.can_race else [],
         routings=[{ROUTING: way} for way in ways],
         caching_off=caching_off,
         rounds=_ROUNDS,
@@ -116,15 +122,9 @@ class _LogArea:
 
         It acts on the first of several, and the automatic breakpoint can be the second.
         """
-        if self._space.has_heads or auto_cache:
+        if self._space.has_heads or auto_cache or self._space.recording.log.has_bodies:
             return True
-        return auto_cache is None and self._is_automatic
-
-    @cached_property
-    def _is_automatic(self) -> bool:
-        """Returns whether any request has the automatic breakpoint, as the log has them."""
-        was_asked_for = bool(self._space.recording.log.requests.auto.any())
-        return was_asked_for or any(model.auto_cache for model in self._space.marked_models)
+        return auto_cache is None and self._space.is_automatic
 
     def _automatic_choices(self) -> list[object]:
         """Returns the present `auto_cache`, and its other values that can make a difference."""
@@ -133,7 +133,7 @@ class _LogArea:
         prompts = space.recording.prompts
         is_marked_at_end = prompts.stops["mark"][prompts.last_blocks()].all()
         choices = [present]
-        if self._is_automatic or present:
+        if self._space.is_automatic or present:
             choices.append(False)
         if not is_marked_at_end:
             choices.append(True)

@@ -1,4 +1,4 @@
-"""The choices for a log. It shows lifetimes and pauses, but its prompts cannot be rearranged."""
+"""The choices for a log. Its prompts can be rearranged only if it has their bodies."""
 
 from functools import cached_property
 
@@ -6,10 +6,12 @@ from cachecast.core.outlook import Outlook
 from cachecast.providers.model import Model
 from cachecast.replaying.models import serving_models
 from cachecast.replaying.outline import HEAD
+from cachecast.replaying.recording import Recording
 from cachecast.replaying.source import Replayer
+from cachecast.replaying.suite import suite_of
 from cachecast.scenario.schema import LogSetup
 from cachecast.simulation.plan import Plan
-from cachecast.studies.optimize.config import NO_CHANGE, ROUTING, Choices, Slot
+from cachecast.studies.optimize.config import NO_CHANGE, ROUTING, Choices, Config, Slot
 from cachecast.studies.optimize.space import Space, pings_of
 from cachecast.studies.optimize.upkeep import RENTED_LIFETIMES, pingable
 
@@ -18,6 +20,9 @@ HEAD_TTL = Slot.at("head_ttl")
 AUTO_CACHE = Slot.at("auto_cache")
 LONG_AFTER = Slot.at("long_after")
 KEEP_ALIVE = Slot.at("keep_alive")
+PRIME = Slot.at("traffic", "prime")
+BREAKPOINTS = Slot.at("breakpoints")
+MOVE, SORT = Slot("order", ("move",)), Slot("order", ("sort",))
 
 
 class LogSpace(Space[LogSetup]):
@@ -31,6 +36,10 @@ class LogSpace(Space[LogSetup]):
             LONG_AFTER: setup.long_after,
             KEEP_ALIVE: pings_of(setup.keep_alive),
             ROUTING: setup.routing.by,
+            PRIME: bool(setup.traffic and setup.traffic.prime),
+            BREAKPOINTS: None if setup.breakpoints is None else tuple(setup.breakpoints),
+            MOVE: tuple(setup.move or ()) or None,
+            SORT: tuple(setup.sort or ()) or None,
         }
         super().__init__(setup, present)
         self.recording = replayer.recording
@@ -40,6 +49,22 @@ class LogSpace(Space[LogSetup]):
     def plan_of(self, setup: LogSetup, outlook: Outlook = Outlook.LIKELY) -> Plan:
         """Returns the plan of the recording under these settings, or raises InputError."""
         return self._replayer.plan(setup, self._by, outlook)
+
+    def recording_of(self, config: Config) -> Recording:
+        """Returns the recording with its bodies as a configuration arranges them."""
+        return self._replayer.recording_under(self.configured(config))
+
+    @cached_property
+    def is_automatic(self) -> bool:
+        """Returns whether any request has the automatic breakpoint, as the log has them."""
+        was_asked_for = bool(self.recording.log.requests.auto.any())
+        return was_asked_for or any(model.auto_cache for model in self.marked_models)
+
+    @property
+    def can_race(self) -> bool:
+        """Returns whether the requests are sent as a suite with several workers."""
+        suite = suite_of(self.recording, self.setup)
+        return suite is not None and suite.workers > 1
 
     @cached_property
     def marked_models(self) -> list[Model]:

@@ -16,9 +16,23 @@ from cachecast.studies.optimize.config import KINDS, MARKING, NO_CHANGE, Config
 from cachecast.studies.optimize.judge import Judge
 from cachecast.studies.optimize.logs.candidates import moves_in
 from cachecast.studies.optimize.logs.policies import lifetime_name
-from cachecast.studies.optimize.logs.space import AUTO_CACHE, HEAD_TTL, LONG_AFTER, TTL, LogSpace
-from cachecast.studies.optimize.optimum import BEST, Optimum, confirmed, weigh_gamble
-from cachecast.studies.optimize.search import Search
+from cachecast.studies.optimize.logs.prompt_words import (
+    breakpoints_sentence,
+    example,
+    mend_sentences,
+)
+from cachecast.studies.optimize.logs.space import (
+    AUTO_CACHE,
+    BREAKPOINTS,
+    HEAD_TTL,
+    LONG_AFTER,
+    MOVE,
+    SORT,
+    TTL,
+    LogSpace,
+)
+from cachecast.studies.optimize.optimum import Optimum, confirmed, weigh_gamble
+from cachecast.studies.optimize.search import best_configs
 from cachecast.studies.optimize.words import (
     RequestField,
     Step,
@@ -30,6 +44,7 @@ from cachecast.studies.optimize.words import (
     setting_words,
 )
 from cachecast.studies.results.billed import LOG_COLUMNS, add_fixed, all_charges
+from cachecast.studies.results.of_bodies import caveats_on_bodies
 
 _SCOPE = (
     "Only lifetimes, the automatic breakpoint, pings and routing were searched. To move "
@@ -48,20 +63,20 @@ def optimize_logs(paths: list[Path], setup: LogSetup, runner: Runner) -> Optimum
     logs = Logs.of(ledger, setup, "the search for a policy")
     space = LogSpace(logs.reconstruction(), setup)
     moves = moves_in(space)
-    search = Search(Judge(space, runner), moves, may_change_content=False)
-    best = search.best()
+    found, search = best_configs(Judge(space, runner), moves)
     caching_off = space.with_(NO_CHANGE, moves.caching_off)
-    optimum = confirmed(
-        space, {BEST: best}, caching_off, lambda config: _steps_to(space, config), runner
-    )
+    optimum = confirmed(space, found, caching_off, lambda config: _steps_to(space, config), runner)
     weigh_gamble(optimum, space, search.gamble, lambda config: _steps_to(space, config), runner)
     optimum.set_request_fields(_request_fields(space, optimum.config, optimum.best_plan))
     optimum.inputs = logs.log.inputs
-    scope = [_SCOPE]
+    optimum.example = example(space, optimum.config, optimum.best_plan)
+    optimum.settings = {each.key: each.value for each in space.changes(optimum.config)}
+    scope = [] if logs.log.has_bodies else [_SCOPE]
     if len({(each.rules.kind, *each.rules.lifetimes) for each in space.models}) > 1:
         scope.append(_ONE_POLICY)
     remarks = remarks_on(ledger)
-    optimum.caveats = [*remarks.caveats, *spacing_caveat(logs.log)]
+    optimum.caveats = [*remarks.caveats, *spacing_caveat(logs.log, setup)]
+    optimum.caveats += caveats_on_bodies(space.recording_of(optimum.config), optimum.best_plan)
     optimum.notes = list(dict.fromkeys([*scope, *remarks.notes, *optimum.notes]))
     _add_what_is_not_simulated(optimum, ledger)
     return optimum
@@ -76,10 +91,15 @@ def _add_what_is_not_simulated(optimum: Optimum, ledger: Ledger) -> None:
 
 
 def _steps_to(space: LogSpace, config: Config) -> list[Step]:
-    """Returns one step for all changes to the breakpoints, and then one for each other change."""
-    done = Config(item for item in config if item[0].kind in MARKING)
+    """Returns a step for sorting, for moving and for the breakpoints, and one for each other."""
+    done = NO_CHANGE
     steps = []
-    if done:
+    for slot in (SORT, MOVE):
+        if own := {item for item in config if item[0] == slot}:
+            done |= own
+            steps.append(Step(mend_sentences(space, config, slot), done))
+    if marking := {item for item in config if item[0].kind in MARKING}:
+        done |= marking
         steps.append(Step(" ".join(_marking_sentences(space, config)), done))
     for slot, value in sorted(config - done, key=lambda item: KINDS.index(item[0].kind)):
         done |= {(slot, value)}
@@ -93,6 +113,8 @@ def _marking_sentences(space: LogSpace, config: Config) -> Iterator[str]:
     models = [each.model for each in space.plan_of(space.configured(config)).models]
     rented = [model for model in models if model.rules.offer.is_rented]
     was_rented = any(model.rules.offer.is_rented for model in space.marked_models)
+    if BREAKPOINTS in changed:
+        yield breakpoints_sentence(space, config)
     if rented:
         lifetime = exact_time_text(rented[0].rules.lifetimes[0])
         yield f"Use an explicit cache, with the {lifetime} lifetime."
@@ -157,7 +179,9 @@ def _fields_for(
         yield from mode_fields(model, auto_cache=ttl or True)
     elif AUTO_CACHE in changed:
         yield from mode_fields(model, auto_cache=False)
-    if TTL in changed or HEAD_TTL in changed:
+    if changed.get(BREAKPOINTS) and model.rules.has_breakpoints:
+        yield from _lifetime_fields(space, model, ttl or ttl is None, head_ttl)
+    elif TTL in changed or HEAD_TTL in changed:
         yield from _lifetime_fields(space, model, ttl, head_ttl)
     if changed.get(LONG_AFTER):
         yield long_after_field(model)

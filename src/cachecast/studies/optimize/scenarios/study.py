@@ -5,16 +5,16 @@ from pathlib import Path
 from cachecast.experiment.runner import Runner
 from cachecast.scenario.document import Change
 from cachecast.scenario.schema import Scenario
-from cachecast.studies.optimize.config import NO_CHANGE, changes_content
+from cachecast.studies.optimize.config import NO_CHANGE
 from cachecast.studies.optimize.judge import Judge
-from cachecast.studies.optimize.optimum import BEST, SAME_PROMPT, Optimum, confirmed, weigh_gamble
+from cachecast.studies.optimize.optimum import Optimum, confirmed, weigh_gamble
 from cachecast.studies.optimize.scenarios.candidates import moves_in
 from cachecast.studies.optimize.scenarios.fields import request_fields
 from cachecast.studies.optimize.scenarios.rates import holding_range, rivals_of
 from cachecast.studies.optimize.scenarios.rewriting import rewritten
 from cachecast.studies.optimize.scenarios.space import ScenarioSpace
 from cachecast.studies.optimize.scenarios.steps import steps_to
-from cachecast.studies.optimize.search import Search
+from cachecast.studies.optimize.search import best_configs
 from cachecast.studies.results.columns import finished
 from cachecast.studies.results.theory import theory_columns
 from cachecast.studies.run import input_files
@@ -28,11 +28,8 @@ def optimize_scenario(
     `stated` are the changes that were made to the scenario's file on loading.
     """
     space = ScenarioSpace(scenario)
-    judge, moves = Judge(space, runner), moves_in(space)
-    search = Search(judge, moves, may_change_content=True)
-    found = {BEST: search.best()}
-    if changes_content(found[BEST]):
-        found[SAME_PROMPT] = Search(judge, moves, may_change_content=False).best()
+    moves = moves_in(space)
+    found, search = best_configs(Judge(space, runner), moves)
     caching_off = space.with_(NO_CHANGE, moves.caching_off)
     optimum = confirmed(space, found, caching_off, lambda config: steps_to(space, config), runner)
 

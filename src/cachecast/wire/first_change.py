@@ -2,15 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterator
-from os.path import commonprefix
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from cachecast.cache.stops import TOOLS
+from cachecast.wire.apis import ANY_API
 from cachecast.wire.block import Block
+from cachecast.wire.body import REASONING
+from cachecast.wire.parts import type_of
+from cachecast.wire.settings import HAS_IMAGES, HAS_TOOLS
 
 # In characters: how much an excerpt shows on each side, and how far a time or an id can reach.
 _CONTEXT, _NEARBY = 24, 60
+_LONGEST_KEY = 200
+_HOLDS_A_KEY = re.compile(r"\b(?:(?:sk|xai|gsk|ghp)[-_]|AIza|AKIA|Bearer )[\w-]{8}")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m|z|[-+]\d\d:?\d\d)?"
 _TIMES = [
@@ -36,10 +42,11 @@ class FirstChange(NamedTuple):
     """Within the block that differs."""
 
 
-def first_change(first: list[Block], second: list[Block]) -> FirstChange:
+def first_change(first: Sequence[Block], second: Sequence[Block]) -> FirstChange:
     """Returns the first difference between the blocks of two requests."""
     for index, (one, other) in enumerate(zip(first, second, strict=False)):
-        if one.speaker != other.speaker or one.text != other.text:
+        is_same = one.content is other.content or one.text == other.text
+        if one.speaker != other.speaker or not is_same:
             return _difference(index, first, second)
     if len(first) == len(second):
         return FirstChange("identical", len(first))
@@ -48,24 +55,61 @@ def first_change(first: list[Block], second: list[Block]) -> FirstChange:
     return FirstChange("shortened", len(second))
 
 
-def _difference(index: int, first: list[Block], second: list[Block]) -> FirstChange:
+def _difference(index: int, first: Sequence[Block], second: Sequence[Block]) -> FirstChange:
     """Returns what kind of change the blocks at `index` show, which are the first to differ."""
     one, other = first[index], second[index]
-    shared = _common_length(one.text, other.text)
-    excerpts = _excerpt(one.text, shared), _excerpt(other.text, shared)
-    if one.is_setting and other.is_setting:
-        return FirstChange("setting", index, other.path, *excerpts)
-    # Where only one has a setting here, the other's block is what was added or removed.
-    path = one.path if other.is_setting else other.path
     old_tools, new_tools = _tools(first), _tools(second)
-    if TOOLS in (one.role, other.role) and len(old_tools) != len(new_tools):
+    is_at_tools = any(_is_tool(block) or _is_preamble(block) for block in (one, other))
+    changed_setting = _changed_setting(index, first, second)
+    if is_at_tools and len(old_tools) != len(new_tools) and not changed_setting:
+        at = other if _is_tool(other) or _is_preamble(other) else one
         counts = f"{len(old_tools)} tools", f"{len(new_tools)} tools"
-        return FirstChange("tool set", index, path, *counts)
-    if one.role == other.role == TOOLS and _is_reordered(old_tools, new_tools):
+        return FirstChange("tool set", index, at.path, *counts)
+    if changed_setting:
+        return changed_setting
+    shared = _common_length(one.text, other.text)
+    if _is_tool(one) and _is_tool(other) and _is_reordered(old_tools, new_tools):
+        excerpts = _excerpt(one.text, shared), _excerpt(other.text, shared)
         return FirstChange("tool order", index, other.path, *excerpts)
+    if _is_thinking(one) and not _is_thinking(other):
+        return FirstChange("thinking", index, one.path, "thinking", "none")
     if one.is_setting or other.is_setting or one.speaker != other.speaker:
+        # Where only one has a setting here, the other's block is what was added or removed.
+        path = one.path if other.is_setting else other.path
         return FirstChange("structure", index, path, _place(one), _place(other))
     return _within_block(index, one, other)._replace(shared_characters=shared)
+
+
+def _changed_setting(
+    index: int, first: Sequence[Block], second: Sequence[Block]
+) -> FirstChange | None:
+    """Returns the change in a setting that either request has at `index`, if there is one."""
+    for block in (second[index], first[index]):
+        if not block.is_setting or _is_preamble(block):
+            continue
+        old, new = (_setting_text(block.speaker, blocks) for blocks in (first, second))
+        if old != new:
+            kind = "image" if block.speaker == HAS_IMAGES else "setting"
+            at = _common_length(old, new)
+            return FirstChange(kind, index, block.path, _excerpt(old, at), _excerpt(new, at))
+    return None
+
+
+def _setting_text(name: str, blocks: Sequence[Block]) -> str:
+    texts = (block.text for block in blocks if block.is_setting and block.speaker == name)
+    return next(texts, "null")
+
+
+def _is_tool(block: Block) -> bool:
+    return block.role == TOOLS and not block.is_setting
+
+
+def _is_preamble(block: Block) -> bool:
+    return block.is_setting and block.speaker == HAS_TOOLS
+
+
+def _is_thinking(block: Block) -> bool:
+    return type_of(block.content) in ANY_API.thinking_types or block.path.endswith(REASONING)
 
 
 def _within_block(index: int, one: Block, other: Block) -> FirstChange:
@@ -79,8 +123,8 @@ def _within_block(index: int, one: Block, other: Block) -> FirstChange:
     return FirstChange(kind, index, path, _excerpt(old, at), _excerpt(new, at))
 
 
-def _tools(blocks: list[Block]) -> list[Any]:
-    return [block.content for block in blocks if block.role == TOOLS and not block.is_setting]
+def _tools(blocks: Sequence[Block]) -> list[Any]:
+    return [block.content for block in blocks if _is_tool(block)]
 
 
 def _place(block: Block) -> str:
@@ -98,11 +142,30 @@ def _as_text(value: Any) -> str:
 
 def _common_length(one: str, other: str) -> int:
     """Returns how many characters the two begin with alike."""
-    return len(commonprefix([one, other]))  # noqa: RUF071
+    lengths = range(1, min(len(one), len(other)) + 1)
+    return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])
 
 
 def _canonical(value: Any) -> str:
     return json.dumps(value, sort_keys=True)
+
+
+def in_order(content: Any) -> str:
+    """Returns a text that is the same for contents that differ only in their order or spacing."""
+    return _canonical(_ordered(content))
+
+
+def _ordered(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _ordered(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return sorted(map(_ordered, value), key=_canonical)
+    if not isinstance(value, str):
+        return value
+    try:
+        return _canonical(json.loads(value))
+    except (ValueError, RecursionError):
+        return " ".join(value.split())
 
 
 def _is_reordered(one: list[Any], other: list[Any]) -> bool:
@@ -132,6 +195,8 @@ def _are_lists_in_step(one: Any, other: Any) -> bool:
 def _excerpt(text: str, at: int) -> str:
     start, end = max(at - _CONTEXT, 0), at + _CONTEXT
     excerpt = text[start:end]
+    if _HOLDS_A_KEY.search(text[max(start - _LONGEST_KEY, 0) : end]):
+        return "(next to what looks like a key, so not shown)"
     if start > 0:
         excerpt = f"...{excerpt}"
     if end < len(text):

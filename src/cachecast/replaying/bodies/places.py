@@ -1,0 +1,141 @@
+"""The places in request bodies at which a client can put breakpoints, by their names.
+
+A place is a rule that a client can follow in every request, with no knowledge of later ones.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from cachecast.cache.stops import ASSISTANT, SYSTEM, TOOL_USE, TOOLS, USER
+from cachecast.core.arrays import Bools, Ints
+from cachecast.core.errors import InputError, unknown
+from cachecast.replaying.bodies.parts import BodyStops
+from cachecast.replaying.recording import Recording
+from cachecast.replaying.threads import NONE
+
+LAST_TOOL, LAST_SYSTEM, END, HISTORY = "tools", "system", "end", "history"
+START, SHARED = ":start", ":shared"
+"""After a path: where its first shared part ends, and where its last one does."""
+
+
+class Places:
+    """The places in one recording's bodies."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.body = body = BodyStops(recording.log, recording.prompts)
+        self._recording = recording
+        self._stops = recording.prompts.stops
+        self._stays: Bools = body.is_content
+        """A breakpoint never follows a part that was moved out of its way."""
+        if recording.is_moved is not None:
+            self._stays = body.is_content & ~recording.is_moved
+
+    def of_all(self, names: Iterable[str]) -> Ints:
+        """Returns the stops at these places, or raises InputError for a name that is none."""
+        return np.unique(np.concatenate([np.zeros(0, np.int64), *map(self.of, names)]))
+
+    def of(self, name: str) -> Ints:
+        """Returns the stop at this place in each request that has it."""
+        body, roles = self.body, self._stops["role"]
+        if name == LAST_TOOL:
+            return body.last_of_each(self._stays & (roles == TOOLS))
+        if name == LAST_SYSTEM:
+            return body.last_of_each(self._is_in_head & (roles == SYSTEM))
+        if name == END:
+            return body.last_of_each(self._stays)
+        if name == HISTORY:
+            has_reply = np.bincount(body.owner, np.isin(roles, [ASSISTANT, TOOL_USE])) > 0
+            return body.last_of_each(self._stays & has_reply[body.owner])
+        path = name.removesuffix(START).removesuffix(SHARED)
+        in_block = self._stays & (body.path == self._number_of(path))
+        if name.endswith(START):
+            return body.first_of_each(in_block & (self._ends_shared | self._ends(in_block)))
+        if name.endswith(SHARED):
+            return self._last_shared(in_block)
+        return body.last_of_each(in_block)
+
+    def worth_trying(self, minimum: int, most: int) -> list[str]:
+        """Returns the places after which several requests part, those that save most first."""
+        stops = self._stops
+        ends = np.flatnonzero(self._ends_shared & (stops["tokens"] >= minimum))
+        _, distinct = np.unique(stops["slot"][ends], return_index=True)
+        named = {name: set(self.of(name).tolist()) for name in (LAST_TOOL, LAST_SYSTEM)}
+        gains: Counter[str] = Counter()
+        for stop in ends[distinct].tolist():
+            known = (name for name, own in named.items() if stop in own)
+            name = next(known, None) or self._name_in_block(stop)
+            gains[name] += int(stops["tokens"][stop]) * int(self._senders[stop] - 1)
+        return [name for name, _ in gains.most_common(most)]
+
+    def usual_path(self, name: str) -> str:
+        """Returns the path of the block that a place is in, in most requests."""
+        return self.body.paths[np.bincount(self.body.path[self.of(name)]).argmax()]
+
+    def _number_of(self, path: str) -> int:
+        paths = self.body.paths[:-1]
+        if path not in paths:
+            known = [LAST_TOOL, LAST_SYSTEM, END, HISTORY, *paths]
+            raise InputError(unknown("place", path, known), "breakpoints")
+        return paths.index(path)
+
+    def _name_in_block(self, stop: int) -> str:
+        """Returns the name of the place at a stop, by its block's path."""
+        body = self.body
+        path, row = body.block(stop).path, body.owner[stop]
+        if self._stops["blocks"][stop]:
+            return path
+        earlier = slice(body.prompts.first[row], stop)
+        if (self._ends_shared[earlier] & (body.piece[earlier] == body.piece[stop])).any():
+            return path + SHARED
+        return path + START
+
+    def _last_shared(self, in_block: Bools) -> Ints:
+        """Returns the last shared stop of each block, or its end if it shares only its start.
+
+        A client marks the end of a document that turns out to be sent once as well.
+        """
+        body = self.body
+        is_later = in_block & self._ends_shared
+        is_later[body.first_of_each(is_later)] = False
+        has_later = np.bincount(body.owner, is_later) > 0
+        return body.last_of_each(is_later | (in_block & ~has_later[body.owner]))
+
+    def _ends(self, selected: Bools) -> Bools:
+        is_last = np.zeros_like(selected)
+        is_last[self.body.last_of_each(selected)] = True
+        return is_last
+
+    @cached_property
+    def _is_in_head(self) -> Bools:
+        body = self.body
+        turns = (self._stays & ~np.isin(self._stops["role"], [TOOLS, SYSTEM])).cumsum()
+        earlier_turns = np.append(0, turns)[body.prompts.first]
+        return np.asarray(self._stays & (turns == earlier_turns[body.owner]))
+
+    @cached_property
+    def _senders(self) -> Ints:
+        """Returns, for each stop, how many conversations and lone requests begin with its prefix."""
+        slots, recurs = self._stops["slot"].clip(0), self._stops["key"] != 0
+        opens = self._recording.links.parent[self.body.owner] == NONE
+        return np.asarray(np.bincount(slots, recurs & opens)[slots] * recurs).astype(np.int64)
+
+    @cached_property
+    def _ends_shared(self) -> Bools:
+        """Returns the stops after which fewer requests go on alike."""
+        kept = np.flatnonzero(self._stays)
+        senders = self._senders[kept]
+        is_last = np.diff(self.body.owner[kept], append=-1) != 0
+        ends = np.zeros_like(self._stays)
+        ends[kept] = (senders > 1) & (is_last | (np.roll(senders, -1) < senders))
+        # Only text can be split. A tool or an image is marked whole.
+        is_text = np.array([isinstance(each.block.content, str) for each in self.body.log.pieces])
+        can_be_split = is_text[self.body.piece] & np.isin(self._stops["role"], [SYSTEM, USER])
+        inside = np.flatnonzero(ends & ~can_be_split & (self._stops["blocks"] == 0))
+        ends[inside] = False
+        block_ends = np.flatnonzero(self._stays & (self._stops["blocks"] > 0))
+        before = block_ends[(block_ends.searchsorted(inside) - 1).clip(0)]
+        ends[before[self.body.owner[before] == self.body.owner[inside]]] = True
+        return np.asarray(ends & (self._senders > 1))

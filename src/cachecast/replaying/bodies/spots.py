@@ -1,0 +1,257 @@
+"""Names each stop of a log of bodies by what a miss there is to be blamed on.
+
+A fork is a stop at which a request goes another way than others with the same prefix. Only a fork
+can be the cause of a change, and the cache blames the first one for all that it costs.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cachecast.cache.stops import (
+    ASSISTANT,
+    NO_SLOT,
+    REPEATS,
+    TOOL_USE,
+    TOOLS,
+    UNNAMED,
+    Prompts,
+    has_flag,
+)
+from cachecast.core import keys
+from cachecast.core.arrays import Array, Bools, Ints, occurrences, previous_alike
+from cachecast.prompts.index import NO_PIECE, SEGMENTS
+from cachecast.prompts.spots import Difference, Spot
+from cachecast.replaying.bodies.parts import BodyStops, general_path
+from cachecast.wire.first_change import FirstChange, first_change
+
+_MOST_SPOTS = 64
+# So many forks at one path are compared with their neighbours. Others take the commonest kind.
+_MOST_COMPARED = 200
+# What repeats after a fork is a side issue if so many times more lies unmarked before it.
+_MOSTLY_BEFORE = 4
+# Below these keys a path has the user's own names, which are prompt text.
+_OWN_NAMES = re.compile(
+    r"(.*?\.(?:input|input_schema|inputSchema|parameters|parametersJsonSchema|arguments|args"
+    r"|response|json|schema|action|operation|input_examples))[.\[].*"
+)
+_NONE = -1
+
+
+class Spots(NamedTuple):
+    """By the number of a segment."""
+
+    segments: tuple[str | None, ...]
+    spots: dict[int, Spot]
+
+
+class _Stakes(NamedTuple):
+    """For each fork, in the first request that takes it."""
+
+    spoilt: Array
+    """The tokens that repeat in vain, up to the next fork."""
+    spoils_any: Bools
+    spoils_most: Bools
+    repeated: Array
+    is_answered: Bools
+
+
+def name_spots(body: BodyStops) -> Spots:
+    """Gives each stop the segment of its spot, and lets only the forks vary. It works in place."""
+    stops = body.prompts.stops
+    forks, neighbours, fork_of_stop = _forks(body)
+    stakes = _stakes(body, forks, fork_of_stop)
+    differences, difference_of_fork = _differences(body, forks, neighbours, stakes)
+    difference_of_stop = np.append(difference_of_fork, _NONE)[fork_of_stop]
+    stops["varies_by"][fork_of_stop == _NONE] = 0
+    _blame_what_comes_before(body, differences, difference_of_stop)
+
+    ends, end_of_request = _shared_ends(body)
+    pairs = (difference_of_stop + 1) * len(ends) + end_of_request[body.owner]
+    distinct, which = np.unique(pairs, return_inverse=True)
+    # Those with the most tokens behind them are kept, and the block is that of a fork if any is.
+    tokens = np.bincount(which, body.own_tokens + np.append(stakes.spoilt, 0)[fork_of_stop])
+    examples = np.lexsort((fork_of_stop == _NONE, which))
+    examples = examples[np.diff(which[examples], prepend=-1) != 0]
+    segments: list[str | None] = [None]
+    spots = {}
+    segment_of_pair = np.zeros(len(distinct), np.int64)
+    for index in np.argsort(-tokens, kind="stable")[:_MOST_SPOTS].tolist():
+        difference, end = divmod(int(distinct[index]), len(ends))
+        segment_of_pair[index] = len(segments)
+        spots[len(segments)] = Spot([None, *differences][difference], *ends[end])
+        segments.append(SEGMENTS[stops["segment"][examples[index]]])
+    stops["segment"] = segment_of_pair[which]
+    stops["flags"] &= ~np.uint16(UNNAMED)
+    return Spots(tuple(segments), spots)
+
+
+def _blame_what_comes_before(
+    body: BodyStops, differences: list[Difference], difference_of_stop: Ints
+) -> None:
+    """Gives the stops before a request's first harmful fork its difference, in place.
+
+    They may be too short to cache only because of it.
+    """
+    is_harmful = np.array([*(each.spoils_rest for each in differences), False])
+    harmful = body.first_of_each(is_harmful[difference_of_stop])
+    earlier = Prompts(body.prompts.first[body.owner[harmful]], harmful, body.prompts.stops)
+    stops, blamed = earlier.indices(), difference_of_stop[harmful][earlier.owners()]
+    is_plain = difference_of_stop[stops] == _NONE
+    difference_of_stop[stops[is_plain]] = blamed[is_plain]
+
+
+def _differences(
+    body: BodyStops, forks: Ints, neighbours: Ints, stakes: _Stakes
+) -> tuple[list[Difference], Ints]:
+    """Returns the ways in which requests fork, and the number of each fork's."""
+    changes = _changes(body, forks, neighbours)
+    groups: defaultdict[tuple[Hashable, str, bool], list[int]] = defaultdict(list)
+    for number, (change, stop) in enumerate(zip(changes, forks.tolist(), strict=True)):
+        place = general_path(_shown_path(change)), body.block(stop).role
+        # Other text is to be expected, and may only lack a breakpoint before it.
+        spoils_rest = (stakes.spoils_most if change.kind == "text" else stakes.spoils_any)[number]
+        groups[place, change.kind, bool(spoils_rest)].append(number)
+
+    differences: list[Difference] = []
+    difference_of_fork = np.full(len(forks), _NONE)
+    for (_, kind, spoils), members in groups.items():
+        difference_of_fork[members] = len(differences)
+        first, change = forks[members[0]], changes[members[0]]
+        ((usual_path, _),) = Counter(body.block(s).path for s in forks[members]).most_common(1)
+        block = body.block(first)
+        differences.append(
+            Difference(
+                path=_common_path([_shown_path(changes[member]) for member in members]),
+                kind=kind,
+                spoils_rest=spoils,
+                repeated_tokens=int(np.median(stakes.repeated[members])),
+                block_path=general_path(usual_path) if block.role == TOOLS else usual_path,
+                role=block.role,
+                is_answered=bool(stakes.is_answered[members].all()),
+                first_sent_by=body.log.sender(int(body.owner[first])),
+                before=change.before or "",
+                after=change.after or "",
+            )
+        )
+    return differences, difference_of_fork
+
+
+def _forks(body: BodyStops) -> tuple[Ints, Ints, Ints]:
+    """Returns the first stop of each fork and of a neighbour of it, and each stop's fork or _NONE.
+
+    A neighbour is the fork before it after the same prefix, or for the first one the next.
+    """
+    stops = body.prompts.stops
+    model = body.cache_numbers[body.owner].view(np.uint64)
+    slots = stops["slot"].astype(np.int64)
+    before = np.roll(slots, 1)
+    before[body.prompts.first] = NO_SLOT
+    prefixes = keys.mix(model, slots.view(np.uint64))
+    _, first_uses, which = np.unique(prefixes, return_index=True, return_inverse=True)
+    in_order = np.sort(first_uses[body.piece[first_uses] != NO_PIECE])
+    parents = keys.mix(model[in_order], before[in_order].view(np.uint64))
+
+    neighbours = previous_alike(parents)
+    later = np.flatnonzero(neighbours != _NONE)
+    eldest = later[neighbours[neighbours[later]] == _NONE]
+    neighbours[neighbours[eldest]] = eldest
+    is_fork = neighbours != _NONE
+    forks = in_order[is_fork]
+    fork_of_prefix = np.full(len(first_uses), _NONE)
+    fork_of_prefix[which[forks]] = np.arange(len(forks))
+    return forks, in_order[neighbours[is_fork]], fork_of_prefix[which]
+
+
+def _changes(body: BodyStops, forks: Ints, neighbours: Ints) -> list[FirstChange]:
+    """Returns how each fork differs from its neighbour."""
+    next_neighbour = dict(zip(neighbours.tolist(), forks.tolist(), strict=True))
+    compared: defaultdict[str, list[FirstChange]] = defaultdict(list)
+    commonest: dict[str, FirstChange] = {}
+    changes = []
+    for fork, neighbour in zip(forks.tolist(), neighbours.tolist(), strict=True):
+        path = body.block(fork).path
+        alike = compared[path]
+        if len(alike) < _MOST_COMPARED:
+            change = _change(body, fork, neighbour)
+            # The first timestamp shows as one only beside the second.
+            if change.kind == "text" and next_neighbour.get(fork, neighbour) != neighbour:
+                later = _change(body, fork, next_neighbour[fork])
+                change = later if later.kind in ("timestamp", "id") else change
+            alike.append(change)
+            changes.append(change)
+            continue
+        if path not in commonest:
+            ((kind, _),) = Counter(change.kind for change in alike).most_common(1)
+            commonest[path] = next(change for change in alike if change.kind == kind)
+        changes.append(commonest[path])
+    return changes
+
+
+def _change(body: BodyStops, one: int, other: int) -> FirstChange:
+    """Returns how two requests differ from these stops on, which follow the same prefix."""
+    earlier, later = sorted((one, other))
+    alike, rest = body.blocks_around(later)
+    change = first_change([*alike, *body.blocks_around(earlier)[1]], [*alike, *rest])
+    # Usage can give the same text two lengths, which is no difference in the bodies.
+    return change if change.path else FirstChange("length", 0, rest[0].path)
+
+
+def _shown_path(change: FirstChange) -> str:
+    return _OWN_NAMES.sub(r"\1", change.path or "")
+
+
+def _common_path(paths: Sequence[str]) -> str:
+    """Returns the one path that all these are, or else their general one."""
+    if len(set(paths)) == 1:
+        return paths[0]
+    return general_path(paths[0])
+
+
+def _stakes(body: BodyStops, forks: Ints, fork_of_stop: Ints) -> _Stakes:
+    """Returns what each fork keeps from being shared."""
+    stops, owner = body.prompts.stops, body.owner
+    assert body.log.blocks
+    # Content is spoilt where more requests have it than have its prefix.
+    is_spoilt = occurrences(body.log.blocks.words) > occurrences(stops["slot"])
+    spoilt = body.own_tokens * is_spoilt
+    index = np.arange(len(stops))
+    last_fork = np.maximum.accumulate(np.where(fork_of_stop != _NONE, index, _NONE))
+    follows_fork = last_fork >= body.prompts.first[owner]
+    by_last_fork = np.bincount(last_fork[follows_fork], spoilt[follows_fork], len(stops))
+
+    begins_run = np.roll(stops["mark"] > 0, 1)
+    begins_run[body.prompts.first] = True
+    before = body.own_tokens.cumsum() - body.own_tokens
+    unmarked_before = before - np.maximum.accumulate(before * begins_run)
+
+    def from_fork_on(values: Array) -> Array:
+        so_far = values.cumsum()
+        return np.asarray(so_far[body.prompts.end[owner[forks]] - 1] - (so_far - values)[forks])
+
+    return _Stakes(
+        spoilt=by_last_fork[forks],
+        spoils_any=from_fork_on(spoilt) > 0,
+        spoils_most=_MOSTLY_BEFORE * by_last_fork[forks] > unmarked_before[forks],
+        repeated=np.bincount(owner, body.own_tokens * has_flag(stops, REPEATS))[owner[forks]],
+        is_answered=from_fork_on(np.isin(stops["role"], [ASSISTANT, TOOL_USE])) > 0,
+    )
+
+
+def _shared_ends(body: BodyStops) -> tuple[list[tuple[str | None, bool]], Ints]:
+    """Returns the places at which requests stop sharing, and the number of each request's."""
+    stops = body.prompts.stops
+    groups: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for stop in body.last_of_each(body.is_content & (stops["key"] != 0)).tolist():
+        block = body.block(stop)
+        groups[general_path(block.path), block.role, not stops["blocks"][stop]].append(stop)
+    ends: list[tuple[str | None, bool]] = [(None, False)]
+    end_of_request = np.zeros(body.log.requests.size, np.int64)
+    for members in groups.values():
+        end_of_request[body.owner[members]] = len(ends)
+        path = _common_path([body.block(stop).path for stop in members])
+        ends.append((path, not stops["blocks"][members[0]]))
+    return ends, end_of_request

@@ -1,0 +1,59 @@
+"""What the screen says of the change from an earlier result."""
+
+from cachecast.core.quantities import counted, figure
+from cachecast.report.stories.bodies import miss_words
+from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, percent
+from cachecast.studies.results.findings import Findings, Row, same_work
+
+# From this factor on, "6.9 times dearer" reads better than "590% dearer".
+_IN_TIMES = 2
+
+
+def change_sentences(findings: Findings, subject: str) -> str | None:
+    """Returns how much dearer or cheaper the baseline is and why, if it is held against another."""
+    row, before = findings.baseline, findings.against
+    if before is None or row["cost_change"] is None:
+        return None
+    costs = f"That is {money(row['cost'])}, against {money(before['cost'])} in {before['file']}."
+    if abs(row["cost_change"]) < NEGLIGIBLE_SHARE:
+        verdict = f"This change leaves the cost of {subject} as it was."
+    else:
+        verdict = f"This change makes {subject} {_dearer(row['cost_change'])}{_why(row, before)}."
+    return paragraph(verdict, costs, _other_work(row, before))
+
+
+def _dearer(change: float) -> str:
+    if 1 + change >= _IN_TIMES:
+        return f"{figure(1 + change, 2)} times dearer"
+    return f"{percent(abs(change), 0)} {'dearer' if change > 0 else 'cheaper'}"
+
+
+def _why(row: Row, before: Row) -> str:
+    per_request = row["cost_per_request_change"]
+    # Misses grow with the requests too, and are then not the reason.
+    is_by_count = per_request is not None and per_request / row["cost_change"] < 0.5 / _scale(row)
+    if before["miss"] is None or is_by_count:
+        return ""
+    if row["cost_change"] > 0:
+        return f": {miss_words(before['miss'])}"
+    return f", with less lost to {miss_words(before['miss'] | {'first_sent_by': None})}"
+
+
+def _scale(row: Row) -> float:
+    """Returns how many times as many requests there are as before, or 1 if there are fewer."""
+    return float(max((1 + row["cost_change"]) / (1 + row["cost_per_request_change"]), 1))
+
+
+def _other_work(row: Row, before: Row) -> str | None:
+    """Returns sentences on another number of requests or another model, if either differs."""
+    sentences = []
+    if row["cost_per_request_change"] is not None and not same_work(row, before):
+        each = row["cost_per_request_change"]
+        cost = "costs the same" if abs(each) < NEGLIGIBLE_SHARE else f"is {_dearer(each)}"
+        sentences.append(
+            f"It has {counted(round(row['requests']), 'request')} in place of "
+            f"{before['requests']:,.0f}, and each {cost}."
+        )
+    if before["model"] and set(before["model"].split(", ")) != set(row["model"].split(", ")):
+        sentences.append(f"The model was {before['model']}.")
+    return paragraph(*sentences)

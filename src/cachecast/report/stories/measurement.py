@@ -1,0 +1,81 @@
+"""What the screen says of a suite that was measured."""
+
+from cachecast.core.quantities import counted
+from cachecast.report.stories.bodies import advice_evidence, root_cause
+from cachecast.report.stories.comparison import comparison_table
+from cachecast.report.stories.expect import expect_table
+from cachecast.report.stories.groups import groups_evidence
+from cachecast.report.stories.headline import title
+from cachecast.report.stories.misses import waste_table
+from cachecast.report.stories.ranges import range_sentence
+from cachecast.report.story import Story, Table
+from cachecast.report.words import NEGLIGIBLE_SHARE, amount, money, paragraph, percent
+from cachecast.studies.measure import Measurement
+from cachecast.studies.results.findings import Row
+
+_MOST_TESTS = 10
+
+
+def measurement_story(found: Measurement) -> Story:
+    """Returns what a run costs and what breaks its cache, then the misses, tests and errors."""
+    row = found.baseline
+    heading = f"{title(found, row)}, on {counted(found.workers, 'worker')}"
+    story = Story(heading, paragraph(_cost(row), root_cause(row)))
+    story.add(
+        comparison_table(found.totals, row, period=None),
+        range_sentence(found.totals, found.doubts),
+        waste_table(row),
+        *advice_evidence(row),
+        _tests_table(found.tests),
+        *groups_evidence(found),
+        _errors_table(found.errors),
+        expect_table(found),
+    )
+    return story
+
+
+def _cost(row: Row) -> str:
+    subject = "A run costs" if row["output_tokens"] else "The input of a run costs"
+    cost = f"{subject} {money(row['cost'])}"
+    if abs(row["saving"]) < NEGLIGIBLE_SHARE:
+        return f"{cost}, the same as with no cache."
+    direction = "less" if row["saving"] > 0 else "more"
+    return f"{cost}, {percent(abs(row['saving']), 0)} {direction} than with no cache."
+
+
+def _tests_table(tests: list[Row]) -> Table | None:
+    if not tests:
+        return None
+    caption = "By test"
+    if len(tests) > _MOST_TESTS:
+        caption = f"The dearest {_MOST_TESTS} of {len(tests):,} tests (JSON format has all)"
+    lines = [
+        [
+            test["test"],
+            amount(test["requests"]),
+            percent(test["hit_rate"]),
+            money(test["cost"]),
+            _dearest_miss(test["misses"]),
+        ]
+        for test in tests[:_MOST_TESTS]
+    ]
+    headers = ["test", "requests", "hit rate", "cost", "dearest miss"]
+    return Table(headers, lines, text_columns=(0, 4), caption=caption).without_empty_columns()
+
+
+def _dearest_miss(misses: list[Row]) -> str:
+    if not misses:
+        return ""
+    return str(misses[0]["kind"] or misses[0]["cause"])
+
+
+def _errors_table(errors: list[Row]) -> Table | None:
+    if not errors:
+        return None
+    lines = [
+        [str(error["status"]), error["reason"], amount(error["requests"]), error["test"] or ""]
+        for error in errors
+    ]
+    headers = ["status", "error", "requests", "first from"]
+    caption = "Requests that got an error, and are not in the cost"
+    return Table(headers, lines, text_columns=(0, 1, 3), caption=caption).without_empty_columns()

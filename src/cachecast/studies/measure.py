@@ -1,0 +1,114 @@
+"""What the requests that the endpoint captured would cost as a suite, and why they miss."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cachecast.core import wording
+from cachecast.core.quantities import counted, time_text
+from cachecast.experiment.runner import Runner
+from cachecast.replaying.ledger import Ledger
+from cachecast.scenario.schema import LogSetup
+from cachecast.studies.replay import Replay, replay_baseline
+from cachecast.studies.results.against import Earlier
+from cachecast.studies.results.billed import LOG_COLUMNS
+from cachecast.studies.results.columns import COLUMNS
+from cachecast.studies.results.expect import Condition
+from cachecast.studies.results.findings import Row
+from cachecast.studies.run import conclude, expectations
+
+BY_TEST = "test"
+_NOT_FOUND = 404
+_OF_A_TEST = ("requests", "hit_rate", "cost", "cost_without_cache", "misses")
+
+
+class Captured(NamedTuple):
+    """What a program sent to the endpoint."""
+
+    bodies: Path
+    workers: int
+    has_tests: bool
+    errors: list[Row]
+    """For each reason: its `status`, its `requests`, and the `test` that first met it."""
+    notes: list[str]
+    command_status: int | None = None
+
+
+@dataclass(kw_only=True)
+class Measurement(Replay):
+    """The baseline alone."""
+
+    workers: int
+    tests: list[Row]
+    """The dearest first."""
+    errors: list[Row]
+    command_status: int | None
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        """Returns what is known of the program and its tests too."""
+        return super().extras | {
+            "command_status": self.command_status,
+            "workers": self.workers,
+            "tests": self.tests,
+            "errors": self.errors,
+        }
+
+
+def expectations_of_suite(setup: LogSetup, earlier: Earlier | None) -> list[Condition]:
+    """Returns the conditions of `expect`, or raises InputError for one that cannot be checked."""
+    columns = [*COLUMNS, *LOG_COLUMNS, "refused_requests"]
+    return expectations(setup, columns, earlier)
+
+
+def measure(
+    captured: Captured, setup: LogSetup, runner: Runner, earlier: Earlier | None, by: str | None
+) -> Measurement:
+    """Sends the captured requests through the caches, as their suite would to a real provider."""
+    by_test = by is None and captured.has_tests
+    ledger = Ledger.read([captured.bodies], setup)
+    replayed = replay_baseline(ledger, setup, runner, BY_TEST if by_test else by)
+    found = Measurement(
+        **{field.name: getattr(replayed, field.name) for field in fields(replayed)},
+        workers=(setup.traffic and setup.traffic.workers) or captured.workers,
+        tests=[],
+        errors=captured.errors,
+        command_status=captured.command_status,
+    )
+    if by_test:
+        tests = [{key: row[key] for key in (BY_TEST, *_OF_A_TEST)} for row in found.rows]
+        found.tests = sorted(tests, key=lambda test: -test["cost"])
+        found.rows, found.whole, found.by = found.totals, None, None
+    refused = sum(error["requests"] for error in found.errors if error["status"] != _NOT_FOUND)
+    for row in (*found.rows, *found.totals):
+        row["refused_requests"] = None if found.by in row else refused
+    found.caveats += _on_errors(found)
+    found.notes = [*captured.notes, *_assumed(setup), *found.notes]
+    conclude(found, expectations_of_suite(setup, earlier), earlier)
+    return found
+
+
+def _on_errors(found: Measurement) -> list[str]:
+    sentences = []
+    if failed := sum(error["requests"] for error in found.errors):
+        first = found.errors[0]["reason"]
+        sentences.append(f"{counted(failed, 'more request')} got an error ({first}).")
+    if found.command_status:
+        sentences.append(
+            f"The command ended with status {found.command_status}, so it may have sent fewer "
+            "requests than it does with real replies."
+        )
+    return sentences
+
+
+def _assumed(setup: LogSetup) -> list[str]:
+    notes = []
+    if "output_tokens" not in setup.model_fields_set:
+        notes.append(
+            "Replies are made up, so output is not in the cost, and a history holds only those "
+            f"replies. For real ones of 300 tokens, add {wording.setting('output_tokens', '300')}."
+        )
+    if "first_token" not in setup.latency.model_fields_set:
+        seconds = time_text(setup.latency.first_token.mean)
+        notes.append(f"Assumed: a reply begins after {seconds}; set latency.first_token.")
+    return notes

@@ -1,0 +1,124 @@
+"""`against`: how a cost differs from that of an earlier result, or of other logs."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from cachecast.core.errors import InputError
+from cachecast.io import files
+from cachecast.scenario.schema import BASELINE
+from cachecast.studies.results.columns import finished
+from cachecast.studies.results.findings import Findings, Row
+
+AGAINST_COLUMNS = ["cost_change", "cost_per_request_change"]
+
+_LARGEST_RESULT = 256 * files.MEBIBYTE
+# A miss is named as the cause of a change only if it explains this share of it.
+_MAIN_CAUSE = 0.25
+
+
+class _Miss(msgspec.Struct):
+    cause: str
+    cost: float
+    segment: str | None = None
+    path: str | None = None
+    kind: str | None = None
+
+
+class _Totals(msgspec.Struct):
+    variant: str
+    cost: float | None
+    requests: float | None
+    model: str | None = None
+    unpriced_requests: float | None = None
+    misses: list[_Miss] = []
+
+
+class _Result(msgspec.Struct):
+    results: list[_Totals]
+    totals: list[_Totals] | None = None
+
+
+class Earlier(NamedTuple):
+    """The baseline that another is held against."""
+
+    path: Path
+    totals: _Totals
+
+
+def is_result(path: Path) -> bool:
+    """Returns whether a file begins as the JSON of a report does."""
+    if not path.is_file():
+        return False
+    with files.reading(path), path.open("rb") as file:
+        opening = b"".join(file.read(200).split())
+    return b'"format":1,"results":' in opening or b'"results":[{"variant":' in opening
+
+
+def read_result(path: Path) -> Earlier:
+    """Returns the baseline of a saved result, or raises InputError if it has none with a cost."""
+    try:
+        result = msgspec.json.decode(files.read_text(path, _LARGEST_RESULT), type=_Result)
+    except (msgspec.ValidationError, msgspec.DecodeError) as error:
+        raise InputError(f"{path}: is no result with a baseline to compare with: {error}") from None
+    baselines = [row for row in result.totals or result.results if row.variant == BASELINE]
+    if len(baselines) != 1:
+        raise InputError(f"{path}: needs one baseline to compare with, and has {len(baselines)}")
+    return _checked(path, baselines[0])
+
+
+def earlier_of(path: Path, baseline: Row) -> Earlier:
+    """Returns the baseline that a log was found to have."""
+    return _checked(path, msgspec.convert(baseline, _Totals))
+
+
+def _checked(path: Path, totals: _Totals) -> Earlier:
+    if not totals.cost or totals.cost < 0:
+        raise InputError(f"{path}: has no cost to compare with")
+    return Earlier(path, totals)
+
+
+def hold_against(found: Findings, earlier: Earlier) -> None:
+    """Adds the change to each of the findings' totals, and says what explains the baseline's."""
+    before = earlier.totals
+    assert before.cost
+    for row in found.rows:
+        row |= dict.fromkeys(AGAINST_COLUMNS)
+    for row in found.totals:
+        row |= finished(_changes(row, before)) if row["cost"] is not None else {}
+    rise = (found.baseline["cost"] or 0) - before.cost
+    found.against = {
+        "file": earlier.path.name,
+        "cost": before.cost,
+        "requests": before.requests,
+        "model": before.model,
+        "miss": _main_cause(found.baseline["misses"], before.misses, rise),
+    }
+    found.inputs = [*found.inputs, earlier.path]
+    if before.unpriced_requests:
+        found.caveats.append(f"{earlier.path.name} has requests without a price, which it lacks.")
+
+
+def _changes(row: Row, before: _Totals) -> Row:
+    assert before.cost
+    ratio = row["cost"] / before.cost
+    per_request = None
+    if row["requests"] and before.requests:
+        per_request = ratio * before.requests / row["requests"] - 1
+    return {"cost_change": ratio - 1, "cost_per_request_change": per_request}
+
+
+def _main_cause(misses: list[Row], earlier: list[_Miss], rise: float) -> Row | None:
+    """Returns the miss whose cost has moved most in the way that the bill has, if it matters."""
+    moved: dict[tuple[Any, ...], float] = {}
+    rows: dict[tuple[Any, ...], Row] = {}
+    for sign, own in ((-1, map(msgspec.structs.asdict, earlier)), (1, misses)):
+        for miss in own:
+            key = miss["cause"], miss["path"] or miss["segment"], miss["kind"]
+            moved[key] = moved.get(key, 0) + sign * miss["cost"]
+            rows[key] = miss
+    if not moved or not rise:
+        return None
+    key = max(moved, key=lambda key: moved[key] / rise)
+    return rows[key] if moved[key] / rise >= _MAIN_CAUSE else None
