@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from cachecast.core.errors import InputError
 
 if TYPE_CHECKING:
-    from cachecast.api import diff, estimate, fit, models, optimize, replay, run, sweep
+    from cachecast.api import diff, estimate, fit, measure, models, optimize, replay, run, sweep
     from cachecast.report.report import Report
     from cachecast.scenario.loading import load
     from cachecast.scenario.schema import Scenario
@@ -19,6 +19,7 @@ __all__ = [
     "estimate",
     "fit",
     "load",
+    "measure",
     "models",
     "optimize",
     "replay",

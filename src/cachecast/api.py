@@ -4,7 +4,9 @@ Studies are imported when called, so that a question loads only what it needs.
 """
 
 import os
-from collections.abc import Iterable, Mapping
+import shlex
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +21,7 @@ from cachecast.scenario.schema import LogSetup, Scenario
 
 if TYPE_CHECKING:
     from cachecast.experiment.runner import Progress, Runner
+    from cachecast.live.scripted import Script
     from cachecast.studies.results.against import Earlier
     from cachecast.studies.sweep.study import Vary
 
@@ -159,6 +162,37 @@ def replay(
             _paths(logs), setup, runner, blind, calibration, by, _path(save_requests), earlier
         )
     return Report(found)
+
+
+def measure(
+    command: str | Sequence[str] | None = None,
+    set: Overrides | None = None,
+    *,
+    model: str | None = None,
+    against: File | None = None,
+    save_bodies: File | None = None,
+    excerpts: bool = False,
+    replies: "str | Script | None" = None,
+    by: str | None = None,
+    seed: int | None = None,
+    announce: Callable[[str], None] = print,
+) -> Report:
+    """Runs a command against the simulated endpoint, and prices the requests that it sends.
+
+    Without a command it gives `announce` the variables to set, and serves until Ctrl-C.
+    """
+    setup = log_setup(stated(set, model=model, seed=seed, excerpts=excerpts or None))
+    from cachecast.live.command import run_command, stated_workers
+    from cachecast.live.measuring import Program, Wishes, measured
+    from cachecast.live.waiting import wait_for_interrupt
+
+    words = shlex.split(command) if isinstance(command, str) else list(map(str, command or []))
+    program: Program = partial(wait_for_interrupt, announce=announce)
+    if words:
+        program = partial(run_command, words)
+    wishes = Wishes(_path(against), _path(save_bodies), replies, by, stated_workers(words))
+    with _runner(jobs=None, scheduler=None, progress=None) as runner:
+        return Report(measured(program, setup, wishes, runner))
 
 
 def fit(

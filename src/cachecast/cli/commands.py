@@ -39,7 +39,7 @@ def _before_any_command(
 ) -> None:
     """Simulate LLM prompt caching: measured hit rates, and the bill that they lead to.
 
-    Start with `cachecast init`, then `cachecast run`.
+    Start with `cachecast measure -- pytest`, or with `cachecast init` and `cachecast run`.
     """
 
 
@@ -253,6 +253,47 @@ def replay(
             against=against,
             progress=progress,
         )
+    outputs.show(report)
+
+
+# Options end at the command's first word, so that the command keeps its own.
+@app.command(context_settings={"allow_interspersed_args": False})
+def measure(
+    command: Annotated[
+        list[str] | None,
+        Argument(metavar="[-- COMMAND...]", help="Like pytest -n 8. Default: serve until Ctrl-C."),
+    ] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="Price it on this model.")] = None,
+    against: options.Against = None,
+    save_bodies: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the requests, with their whole prompts.")
+    ] = None,
+    replies: Annotated[
+        str | None, Option(metavar="MODULE:FUNCTION", help="Script the replies.")
+    ] = None,
+    excerpts: options.Excerpts = False,
+    set: options.Set = None,
+    format: options.Format = options.Style.TABLE,
+    html: options.Html = None,
+    plot: options.Plot = None,
+    by: options.By = None,
+    seed: options.Seed = None,
+) -> None:
+    """What a test suite's requests would cost, with no key."""
+    outputs = Outputs(format, html, plot)
+    report = cachecast.measure(
+        command,
+        set,
+        model=model,
+        against=against,
+        save_bodies=save_bodies,
+        excerpts=excerpts,
+        replies=replies,
+        by=by,
+        seed=seed,
+        # Another format is for a program, which must find nothing else on standard output.
+        announce=say if format == options.Style.TABLE else tell,
+    )
     outputs.show(report)
 
 

@@ -14,7 +14,7 @@ from cachecast.cli import status
 from cachecast.cli.commands import app
 from cachecast.cli.output import tell
 from cachecast.cli.wording import CommandLine
-from cachecast.core import wording
+from cachecast.core import ending, wording
 from cachecast.core.errors import InputError
 from cachecast.io import files
 
@@ -93,9 +93,11 @@ def _exit_on_signal() -> None:
 
     def wait_and_exit() -> None:
         with receiver, sender:
-            while receiver.recv(1)[0] not in (signal.SIGINT, signal.SIGTERM):
+            endings = signal.SIGINT, signal.SIGTERM
+            while receiver.recv(1)[0] not in endings or ending.was_awaited():
                 pass
             time.sleep(_GRACE_SECONDS)
+            ending.do_last_acts()
             files.remove_drafts()
             os._exit(status.INTERRUPTED)
 

@@ -105,13 +105,13 @@ class LoggedRequests(Columns):
 
     # What a measured suite shows.
     workers: Ints = zero()
-    """How many of the suite's requests were under way at once."""
+    """How many of its stage's requests were under way at once."""
+    stage: Ints = zero()
+    """A stage's requests are sent once all those of the stage before are answered."""
     case: Ints = zero()
     """Above 0 and the same for the requests that one test sent, one after another."""
     test: Ints = zero()
     """The number of the name of its test."""
-    is_alone: Bools = zero(np.bool_)
-    """The suite sent nothing else until it was answered."""
 
     file: Ints = zero()
     """Set when logs are combined."""

@@ -110,6 +110,11 @@ def _markers(log: CombinedLog) -> Sequence[Marker]:
     return log.markers
 
 
+def check_chosen_model(setup: LogSetup) -> None:
+    """Raises InputError if the user names a model that is not known."""
+    _chosen_model(setup, Use())
+
+
 def _chosen_model(setup: LogSetup, use: Use) -> Model | None:
     """Returns the model that replaces the logged ones, if the user named one."""
     if setup.model is None:

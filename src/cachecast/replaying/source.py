@@ -10,6 +10,7 @@ import numpy as np
 from cachecast.cache.stops import WARM, has_flag
 from cachecast.cache.usage import OUTPUT, Outcomes
 from cachecast.core.arrays import Floats
+from cachecast.core.errors import InputError
 from cachecast.core.outlook import Doubt, Outlook
 from cachecast.experiment.sample import simulate
 from cachecast.prompts.composer import Histories
@@ -87,7 +88,7 @@ class Replayer:
         self._rearranged: dict[tuple[object, ...], Recording] = {}
 
     def recording_under(self, setup: LogSetup) -> Recording:
-        """Returns the recording after `sort` and `move`, or raises InputError if they do not fit."""
+        """Returns the recording after `sort` and `move`, or raises InputError."""
         for key in _KEYS_OF_BODIES:
             if getattr(setup, key) is not None and not self.recording.log.has_bodies:
                 with setup.locating(key):
@@ -291,8 +292,7 @@ class _LoggedSource:
         stops = int((prompts.end - prompts.first).sum())
         traffic = LoggedTraffic(requests=requests, stops=stops)
         if self._suite:
-            cases = recording.cases
-            traffic = SuiteTraffic(requests=requests, stops=stops, suite=self._suite, cases=cases)
+            traffic = SuiteTraffic(requests=requests, stops=stops, suite=self._suite)
         workload = Workload(
             traffic=traffic,
             context=Context(

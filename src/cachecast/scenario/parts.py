@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cachecast.core.errors import InputError, KeyPath
 from cachecast.core.outlook import Outlook
+from cachecast.core.random_fields import length
 from cachecast.providers import catalogue
 from cachecast.providers.prices import Prices
 from cachecast.providers.rules import Rules
@@ -52,8 +54,27 @@ class Part:
 
     @property
     def prompt(self) -> list[Segment]:
-        """Returns the segments of its prompt."""
-        return self.settings.prompt or []
+        """Returns the segments of its prompt, each with its tokens."""
+        return self.prompt_under(Outlook.LIKELY)
+
+    def prompt_under(self, outlook: Outlook) -> list[Segment]:
+        """Returns its segments, with the count that an outlook has for each that is a file."""
+        prompt = list(self.settings.prompt or [])
+        for index, path in self.texts.items():
+            from cachecast.scenario.texts import tokens_in
+
+            with self.locating("prompt", index, "file"):
+                tokens = tokens_in(path, self.models).at(outlook.on_tokens)
+            # It is counted for the model itself, so the conversion that follows is taken out.
+            tokens /= self.conversion.factor.at(outlook.on_tokens)
+            prompt[index] = prompt[index].model_copy(update={"tokens": length(round(tokens))})
+        return prompt
+
+    @property
+    def texts(self) -> dict[int, Path]:
+        """Returns the file of each segment that has one, by the segment's position."""
+        segments = enumerate(self.settings.prompt or [])
+        return {index: self.settings.folder / each.file for index, each in segments if each.file}
 
     @property
     def models(self) -> dict[str, float]:
@@ -96,7 +117,7 @@ class Part:
         return ".".join(map(str, self.path(key)))
 
     @contextmanager
-    def locating(self, *path: str) -> Iterator[None]:
+    def locating(self, *path: str | int) -> Iterator[None]:
         """Adds the file and line to an InputError raised within. Its path is relative to `path`.
 
         Paths are given as if the part were the whole scenario: "prompt" leads to this part's

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NoReturn, Self
 from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, model_validator
 
 from cachecast.core import quantities, wording
-from cachecast.core.errors import InputError, shown
+from cachecast.core.errors import InputError, nearest, shown
 from cachecast.core.quantities import POSITIVE, Count, Moment, Number, Seconds, Share, at_most
 from cachecast.core.random_fields import Length, length
 from cachecast.core.settings import Settings
@@ -22,7 +22,7 @@ from cachecast.scenario.moving import what_follows
 from cachecast.traffic.client_settings import CacheKey, KeepAlive, Models
 from cachecast.traffic.closed_loops.workers import MOST_WORKERS
 from cachecast.traffic.context import Latency
-from cachecast.traffic.kinds import KINDS, AnyTraffic
+from cachecast.traffic.kinds import AnyTraffic
 from cachecast.traffic.populations import Population
 from cachecast.traffic.segment import Name, Names, Prompt
 
@@ -146,7 +146,7 @@ class SuiteKeys(Settings):
     @classmethod
     def _no_other_traffic(cls, data: Any) -> Any:
         for key in _keys(data):
-            if key not in cls.model_fields and any(key in k.model_fields for k in KINDS.values()):
+            if key not in cls.model_fields and not nearest(key, cls.model_fields):
                 _refuse_for_logs(key)
         return data
 

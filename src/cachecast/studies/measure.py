@@ -26,8 +26,6 @@ class Captured(NamedTuple):
     """What a program sent to the endpoint."""
 
     bodies: Path
-    workers: int
-    has_tests: bool
     errors: list[Row]
     """For each reason: its `status`, its `requests`, and the `test` that first met it."""
     notes: list[str]
@@ -65,12 +63,13 @@ def measure(
     captured: Captured, setup: LogSetup, runner: Runner, earlier: Earlier | None, by: str | None
 ) -> Measurement:
     """Sends the captured requests through the caches, as their suite would to a real provider."""
-    by_test = by is None and captured.has_tests
     ledger = Ledger.read([captured.bodies], setup)
+    requests = ledger.whole.requests
+    by_test = by is None and ledger.requests is not None and ledger.requests.log.requests.test.any()
     replayed = replay_baseline(ledger, setup, runner, BY_TEST if by_test else by)
     found = Measurement(
         **{field.name: getattr(replayed, field.name) for field in fields(replayed)},
-        workers=(setup.traffic and setup.traffic.workers) or captured.workers,
+        workers=(setup.traffic and setup.traffic.workers) or int(requests.workers.max()),
         tests=[],
         errors=captured.errors,
         command_status=captured.command_status,

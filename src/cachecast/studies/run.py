@@ -123,13 +123,13 @@ def scenario_rows(variants: dict[str, Scenario], comparison: Comparison) -> list
 
 
 def input_files(scenario: Scenario) -> list[Path]:
-    """Returns the scenario's own file, if it has one, and the traces that any variant reads."""
+    """Returns the scenario's own file, if it has one, and the files that any variant reads."""
     paths = []
     if scenario.document.file:
         paths.append(scenario.document.file)
     for variant in scenario.each_variant().values():
         for part in parts_of(variant):
-            paths += part.traffic.files(scenario.folder)
+            paths += [*part.traffic.files(scenario.folder), *part.texts.values()]
     return paths
 
 

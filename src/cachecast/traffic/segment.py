@@ -14,7 +14,7 @@ from cachecast.traffic.history import BLOCKS_PER_CALL, Breakpoints, Compact, Tri
 
 Role = Literal["user", "tools", "system", "assistant", "tool_use", "tool_result"]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
-_NOT_FOR_HISTORIES = {"tokens", "per", "every", "changes", "role", "warm"}
+_NOT_FOR_HISTORIES = {"tokens", "file", "per", "every", "changes", "role", "warm"}
 _ONLY_FOR_HISTORIES = {"trim", "compact", "breakpoints"}
 
 
@@ -43,6 +43,8 @@ class Segment(Settings):
 
     name: Name
     tokens: Length = length(0)
+    file: Annotated[str, Field(min_length=1)] | None = None
+    """A text file, relative to the scenario, whose tokens it has."""
     adds: Length | None = None
     """Makes it the history: each turn appends the last reply and this many tokens."""
     per: Names = Field(default_factory=list)
@@ -63,8 +65,10 @@ class Segment(Settings):
     def _history_or_not(self) -> Self:
         """Requires the keys of a plain segment or those of a history, and refuses a mix."""
         stated_keys = self.model_fields_set
-        if not stated_keys & {"tokens", "adds"}:
-            raise InputError("needs the key 'tokens', or 'adds' for a history")
+        if not stated_keys & {"tokens", "file", "adds"}:
+            raise InputError("needs the key 'tokens' or 'file', or 'adds' for a history")
+        if {"tokens", "file"} <= stated_keys:
+            raise InputError("give tokens or file, not both")
         if self.adds and stated_keys & _NOT_FOR_HISTORIES:
             key = min(stated_keys & _NOT_FOR_HISTORIES)
             raise InputError("does not go with `adds`; put it in a segment of its own", key)

@@ -62,11 +62,11 @@ def digest(speaker: str, text: bytes) -> int:
     return int.from_bytes(sha.digest()[:7])
 
 
-def weights_at(block: Block, text: bytes, ends: Ints, counter: Counter) -> list[float]:
-    """Returns the tokens of the parts of a block that end at these offsets, the last at its end."""
-    running = counter.running(text, ends) * counter.scale(block)
-    running[-1] += counter.extra(block)
-    weights: list[float] = np.diff(running, prepend=0).tolist()
+def part_weights(block: Block, running: Floats, counter: Counter) -> Floats:
+    """Returns the tokens of a block's parts, given those of its text up to the end of each."""
+    weights = running * counter.scale(block)
+    weights[1:] -= weights[:-1].copy()
+    weights[-1] += counter.extra(block)
     return weights
 
 
@@ -133,5 +133,5 @@ class Pieces:
         # A block is not the same as the start of a longer one, where no entry could be found.
         speakers = [f"{piece.block.speaker}..."] * (len(cuts) - 1) + [piece.block.speaker]
         ids = list(map(digest, speakers, (text[start:end] for start, end in spans)))
-        weights = weights_at(piece.block, text, ends, piece.counter)
-        return list(map(Part, ids, words, weights))
+        weights = part_weights(piece.block, piece.counter.running(text, ends), piece.counter)
+        return list(map(Part, ids, words, weights.tolist()))

@@ -23,9 +23,9 @@ class Place(msgspec.Struct, omit_defaults=True):
     """What a row has under `suite`. `LoggedRequests` says what the fields mean."""
 
     workers: Annotated[int, msgspec.Meta(ge=1, le=MOST_WORKERS)]
+    stage: Annotated[int, msgspec.Meta(ge=0, le=2**32)] = 0
     case: Annotated[int, msgspec.Meta(ge=0, le=2**32)] = 0
     test: str | None = None
-    alone: bool = False
 
 
 def recognises(row: Json) -> bool:
@@ -53,7 +53,7 @@ def read(file: InputFile, reading: Reading) -> Log:
     requests.workers = np.array([place.workers for place in own], np.int64)
     requests.case = np.array([place.case for place in own], np.int64)
     requests.test = np.array([reading.tests[place.test] for place in own], np.int64)
-    requests.is_alone = np.array([place.alone for place in own], np.bool_)
+    requests.stage = np.array([place.stage for place in own], np.int64)
     return log
 
 

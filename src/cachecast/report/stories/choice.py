@@ -28,9 +28,9 @@ def story_of(findings: Findings) -> Story:
     """Returns the story of these findings, and imports only the module that tells it."""
     tell: Callable[[Any], Story] = resolve_name(_STORY_BY_CLASS[type(findings).__name__])
     story = tell(findings)
-    change = None
-    if findings.against:
-        is_suite = type(findings).__name__ == "Measurement"
-        change = change_sentences(findings, "the suite" if is_suite else "the traffic")
-    story.answer = paragraph(change, story.answer, *findings.caveats)
+    is_suite = type(findings).__name__ == "Measurement"
+    if change := change_sentences(findings, "the suite" if is_suite else "the traffic"):
+        story.evidence.insert(0, story.answer)
+        story.answer = change
+    story.answer = paragraph(story.answer, *findings.caveats)
     return story

@@ -24,6 +24,8 @@ from cachecast.traffic.client_settings import ModelMix
 from cachecast.traffic.context import A_MONDAY, Context
 from cachecast.traffic.segment import Segment, history_at
 
+_COUNTED_FILES = "Assumed: the tokens in files are as estimated offline, for each model."
+
 
 @dataclass(frozen=True)
 class GeneratedSource:
@@ -68,6 +70,7 @@ class GeneratedSource:
             notes=[
                 *self.setup.move.notes,
                 *(note for part in parts for note in part.conversion.notes),
+                *([_COUNTED_FILES] if any(part.texts for part in parts) else []),
                 *(f"Nothing varies by the population {name!r}." for name in unused),
             ],
             doubts=_doubts(parts),
@@ -89,7 +92,7 @@ def _doubts(parts: list[Part]) -> frozenset[Doubt]:
     """Returns what is not known of the parts' moves to other models."""
     doubts = set()
     for part in parts:
-        if not part.conversion.factor.is_known:
+        if part.texts or not part.conversion.factor.is_known:
             doubts.add(Doubt.TOKEN_COUNTS)
         if part.name in part.settings.move.warm_parts:
             doubts.add(Doubt.OTHER_TRAFFIC)
@@ -98,9 +101,10 @@ def _doubts(parts: list[Part]) -> frozenset[Doubt]:
 
 def _prompt(part: Part, outlook: Outlook) -> list[Segment]:
     """Returns the part's prompt. At worst, what kept it warm has stayed on the old model."""
+    prompt = part.prompt_under(outlook)
     if outlook.is_worst and part.name in part.settings.move.warm_parts:
-        return [segment.model_copy(update={"warm": False}) for segment in part.prompt]
-    return part.prompt
+        return [segment.model_copy(update={"warm": False}) for segment in prompt]
+    return prompt
 
 
 def _labels_in_use(parts: list[Part]) -> set[str | None]:

@@ -15,6 +15,6 @@ def near_minimum(prefixes: ArrayLike, model: Model, fewest: float = 1) -> list[s
     if len(near) < fewest:
         return []
     return [
-        f"A prefix of about {np.median(near):,.0f} tokens is too near the minimum of {minimum:,} on "
-        f"{model.name} to tell whether it is cached."
+        f"A prefix of about {np.median(near):,.0f} tokens is too near the minimum of {minimum:,} "
+        f"on {model.name} to tell whether it is cached."
     ]

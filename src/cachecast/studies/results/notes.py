@@ -25,7 +25,7 @@ _ASSUMED_START = (
 
 _JUMPS_WITH_TOKENS = (
     "Within the range of token counts, prompts cross a limit such as the cache's minimum, and the "
-    "cost jumps. Count a prompt on the new model, and set `token_scale`."
+    "cost jumps. Have the provider count a prompt, and set `token_scale`."
 )
 
 

@@ -20,6 +20,7 @@ from cachecast.studies.optimize.logs.prompt_choices import mend_of
 from cachecast.studies.optimize.logs.space import BREAKPOINTS, MOVE, SORT, LogSpace
 from cachecast.studies.results.findings import Row
 
+_MOVED_HERE = "moved here"
 _MOVED = {"timestamp": "the timestamp in", "id": "the id in"}
 _SORTED = {
     "key order": "Sort the keys in {}.",
@@ -68,7 +69,7 @@ def _destination(recording: Recording, path: str) -> str:
         return "to the end of the prompt"
     after = body.paths[np.bincount(body.path[staying[following - 1]]).argmax()]
     if after == path:
-        return "to after the rest of that block"
+        return "to a block of its own after it"
     return f"to after {after}"
 
 
@@ -159,7 +160,7 @@ def _lines(
         piece, change = body.piece[stop], ""
         had_mark = piece in old_marks and last_part.get(piece) == stop
         if is_moved[stop]:
-            change = "moved here"
+            change = _MOVED_HERE
         elif is_marked[stop]:
             change = "breakpoint stays" if had_mark else "new breakpoint"
         elif had_mark:
@@ -172,11 +173,11 @@ def _joined(lines: Iterator[_Line]) -> Iterator[_Line]:
     joined: list[_Line] = []
     for line in lines:
         last = joined[-1] if joined else None
-        if last and last.path == line.path and last.change in ("", line.change):
-            if (last.change == "moved here") == (line.change == "moved here"):
-                joined[-1] = line._replace(tokens=last.tokens + line.tokens)
-                continue
-        joined.append(line)
+        is_moved = line.change == _MOVED_HERE
+        if last and last.path == line.path and last.change == (_MOVED_HERE if is_moved else ""):
+            joined[-1] = line._replace(tokens=last.tokens + line.tokens)
+        else:
+            joined.append(line)
     for (change, _), run in groupby(joined, lambda line: (line.change, line.path.split("[")[0])):
         first, *others = run
         if change or len(others) < 2:

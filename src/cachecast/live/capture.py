@@ -1,0 +1,60 @@
+"""Keeps the requests that the endpoint gets, and writes them as a log of their suite."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import msgspec
+
+from cachecast.live.backend import Call
+from cachecast.live.clocks import Clocks, Stamp
+from cachecast.live.stages import Arrival, places_of
+from cachecast.logs.formats import measured
+
+
+class _Kept(NamedTuple):
+    arrival: Arrival
+    model: str
+    stamp: Stamp | None
+    offset: int
+    length: int
+
+
+class Capture:
+    """The bodies go to a scratch file at once, so that memory does not grow with them."""
+
+    def __init__(self, scratch: BinaryIO) -> None:
+        self.clocks = Clocks()
+        self._scratch = scratch
+        self._kept: list[_Kept] = []
+
+    @property
+    def size(self) -> int:
+        """Returns the number of requests so far."""
+        return len(self._kept)
+
+    def add(self, call: Call, arrival: Arrival, stamp: Stamp | None) -> None:
+        """Keeps a request's body, and none of its headers."""
+        offset = self._scratch.tell()
+        length = self._scratch.write(msgspec.json.encode(call.request))
+        self._kept.append(_Kept(arrival, call.model, stamp, offset, length))
+
+    def write(self, path: Path, processes: int, reply_seconds: float) -> None:
+        """Writes the log. `processes` is as in `places_of`, and a real reply takes so long."""
+        with path.open("wb") as file:
+            file.writelines(self._lines(processes, reply_seconds))
+
+    def _lines(self, processes: int, reply_seconds: float) -> Iterator[bytes]:
+        # Which worker gets which test is chance, and pytest's order is the same in every run.
+        kept = sorted(self._kept, key=lambda each: each.arrival.test.number)
+        places = places_of([each.arrival for each in kept], processes)
+        elapsed = 0.0
+        for each, place in zip(kept, places, strict=True):
+            self._scratch.seek(each.offset)
+            body = self._scratch.read(each.length)
+            if each.stamp:
+                replacement = self.clocks.replacement(each.stamp, elapsed)
+                body = body.replace(each.stamp.text.encode(), replacement.encode())
+            elapsed += reply_seconds / place.workers
+            row = {"model": each.model, measured.KEY: place, "request": msgspec.Raw(body)}
+            yield msgspec.json.encode(row) + b"\n"
