@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test bench generated habits
+.PHONY: demo test bench generated habits tokens token-weights
 
 demo: $(VENV)/.product
 	$(BIN)/cachecast run scenarios/endpoint-quiet.yaml
@@ -29,6 +29,16 @@ generated: $(VENV)/.product
 habits: $(VENV)/.product
 	$(BIN)/python benchmarks/habits.py >habits.json.new
 	mv habits.json.new src/cachecast/replaying/habits.json
+
+# The overheads of chat templates, from the recordings in CACHECAST_DATA.
+tokens: $(VENV)/.product
+	$(BIN)/python benchmarks/tokens.py >overheads.json.new
+	mv overheads.json.new src/cachecast/wire/tokens/overheads.json
+
+# The weights of text, from the file SAMPLES that benchmarks/token_samples.py wrote.
+token-weights: $(VENV)/.product
+	$(BIN)/python benchmarks/token_weights.py $(SAMPLES) >text_weights.json.new
+	mv text_weights.json.new src/cachecast/wire/tokens/text_weights.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

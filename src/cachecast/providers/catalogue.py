@@ -84,9 +84,9 @@ def conversion(counted_by: Mapping[str, float], billed_by: Mapping[str, float]) 
 def _tokenizer_shares(models: Mapping[str, float]) -> dict[Tokenizer, float]:
     shares: dict[Tokenizer, float] = {}
     for name, share in models.items():
-        tokenizer = resolve(name).tokenizer
-        assert tokenizer
-        shares[tokenizer] = shares.get(tokenizer, 0) + share
+        used = resolve(name).tokenizer
+        assert used
+        shares[used] = shares.get(used, 0) + share
     return shares
 
 
@@ -162,12 +162,13 @@ def chance_misses(name: str) -> ChanceMisses:
     return ChanceMisses(lone, in_conversations, table["evidence"], tuple(table["sources"]))
 
 
-def _tokenizer(name: str) -> Tokenizer:
-    table = _data()["tokenizers"][name]
+def tokenizer(key: str) -> Tokenizer:
+    """Returns the tokenizer that the catalogue lists under this key."""
+    table = _data()["tokenizers"][key]
     if "parent" not in table:
-        return Tokenizer(table["name"])
+        return Tokenizer(key, table["name"])
     return Tokenizer(
-        table["name"], Range(**table["factor"]), _tokenizer(table["parent"]), table["source"]
+        key, table["name"], Range(**table["factor"]), tokenizer(table["parent"]), table["source"]
     )
 
 
@@ -226,7 +227,7 @@ def _listed(typed: str, auto_is_off: bool, has_marker: bool) -> _Listed | None:
         auto_cache=family.get("auto_cache", False),
         longest_prefix=family.get("longest_prefix"),
         takes_cache_key=family.get("takes_cache_key", False),
-        tokenizer=_tokenizer(row.get("tokenizer") or family["tokenizer"]),
+        tokenizer=tokenizer(row.get("tokenizer") or family["tokenizer"]),
         live_misses=live_misses,
         batch_misses=chance_misses("batch").and_those_of(live_misses),
         sources=tuple(layer["source"] for layer in layers if "source" in layer),

@@ -17,6 +17,8 @@ class Tokenizer(NamedTuple):
     The tokenizers form a tree, because factors are measured between pairs. Its root has no parent.
     """
 
+    key: str
+    """Its name in the catalogue."""
     name: str
     factor: Range = ONE
     parent: "Tokenizer | None" = None
@@ -49,7 +51,7 @@ def conversion(
         up = [each for each in old.lineage if each not in new.lineage]
         down = [each for each in new.lineage if each not in old.lineage]
         factors = [_inverse(each.factor) for each in up] + [each.factor for each in down]
-        means += old_share * new_share * np.array(_product(factors))
+        means += old_share * new_share * np.array(product_of(factors))
         sources += [each.source for each in up + down]
 
     factor = Range._make(means.tolist())
@@ -66,7 +68,7 @@ def _inverse(factor: Range) -> Range:
     return Range(best=1 / factor.worst, likely=1 / factor.likely, worst=1 / factor.best)
 
 
-def _product(factors: list[Range]) -> Range:
+def product_of(factors: list[Range]) -> Range:
     """Returns the product of factors whose errors are independent."""
     likely = math.prod((each.likely for each in factors), start=1.0)
     below = math.hypot(*(math.log(each.likely / each.best) for each in factors))

@@ -6,7 +6,7 @@ from typing import Any
 from cachecast.cache import stops as roles
 from cachecast.providers.markers import Marker, marker
 from cachecast.wire.apis import ANY_API
-from cachecast.wire.attachments import Attachment, detached
+from cachecast.wire.attachments import Attachment, detached, without_opaque
 from cachecast.wire.block import Block, Json
 
 _TOOL_ROLES = {
@@ -79,7 +79,9 @@ class Parts:
             content["content"] = _plain_result(inner)
         attachments: tuple[Attachment, ...] = ()
         # Schemas and arguments are text, whatever their keys.
-        if role not in (roles.TOOLS, roles.TOOL_USE):
+        if role == roles.TOOL_USE:
+            content = without_opaque(content)
+        elif role != roles.TOOLS:
             content, attachments = detached(content)
         return Block(path, speaker, content, role, asked, ends_message, attachments=attachments)
 
