@@ -39,6 +39,8 @@ DOUBT = Overheads(
     tools=60,
     tool=10,
     tool_key=1.5,
+    tool_description=3,
+    no_parameters=10,
     call=20,
     argument=5,
     result=15,
@@ -46,7 +48,9 @@ DOUBT = Overheads(
     schema=100,
     schema_share=0.7,
 )
-LEAST = Overheads._make([0] * len(DOUBT))._replace(tool_key=-np.inf)
+# Those of tools correct the tokens of their JSON, so only they can be negative.
+SIGNED = ("tool", "tool_key", "tool_description", "no_parameters")
+LEAST = [-np.inf if name in SIGNED else 0 for name in Overheads._fields]
 # A recording's usual error, as a share of its tokens and in tokens. Far larger ones count less,
 # since the provider added something that the request does not show.
 NOISE_SHARE, NOISE_TOKENS = 0.04, 1.0

@@ -10,9 +10,13 @@ from typing import Any, NamedTuple
 import imagesize
 
 _IMAGE_TYPES = ("image", "image_url", "input_image", "computer_screenshot")
-_FILE_TYPES = ("document", "file", "input_file", "input_audio", "audio", "video")
+_FILE_TYPES = ("document", "document_url", "file", "input_file", "input_audio", "audio", "video")
 _TEXT_FORMATS = ("txt", "md", "csv", "html")
-_PAYLOAD_KEYS = ("data", "bytes", "file_data", "url", "image_url")
+_PAYLOAD_KEYS = ("data", "bytes", "file_data", "url", "image_url", "document_url")
+_SOURCE_KEYS = frozenset(
+    """source data image image_url document_url file file_data file_id file_url
+    input_audio""".split()
+)
 _GEMINI_PAYLOAD_KEYS = frozenset(("data", "fileUri", "file_uri"))
 _OPAQUE_KEYS = frozenset(
     "encrypted_content encrypted_index redactedContent thoughtSignature thought_signature".split()
@@ -104,6 +108,8 @@ def _kind_of(node: dict[str, Any]) -> _Kind | None:
             if inner.get("format") in _TEXT_FORMATS:
                 return _Kind.TEXT_FILE
             name, node = key, inner
+    if not node.keys() & _SOURCE_KEYS:  # such as {"type": "file"} in a tool's list of a folder
+        return None
     if name in _IMAGE_TYPES:
         return _Kind.IMAGE
     if name in _FILE_TYPES and not _is_in_plain_sight(node.get("source")):

@@ -10,7 +10,7 @@ from cachecast.wire.attachments import is_digest
 _NOT_SHOWN = frozenset(
     """type role status phase id tool_use_id toolUseId call_id tool_call_id caller citations
     annotations logprobs extra_content format media_type mimeType mime_type detail url image_url
-    fileUri file_uri file_id""".split()
+    document_url fileUri file_uri file_id""".split()
 )
 _ARGUMENTS = frozenset(("input", "args", "response", "json"))
 _FOUND_TOOLS = "tools"

@@ -71,7 +71,7 @@ class Counter:
         if block.is_setting:
             return self._of_setting(block)
         if block.role == TOOLS:
-            return self.published.built_in_tool(type_of(block.content)) or self.overheads.tool
+            return self.published.built_in_tool(type_of(block.content))
         return self._around(block) + sum(map(self._of_attachment, block.attachments))
 
     def of_block(self, block: Block) -> float:
@@ -96,16 +96,22 @@ class Counter:
         if block.role == TOOLS:
             return self._of_tool(block)
         contents = contents_of(block.content)
-        return self.of_text(" ".join(contents.strings)) + (
-            contents.arguments * self.overheads.argument
-        )
+        shown = self.of_text(" ".join(contents.strings))
+        return shown + contents.arguments * self.overheads.argument
 
     def _of_tool(self, tool: Block) -> float:
         if self.published.built_in_tool(type_of(tool.content)):
             return 0.0
         text = tool.text
         tokens = self.of_text(text)
-        as_written = tokens + text.count('":') * self.overheads.tool_key
+        # Searching the text is far quicker than walking the schema.
+        as_written = (
+            tokens
+            + self.overheads.tool
+            + self.overheads.tool_key * text.count('":')
+            + self.overheads.tool_description * text.count('"description":')
+            + self.overheads.no_parameters * text.count('"properties":{}')
+        )
         return max(as_written, tokens * _LEAST_SHARE_OF_TOOL)
 
     def _around(self, block: Block) -> float:

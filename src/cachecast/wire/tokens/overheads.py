@@ -18,6 +18,10 @@ class Overheads(NamedTuple):
     tool: float = 5.0
     tool_key: float = 1.0
     """For each key in a tool's JSON. It is negative if the template writes tools more briefly."""
+    tool_description: float = 0.0
+    """For each description in it, beyond `tool_key`."""
+    no_parameters: float = 0.0
+    """For an empty schema in it, which some templates leave out."""
     call: float = 10.0
     argument: float = 3.0
     result: float = 5.0

@@ -81,7 +81,7 @@ def _pair_features() -> Array:
     for character in string.ascii_letters + string.punctuation + "".join(names):
         symbols[ord(character)] = SYMBOLS.index(names.get(character, character.lower()))
 
-    table = FIRST_PAIR + symbols[:, np.newaxis] * len(SYMBOLS) + symbols
+    table: Array = FIRST_PAIR + symbols[:, np.newaxis] * len(SYMBOLS) + symbols
     table[:, _CONTINUATIONS] = NOTHING
     blocks = np.arange(len(_CONTINUATIONS)) * BLOCKS_PER_LEAD // len(_CONTINUATIONS)
     for row, lead in enumerate(LEADS):
