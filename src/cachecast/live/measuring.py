@@ -42,7 +42,7 @@ class Wishes:
 def measured(program: Program, setup: LogSetup, wishes: Wishes, runner: Runner) -> Measurement:
     """Returns the findings on a program's requests. Bad options are refused before it starts."""
     check_chosen_model(setup)
-    earlier = wishes.against and earlier_in(wishes.against, setup, runner)
+    earlier = earlier_in(wishes.against, setup, runner) if wishes.against else None
     expectations_of_suite(setup, earlier)
     if wishes.save_bodies:
         files.check_target(wishes.save_bodies, [earlier.path] if earlier else [])

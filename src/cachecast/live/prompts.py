@@ -27,7 +27,7 @@ class _Parts(NamedTuple):
 
 
 def live_request(body: Body, counter: Counter, on_grid: bool, time: float) -> LiveRequest:
-    """Returns the request. For a grid, which reads into a block, each long block comes in chunks."""
+    """Returns the request. A grid reads into a block, so there a long one comes in chunks."""
     parts = [_parts_of(block, counter, on_grid) for block in body.blocks]
     sizes = np.array([*(len(each.ids) for each in parts), 1])
     markers: list[Marker] = [False]

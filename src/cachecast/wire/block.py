@@ -27,11 +27,6 @@ class Block(NamedTuple):
     attachments: tuple[Attachment, ...] = ()
 
     @property
-    def is_unset(self) -> bool:
-        """Returns whether it is a setting that the request leaves at its default."""
-        return self.is_setting and self.content is None
-
-    @property
     def text(self) -> str:
         """Returns its content as text, which takes time for a block that is not plain text."""
         if isinstance(self.content, str):

@@ -130,8 +130,8 @@ class _Reader:
     def _head(self, tools: list[Block], conversation: list[Block]) -> list[Block]:
         """Returns the tools and the system prompt, each after the settings that come before it."""
         blocks = list(self._settings.blocks(ANY_API.settings_before_tools))
-        if tools:  # providers put a preamble before any tools
-            blocks.append(setting(HAS_TOOLS, True))
+        if tools:  # providers put a preamble before any tools, which differs by API
+            blocks.append(setting(HAS_TOOLS, self._key))
         loaded = [tool for tool in tools if not _is_deferred(tool)]
         settings = list(self._settings.blocks(ANY_API.settings_before_system))
         if not self._is_claude:

@@ -13,7 +13,7 @@ HAS_TOOLS, HAS_IMAGES = "tools", "images"
 """The names of two settings that no key states."""
 
 # Only Claude has these in its prefix. OpenAI offers them as the way to keep a cache.
-_CHOICES_OF_TOOLS = ("tool_choice", "toolConfig.toolChoice")
+CHOICES_OF_TOOLS = ("tool_choice", "toolConfig.toolChoice")
 _CACHE_KEY = "prompt_cache_key"
 
 
@@ -40,7 +40,7 @@ class Settings:
         self._rules = model.body_rules if model else BodyRules()
         self._idle: list[str] = []
         if not is_claude:
-            self._idle += _CHOICES_OF_TOOLS
+            self._idle += CHOICES_OF_TOOLS
         if model and model.listing and not model.takes_cache_key:
             self._idle.append(_CACHE_KEY)
 

@@ -11,9 +11,10 @@ _IN_TIMES = 2
 
 def change_sentences(findings: Findings, subject: str) -> str | None:
     """Returns how much dearer or cheaper the baseline is and why, if it is held against another."""
-    row, before = findings.baseline, findings.against
-    if before is None or row["cost_change"] is None:
+    before = findings.against
+    if before is None or findings.baseline["cost_change"] is None:
         return None
+    row = findings.baseline
     costs = f"That is {money(row['cost'])}, against {money(before['cost'])} in {before['file']}."
     if abs(row["cost_change"]) < NEGLIGIBLE_SHARE:
         verdict = f"This change leaves the cost of {subject} as it was."

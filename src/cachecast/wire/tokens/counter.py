@@ -14,13 +14,13 @@ from cachecast.wire.apis import ANY_API
 from cachecast.wire.attachments import Attachment
 from cachecast.wire.block import Block, Body
 from cachecast.wire.parts import type_of
+from cachecast.wire.settings import CHOICES_OF_TOOLS, HAS_TOOLS
 from cachecast.wire.tokens.contents import contents_of
 from cachecast.wire.tokens.overheads import Overheads, learnt_overheads
 from cachecast.wire.tokens.published import Published, published, spread_of_unknown_model
 from cachecast.wire.tokens.text import learnt_weights, text_weights
 
 _USUAL_TOKENIZERS: dict[Api, str] = {"anthropic": "claude", "openai": "openai", "gemini": "gemini"}
-_CHOICES_OF_TOOLS = ("tool_choice", "toolConfig.toolChoice")
 _FORCED_CHOICES = ("any", "tool", "required", "function")
 # How the names of all the APIs' settings for an output schema end.
 _SCHEMAS = ("format", "Format", "schema", "Schema")
@@ -133,11 +133,11 @@ class Counter:
     def _of_setting(self, setting: Block) -> float:
         """Returns the tokens of what the provider writes into the prompt for a setting."""
         name, value, known = setting.speaker, setting.content, self.published
-        if setting.is_unset:
-            return 0.0
-        if name == "tools":
+        if name == HAS_TOOLS and value in ANY_API.text_or_messages:
+            return known.tools_preamble  # the Responses API bills none of its own
+        if name == HAS_TOOLS:
             return known.tools_preamble + self.overheads.tools
-        if name in _CHOICES_OF_TOOLS and _name_of(value) in _FORCED_CHOICES:
+        if name in CHOICES_OF_TOOLS and _name_of(value) in _FORCED_CHOICES:
             return max(known.forced_preamble - known.tools_preamble, 0.0)
         if name in ANY_API.thinking and _name_of(value) != "disabled":
             return self.overheads.thinking
@@ -153,7 +153,7 @@ def _name_of(choice: Any) -> str:
 
 
 def _is_schema(setting: Block) -> bool:
-    if setting.is_unset or not setting.speaker.endswith(_SCHEMAS):
+    if not setting.speaker.endswith(_SCHEMAS):
         return False
     return _name_of(setting.content) != "json_object"
 

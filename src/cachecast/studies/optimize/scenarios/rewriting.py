@@ -29,7 +29,7 @@ def rewritten(
     `stated` are the changes that were made to the file on loading, and `target` is where the text
     will be saved.
     """
-    moved = _moved_traces(scenario, target)
+    moved = _moved_files(space.configured(config), target)
     edits = space.changes(config) + moved
     yaml = _as_loaded(scenario, stated)
     reordered = {slot.key for slot, _ in config if slot.kind == "order"}
@@ -82,8 +82,8 @@ def _unfit_variants(scenario: Scenario) -> list[str]:
     return unfit
 
 
-def _moved_traces(scenario: Scenario, target: Path | None) -> list[Change]:
-    """Returns the changes that keep the traces' relative paths right in a file at `target`."""
+def _moved_files(scenario: Scenario, target: Path | None) -> list[Change]:
+    """Returns the changes that keep the relative paths right in a file at `target`."""
     if target is None or target.resolve().parent == scenario.folder.resolve():
         return []
     changes = []
@@ -94,4 +94,8 @@ def _moved_traces(scenario: Scenario, target: Path | None) -> list[Change]:
         for file in part.traffic.files(scenario.folder):
             path = os.path.relpath(file, target.resolve().parent)
             changes.append(Change(f"{key}.path", path, origin=""))
+        for index, file in part.texts.items():
+            path = os.path.relpath(file, target.resolve().parent)
+            key = f"{part.dotted('prompt')}.{part.prompt[index].name}.file"
+            changes.append(Change(key, path, origin=""))
     return changes

@@ -13,7 +13,7 @@ from cachecast.scenario.document import Change
 from cachecast.scenario.parts import Part, parts_of
 from cachecast.scenario.schema import Scenario
 from cachecast.simulation.plan import Plan
-from cachecast.studies.optimize.config import REFRESH, ROUTING, Choices, Slot
+from cachecast.studies.optimize.config import REFRESH, ROUTING, Choices, Config, Slot
 from cachecast.studies.optimize.space import Space, pings_of
 from cachecast.studies.results.theory import analytic_cost
 from cachecast.traffic.closed_loops.ci_suite import CiSuite
@@ -95,6 +95,18 @@ class ScenarioSpace(Space[Scenario]):
         if is_long and plan.requests >= _FEWEST_REQUESTS and plan.prompts.slots <= _MOST_PREFIXES:
             return analytic_cost(setup, plan)
         return None
+
+    def changes(self, config: Config) -> list[Change]:
+        """Returns the changes. A file's segment that is padded gets a length in place of it."""
+        changes = super().changes(config)
+        files = {
+            site.segment_slot(segment.name, "tokens"): site.segment_slot(segment.name, "file")
+            for site in self.sites
+            for segment in site.prompt
+            if segment.file
+        }
+        padded = sorted(files[slot].key for slot, _ in config if slot in files)
+        return changes + [Change(key, None, origin="") for key in padded]
 
     def written(self, slot: Slot, value: Any) -> Any:
         """Returns the value as a scenario spells it. An order is the whole prompt."""
