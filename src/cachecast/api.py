@@ -182,8 +182,9 @@ def measure(
     Without a command it gives `announce` the variables to set, and serves until Ctrl-C.
     """
     setup = log_setup(stated(set, model=model, seed=seed, excerpts=excerpts or None))
-    from cachecast.live.command import run_command, stated_workers
+    from cachecast.live.command import run_command
     from cachecast.live.measuring import Program, Wishes, measured
+    from cachecast.live.pytest_plugin.command_line import stated_workers
     from cachecast.live.waiting import wait_for_interrupt
 
     words = shlex.split(command) if isinstance(command, str) else list(map(str, command or []))

@@ -63,7 +63,7 @@ def test_the_second_request_reads_as_much(draft, edit_comes_first, model, data):
 def assert_loss_is_what_the_typo_adds(draft, place, share):
     edited = draft.with_typo(place, share)
     found = diffed(draft, edited)
-    with_typo, without = second_replayed(draft, edited), second_replayed(draft, draft)
+    with_typo, without = second_replayed(draft, edited), second_replayed(edited, edited)
     assert found["lost_tokens"] == without["read_tokens"] - with_typo["read_tokens"]
     assert found["cost"] == pytest.approx(with_typo["cost"] - without["cost"], abs=1e-8)
 

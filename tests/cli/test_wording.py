@@ -87,8 +87,9 @@ def test_a_setting_that_python_is_told_of_works_as_it_is_written(inputs):
 
 @pytest.fixture(scope="module")
 def nodes():
-    """The syntax of all the source but the command line's."""
-    paths = [path for path in PACKAGE.rglob("*.py") if path.parent.name != "cli"]
+    """The syntax of all the source but that of the two command lines, ours and pytest's."""
+    own = ("cli", "pytest_plugin")
+    paths = [path for path in PACKAGE.rglob("*.py") if path.parent.name not in own]
     return [node for path in paths for node in ast.walk(ast.parse(path.read_bytes()))]
 
 

@@ -12,7 +12,9 @@ import cachecast
 def test_bodies_show_what_is_shared(tmp_path):
     bodies = [body(), body(question="Other"), body(tools="ba"), body(model="claude-sonnet-5")]
     found = rows(cachecast.replay(write_lines(tmp_path / "b.jsonl", bodies)))["baseline"]
-    assert found["read_tokens"] * 3 == pytest.approx(found["write_tokens"], abs=3)
+    on_sonnet_5 = rows(cachecast.replay(write_lines(tmp_path / "5.jsonl", bodies[3:])))["baseline"]
+    written_before = found["write_tokens"] - on_sonnet_5["write_tokens"]
+    assert found["read_tokens"] * 2 == pytest.approx(written_before, abs=3)
     assert ("changed", "block 1") in misses(found)
 
 

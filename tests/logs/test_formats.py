@@ -14,7 +14,7 @@ from cachecast.logs.formats import BY_NAME
 pytestmark = pytest.mark.usefixtures("baseline_only")
 each_sample = pytest.mark.parametrize("sample", SAMPLES.values(), ids=list(SAMPLES))
 
-WITHOUT_USAGE = {"native", "mooncake", "kv-cache-tester"}
+WITHOUT_USAGE = {"measured", "native", "mooncake", "kv-cache-tester"}
 NEW_NAMES = ["tok_cache_w", "cacheHitTokens", "extra_tokens", "tokens_v2"]
 
 

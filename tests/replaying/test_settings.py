@@ -5,7 +5,7 @@ from typing import get_args
 
 import pytest
 from support import block, request, rows
-from support.logs import MAIN, session
+from support.logs import MAIN, body, session
 from support.sessions import SONNET, loop, replay, used
 
 from cachecast import InputError
@@ -37,6 +37,7 @@ TOOL_RESULTS = [block(f"result {n}", 10, role="tool_result") for n in range(30)]
 TOOL_RUN = trace([MARKED], [HEAD, *TOOL_RESULTS, block("end", 10, "5m")])
 TWO_MARKS = trace([MARKED, block("end", 2000, "5m")])
 FORKS = trace(*([HEAD, block(f"q{n}", 500)] for n in range(3)))
+STAMPED = [body(f"It is 09:0{n}. " + "Keep to the rules. " * 900) for n in range(3)]
 
 LONG = {"ttl": "1h"}
 GRID = {"model": "gpt-4o", "rules.lifetime": "5m"}
@@ -97,6 +98,13 @@ EFFECTIVE = {
     "prices.batch_multiplier": (0.1, USAGE, {"batch": True}),
     "prices.storage": (9, BODIES, RENTED),
     "prices.as_of": ("2025-05-01", USAGE, {"model": "o3"}),
+    "traffic.workers": (2, FORKS, {}),
+    "traffic.prime": (True, FORKS, {"traffic.workers": 3}),
+    "traffic.setup": ("1m", FORKS, {"traffic.workers": 3}),
+    "breakpoints": ("end", STAMPED, {}),
+    "move": ("system[0].text", STAMPED, {}),
+    "sort": ("tools", [body(tools="ab"), body(tools="ba")], {}),
+    "excerpts": (True, STAMPED, {}),
     "log.unit": ("ms", UNDATED, {}),
     "log.dates": ("month_first", AMBIGUOUS, {"log.dates": "day_first"}),
     "log.cached": ("separate", HOLDS_CACHED, {"log.cached": "included"}),
@@ -175,6 +183,11 @@ FOR_SCENARIOS = sorted(Scenario.model_fields.keys() - LogSetup.model_fields.keys
     [
         *((key, "any", USAGE) for key in FOR_SCENARIOS),
         ("model", {"mix": {SONNET: 1}}, USAGE),
+        ("traffic.rate", "5/h", USAGE),
+        ("traffic", {"prime": True}, USAGE),
+        ("breakpoints", "end", USAGE),
+        ("breakpoints", "system[7]", STAMPED),
+        ("move", "nowhere", STAMPED),
         ("routing.by", "tenant", USAGE),
         ("cache_key.by", "worker", USAGE),
         ("log.cached", "included", AGENT),

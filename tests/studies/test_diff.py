@@ -79,10 +79,10 @@ ONE, OTHER, BOTH = "aa " * 9000, "zz " * 9000, "both " * 1024
     [
         ([ONE, "Answer."], [OTHER, "Answer."], 0),
         ([f"Order 1234567 {ONE}"], [f"Order 7654321 {OTHER}"], 0),
-        # BOTH is 5,120 characters: 1,280 tokens, or ten steps of 128.
-        ([ONE, BOTH], [OTHER, BOTH], 1280),
-        ([f"Order 1234567 {BOTH}{ONE}"], [f"Order 7654321 {BOTH}{OTHER}"], 1280),
-        ([ONE, BOTH], [OTHER, BOTH, BOTH], 1280),
+        # BOTH is 1,024 words of one token, or eight steps of 128.
+        ([ONE, BOTH], [OTHER, BOTH], 1024),
+        ([f"Order 1234567 {BOTH}{ONE}"], [f"Order 7654321 {BOTH}{OTHER}"], 1024),
+        ([ONE, BOTH], [OTHER, BOTH, BOTH], 1024),
         ([BOTH], [BOTH, OTHER, BOTH], 0),
     ],
 )

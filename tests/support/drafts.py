@@ -15,7 +15,7 @@ LONG = {"anthropic": "1h", "chat": "12h", "responses": "12h"}
 
 
 class Prose(NamedTuple):
-    """Words of two tokens each. Texts on different topics have no run of them in common."""
+    """Words that are all as long. Texts on different topics have no run of them in common."""
 
     topic: int | str
     words: int

@@ -1,7 +1,6 @@
 """Runs the user's command against the endpoint, and leaves nothing of it behind if interrupted."""
 
 import os
-import re
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,7 +15,6 @@ from cachecast.live.environment import ENDPOINT, redirection
 _STANDARD_ERROR = 2
 # Processes get so long to end by themselves, and as long again after they are told to.
 _GRACE_SECONDS = 1.0
-_XDIST = re.compile(r"\bpytest\b.* (?:-n ?|--numprocesses[ =])(\d{1,4}|auto|logical)\b")
 
 
 def run_command(command: Sequence[str], address: str) -> int:
@@ -33,14 +31,6 @@ def run_command(command: Sequence[str], address: str) -> int:
         except BaseException:
             stop()
             raise
-
-
-def stated_workers(command: Sequence[str]) -> int:
-    """Returns the workers that a command asks pytest-xdist for, or 0."""
-    match = _XDIST.search(" ".join(command))
-    if match is None:
-        return 0
-    return int(match[1]) if match[1].isdigit() else os.cpu_count() or 1
 
 
 def _stop_all(address: str) -> None:

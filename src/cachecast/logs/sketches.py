@@ -112,8 +112,6 @@ class BodyPrompts:
 
     def notes(self, file: InputFile) -> Iterator[str]:
         """Yields what was assumed of the prompts."""
-        if self._requests.is_billed.any():
-            yield "Lengths within a prompt are estimated from its text, and scaled to its usage."
         for gap, rows in self._gaps.items():
             first = self._requests.line[rows[0]]
             yield f"Requests with {gap}: {len(rows):,}, first at {file.name}:{first}."

@@ -45,7 +45,11 @@ def replay_notes(
             "Assumed: the log came from one cache, so its misses stay and routing adds its own. If "
             "it was spread over these caches already, go by the best end of the range."
         )
-    if recording.log.has_bodies and not recording.log.is_billed:
+    if recording.log.has_bodies and recording.log.is_billed:
+        notes.append(
+            "Lengths within a prompt are estimated from its text, and scaled to its usage."
+        )
+    elif recording.log.has_bodies:
         notes += map(_estimated_note, dict.fromkeys(map(counter_for, serving)))
     if setup.breakpoints and not any(model.rules.has_breakpoints for model in serving):
         notes.append("These models cache by themselves, so `breakpoints` changes nothing.")

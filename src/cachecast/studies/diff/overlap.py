@@ -25,27 +25,26 @@ def shared_weights(first: list[Block], second: list[Piece]) -> list[float]:
     for piece in second:
         block = piece.block
         text, unordered = block.text, _unordered(block)
-        shared_characters = 0
-        for run, length in _runs(block):
+        shared_words = []
+        for run, word in _runs(block):
             if unused_runs[run] > 0:
-                shared_characters += length
+                shared_words.append(word)
             unused_runs[run] -= 1
+        shared = "".join(shared_words)
         weight = piece.weight
-        counts_whole = unused_blocks[unordered] > 0 or shared_characters > _NEARLY_ALL * len(text)
+        counts_whole = unused_blocks[unordered] > 0 or len(shared) > _NEARLY_ALL * len(text)
         if not counts_whole:
-            weight = min(
-                piece.counter.of_text(text) * shared_characters / max(len(text), 1), weight
-            )
+            weight = min(piece.counter.of_text(shared), weight)
         unused_blocks[unordered] -= 1
         weights.append(weight)
     return weights
 
 
-def _runs(block: Block) -> Iterator[tuple[int, int]]:
-    """Yields, for each word, a hash of the run that it begins, and its own length."""
+def _runs(block: Block) -> Iterator[tuple[int, str]]:
+    """Yields, for each word, a hash of the run that it begins, and the word."""
     words = re.findall(r"\w+\W*|\W+", block.text)
     for index, word in enumerate(words):
-        yield hash(tuple(words[index : index + _RUN])), len(word)
+        yield hash(tuple(words[index : index + _RUN])), word
 
 
 def _unordered(block: Block) -> tuple[str, ...]:
