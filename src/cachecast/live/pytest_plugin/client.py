@@ -40,7 +40,7 @@ class Client:
     def pytest_runtest_protocol(self, item: pytest.Item) -> None:
         """Says that a test begins. Its parameters are left out, since they may be prompt text."""
         name = item.nodeid.partition("[")[0]
-        processes = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 0))
+        processes = getattr(item.config, "workerinput", {}).get("workercount", 0)
         number = self._numbers.get(item.nodeid, 0)
         self.ask("test", {"number": number, "name": name, "processes": processes})
 
