@@ -27,11 +27,23 @@ class Usage(NamedTuple):
 class DeclinedError(Exception):
     """A request that gets an error. Each API puts the status and the message in its own form."""
 
-    def __init__(self, status: int, message: str, reason: str) -> None:
+    def __init__(
+        self,
+        status: int,
+        message: str,
+        reason: str,
+        *,
+        code: str | None = None,
+        param: str | None = None,
+    ) -> None:
         super().__init__(message)
         self.status = status
         self.reason = reason
         """What the report says of it, like "more than 4 breakpoints". It holds no prompt text."""
+        self.code = code
+        """OpenAI's name for the error, like "context_length_exceeded". Other APIs have none."""
+        self.param = param
+        """The parameter at fault, which only OpenAI gives apart from the message."""
 
 
 class Backend(Protocol):
