@@ -15,9 +15,10 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -q -n 2
 
 bench: $(VENV)/.product
-	$(BIN)/python -m pip install -q -e ".[peers]"
+	$(BIN)/python -m pip install -q -e ".[peers,example]"
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/endpoint.py
 
 # The README's chart and the JSON Schema.
 generated: $(VENV)/.product

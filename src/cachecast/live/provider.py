@@ -149,4 +149,5 @@ def _check_length(tokens: int, model: Model) -> None:
     window = model.listing and price_list.context_window(model.listing)
     if window and tokens * counter_for(model).spread.best > window:
         message = f"prompt is too long: {tokens} tokens > {window} maximum"
-        raise DeclinedError(_INVALID, message, f"a prompt past the window of {model.name}")
+        reason = f"a prompt past the window of {model.name}"
+        raise DeclinedError(_INVALID, message, reason, code="context_length_exceeded")
