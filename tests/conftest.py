@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,12 @@ def shared_zeros_stay_zero():
     """A write to them, from Python or from a kernel, would change every later result."""
     yield
     assert not arrays._ZEROS.any()
+
+
+@pytest.fixture
+def own_pytest(monkeypatch):
+    """Makes `pytest` in a command that of this interpreter."""
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
 
 @pytest.fixture

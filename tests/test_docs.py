@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import shutil
+from pathlib import Path
 
 import pytest
 from support import ROOT, command
@@ -19,14 +21,18 @@ FENCE = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```$", re.M | re.S)
 
 def check_session(session):
     for line, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", session, re.M):
+        line, _, target = line.partition(" > ")
         done = command(*shlex.split(line, comments=True)[1:])
+        if target:
+            Path(target).write_text(done.out)
         assert done.status == int("# exits with 1" in line), done.err
         for part in shown.split("...\n"):
             assert " ".join(part.split()) in " ".join((done.out + done.err).split()), line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_examples_and_links(page, here):
+def test_examples_and_links(page, here, own_pytest):
+    shutil.copytree(ROOT / "examples", here / "examples")
     text = page.read_text()
     for language, name, content in FENCE.findall(text):
         if name:

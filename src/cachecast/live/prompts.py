@@ -19,6 +19,7 @@ from cachecast.wire.tokens.counter import Counter
 
 # The texts that a suite repeats are few, and each is hashed and counted once.
 _TEXTS_KEPT = 256
+_BYTES_PER_ENTRY = 256
 
 
 class _Parts(NamedTuple):
@@ -72,4 +73,8 @@ def _counted(speaker: str, text: str, counter: Counter, in_chunks: bool) -> tupl
     if not in_chunks or len(data) <= LONGEST:
         return np.array([whole]), np.array([counter.of_text(text)])
     chunks = chunks_of(data, digest(speaker, b""))
-    return np.append(chunks.beginnings[:-1], whole), counter.running(data, chunks.ends)
+    # An entry for every sentence would take too long and too much memory.
+    is_kept = np.diff(chunks.ends // _BYTES_PER_ENTRY, prepend=0) > 0
+    is_kept[-1] = True
+    ids = np.append(chunks.beginnings[is_kept][:-1], whole)
+    return ids, counter.running(data, chunks.ends[is_kept])

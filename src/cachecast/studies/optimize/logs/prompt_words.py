@@ -51,8 +51,10 @@ def _kind_mended(space: LogSpace, config: Config, slot: Slot, path: str) -> str:
     others = tuple(each for each in space.value(config, slot) if each != path)
     for without in (space.with_(config, {slot: others or None}), NO_CHANGE):
         for spot in space.recording_of(without).spots.values():
-            if spot.difference and mend_of(spot.difference) == (slot, path):
-                return spot.difference.kind
+            difference = spot.difference
+            # A request without the timestamp differs from one with it by mere text.
+            if difference and difference.kind != "text" and mend_of(difference) == (slot, path):
+                return difference.kind
     return "text"
 
 
@@ -69,7 +71,7 @@ def _destination(recording: Recording, path: str) -> str:
         return "to the end of the prompt"
     after = body.paths[np.bincount(body.path[staying[following - 1]]).argmax()]
     if after == path:
-        return "to a block of its own after it"
+        return "to a block of its own, after the rest"
     return f"to after {after}"
 
 
