@@ -47,8 +47,10 @@ def live_request(body: Body, counter: Counter, on_grid: bool, time: float) -> Li
         return list(map(repr, markers)).index(repr(marker))
 
     running = np.concatenate([each.weights for each in parts]).cumsum()
+    ids = np.concatenate([*(each.ids for each in parts), [0]])
     blocks = Blocks(
-        id=np.concatenate([*(each.ids for each in parts), [0]]),
+        id=ids,
+        words=ids,
         tokens=whole_tokens(running, counter.framing),
         role=np.repeat([*(block.role for block in body.blocks), FRAMING], sizes),
         marker=at_ends([*(number_of(block.marker) for block in body.blocks), 0]),

@@ -31,7 +31,8 @@ class Blocks(Columns):
     """Two blocks are the same content when their ids and their tokens agree."""
     tokens: Ints
     words: Ints = zero()
-    """If not 0, what tells whether its content repeats, in place of its id and its tokens."""
+    """For a request body, what tells whether its content repeats. Its tokens may be estimates, and
+    so its id alone says whether it is the same."""
     piece: Ints = zero()
     """For a request body, the number of the piece that it is a part of, or NO_PIECE."""
     marker: Ints = zero()
@@ -125,10 +126,12 @@ def _index(table: Table, work: _Work, start: int) -> int:
             if stop["role"] == FRAMING:
                 stop["slot"], stop["flags"] = NO_SLOT, flag.NEW
                 continue
-            content = _mix(np.uint64(work.tokens[index]), np.uint64(work.ids[index]))
-            prefix = _mix(prefix, content)
             if work.words[index]:
+                prefix = _mix(prefix, np.uint64(work.ids[index]))
                 content = _mix(np.uint64(0), np.uint64(work.words[index]))
+            else:
+                content = _mix(np.uint64(work.tokens[index]), np.uint64(work.ids[index]))
+                prefix = _mix(prefix, content)
             _describe(table, work, index, content, prefix)
     return len(prompts.first)
 

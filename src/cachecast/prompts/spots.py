@@ -12,6 +12,8 @@ class Difference(NamedTuple):
     """Enough repeats after it that a breakpoint before it is no remedy."""
     repeated_tokens: int
     """What such a request has in common with others, wherever that stands."""
+    is_marked: bool
+    """What it spoils has a breakpoint."""
     block_path: str
     role: int
     is_answered: bool

@@ -25,6 +25,8 @@ class Block(NamedTuple):
     ends_message: bool = True
     is_setting: bool = False
     attachments: tuple[Attachment, ...] = ()
+    begins_message: bool = True
+    """A message's overhead counts here, so that a prefix has one length whatever follows it."""
 
     @property
     def text(self) -> str:

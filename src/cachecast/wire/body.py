@@ -1,6 +1,7 @@
 """Reads a request body as the prompt that its provider caches."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from cachecast.cache import stops as roles
@@ -100,7 +101,8 @@ class _Reader:
         if self._is_claude:
             conversation = self._as_claude_keeps(conversation, tools)
         head = self._head(tools, conversation)
-        blocks = [*head, *with_settings(conversation, self._settings_of_messages(conversation))]
+        turns = with_settings(conversation, self._settings_of_messages(conversation))
+        blocks = _with_beginnings([*head, *turns])
         continues = None
         if self._request.get(_PREVIOUS):
             position = [block.path for block in blocks].index(_PREVIOUS)
@@ -187,6 +189,15 @@ class _Reader:
         if self._is_claude:
             settings += claude.images(conversation)
         return settings
+
+
+def _with_beginnings(blocks: list[Block]) -> list[Block]:
+    """Returns the blocks, of which each that goes on with the message before it says so."""
+    marked = blocks[:1]
+    for before, block in pairwise(blocks):
+        goes_on = not (before.ends_message or before.is_setting) and before.speaker == block.speaker
+        marked.append(block._replace(begins_message=False) if goes_on else block)
+    return marked
 
 
 def _is_deferred(tool: Block) -> bool:

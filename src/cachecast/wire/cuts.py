@@ -57,7 +57,7 @@ def cuts_in(texts: Sequence[Chunks], may_be_templates: Bools) -> list[Ints]:
     ]
     # Texts that begin alike must be cut alike, or their prefixes would not match.
     wanted = _Counts(found * 2)
-    cuts = []
+    cuts: list[Ints] = []
     for batch in _batches(texts, may_be_templates):
         is_cut = (wanted.of(batch.beginnings) > 1) | batch.is_last
         cuts += map(np.flatnonzero, np.split(is_cut, np.flatnonzero(batch.is_last)[:-1] + 1))

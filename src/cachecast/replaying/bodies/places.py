@@ -85,7 +85,8 @@ class Places:
         """Returns the name of the place at a stop, by its block's path."""
         body = self.body
         path, row = body.block(stop).path, body.owner[stop]
-        if self._stops["blocks"][stop]:
+        later = slice(stop + 1, body.prompts.end[row])
+        if not (self._stays[later] & (body.piece[later] == body.piece[stop])).any():
             return path
         earlier = slice(body.prompts.first[row], stop)
         if (self._ends_shared[earlier] & (body.piece[earlier] == body.piece[stop])).any():

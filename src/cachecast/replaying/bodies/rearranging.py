@@ -34,7 +34,6 @@ def rearranged(recording: Recording, move: Sequence[str], sort: Sequence[str]) -
     is_movable = _at(body, move, "move")[origin] & np.isin(blocks.role, [TOOLS, SYSTEM, USER])
     order, is_moved = _order_after_moves(blocks, owner, is_movable)
     blocks = _with_moves(blocks, order, is_moved, owner)
-    blocks.tokens = _alike_for_alike(blocks, body.cache_numbers[owner], owner)
 
     requests = log.requests.copy()
     requests.block_count = np.bincount(owner)
@@ -122,17 +121,6 @@ def _with_moves(blocks: Blocks, order: Ints, is_moved: Bools, owner: Ints) -> Bl
     for stop in np.flatnonzero(is_moved[1:] & ~is_moved[:-1]).tolist():
         blocks.blocks[stop] = max(blocks.blocks[stop], blocks.piece[stop] == blocks.piece[stop + 1])
     return blocks
-
-
-def _alike_for_alike(blocks: Blocks, cache: Ints, owner: Ints) -> Ints:
-    """Returns one length for each content, wherever it stands. The framing takes up the rest."""
-    contents = keys.mix(cache.view(np.uint64), blocks.id.view(np.uint64))
-    _, first, which = np.unique(contents, return_index=True, return_inverse=True)
-    tokens = blocks.tokens[first][which]
-    framing = np.bincount(owner).cumsum() - 1
-    tokens[framing] = 0
-    tokens[framing] = np.bincount(owner, blocks.tokens - tokens).clip(0)
-    return np.asarray(tokens)
 
 
 def _carry_over(old: Recording, new: Recording, origin: Ints) -> None:

@@ -56,6 +56,7 @@ class _Stakes(NamedTuple):
     spoils_any: Bools
     spoils_most: Bools
     repeated: Array
+    is_marked: Bools
     is_answered: Bools
 
 
@@ -131,6 +132,7 @@ def _differences(
                 repeated_tokens=int(np.median(stakes.repeated[members])),
                 block_path=general_path(usual_path) if block.role == TOOLS else usual_path,
                 role=block.role,
+                is_marked=bool(stakes.is_marked[members].any()),
                 is_answered=bool(stakes.is_answered[members].all()),
                 first_sent_by=body.log.sender(int(body.owner[first])),
                 before=change.before or "",
@@ -196,8 +198,8 @@ def _change(body: BodyStops, one: int, other: int) -> FirstChange:
     earlier, later = sorted((one, other))
     alike, rest = body.blocks_around(later)
     change = first_change([*alike, *body.blocks_around(earlier)[1]], [*alike, *rest])
-    # Usage can give the same text two lengths, which is no difference in the bodies.
-    return change if change.path else FirstChange("length", 0, rest[0].path)
+    # Blocks that were sorted or moved may differ only in what came of that.
+    return change if change.path else FirstChange("text", 0, rest[0].path)
 
 
 def _shown_path(change: FirstChange) -> str:
@@ -237,6 +239,7 @@ def _stakes(body: BodyStops, forks: Ints, fork_of_stop: Ints) -> _Stakes:
         spoils_any=from_fork_on(spoilt) > 0,
         spoils_most=_MOSTLY_BEFORE * by_last_fork[forks] > unmarked_before[forks],
         repeated=np.bincount(owner, body.own_tokens * has_flag(stops, REPEATS))[owner[forks]],
+        is_marked=from_fork_on(is_spoilt & (stops["mark"] > 0)) > 0,
         is_answered=from_fork_on(np.isin(stops["role"], [ASSISTANT, TOOL_USE])) > 0,
     )
 

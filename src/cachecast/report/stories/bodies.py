@@ -24,7 +24,6 @@ _VARYING = {
     "setting": "a setting that varies",
     "structure": "an edited conversation",
     "text": "text that varies",
-    "length": "another length",
 }
 _CAUSES = {
     "too_short": "a prefix that is too short",

@@ -17,7 +17,6 @@ BY_KIND = {
     "model": "Each model and tier has its own cache; keep a conversation on one.",
     "structure": "Only append: leave the earlier blocks and messages as they were.",
     "text": f"Move what varies {_MOVE}.",
-    "length": "The usage gives the same text another length, so the provider added something.",
 }
 _BY_CAUSE = {
     "too_short": "A prefix is cached only from the model's minimum on, and in its steps.",
@@ -34,20 +33,23 @@ _NOT_IN_THE_BODY = "The bodies show no difference, so the provider or a gateway 
 def advice_on(cause: str, spot: Spot, has_breakpoints: bool) -> str:
     """Returns a sentence or two on what would turn a miss into a hit."""
     difference = spot.difference
-    if cause == "changed" and difference is None:
-        return _NOT_IN_THE_BODY
-    if cause == "changed" and difference:
-        needs_only_a_breakpoint = has_breakpoints and spot.shared_end and not difference.spoils_rest
-        if not needs_only_a_breakpoint:
-            return BY_KIND[difference.kind]
-    if cause not in ("changed", "unmarked"):
+    if cause in _BY_CAUSE:
         return _BY_CAUSE[cause]
-    if difference and difference.spoils_rest:
-        return f"{BY_KIND[difference.kind]} Then put a breakpoint after what requests share."
-    if spot.shared_end is None:
+    if difference is None:
+        return _NOT_IN_THE_BODY if cause == "changed" else _breakpoint_advice(spot)
+    if not has_breakpoints:
+        return BY_KIND[difference.kind]
+    if not difference.spoils_rest:
+        return _breakpoint_advice(spot)
+    if difference.is_marked:
+        return BY_KIND[difference.kind]
+    return f"{BY_KIND[difference.kind]} Then put a breakpoint after what requests share."
+
+
+def _breakpoint_advice(spot: Spot) -> str:
+    end = spot.shared_end
+    if end is None:
         return "Put what requests share first, and a breakpoint after it."
     if spot.ends_inside:
-        return (
-            f"Split {spot.shared_end} where requests stop sharing it, and put a breakpoint there."
-        )
-    return f"Put a breakpoint at the end of {spot.shared_end}."
+        return f"Split {end} where requests stop sharing it, and put a breakpoint there."
+    return f"Put a breakpoint at the end of {end}."

@@ -121,7 +121,7 @@ class Counter:
             tokens += self.overheads.call
         if _begins_result(block):
             tokens += self.overheads.result
-        if block.ends_message:
+        if block.begins_message:
             tokens += self.overheads.system if block.role == SYSTEM else self.overheads.message
         return tokens
 
@@ -163,7 +163,7 @@ def _begins_result(block: Block) -> bool:
     if block.role != TOOL_RESULT:
         return False
     if isinstance(block.content, str):  # Chat Completions has a message for each result
-        return bool(block.speaker) and block.ends_message
+        return bool(block.speaker) and block.begins_message
     return True
 
 

@@ -71,7 +71,7 @@ def _destination(recording: Recording, path: str) -> str:
         return "to the end of the prompt"
     after = body.paths[np.bincount(body.path[staying[following - 1]]).argmax()]
     if after == path:
-        return "to a block of its own, after the rest"
+        return "to a new block after the shared text"
     return f"to after {after}"
 
 

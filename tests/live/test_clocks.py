@@ -1,0 +1,57 @@
+"""Which times in a prompt are taken for a clock, and what a real run would have shown."""
+
+from datetime import UTC, datetime
+
+import pytest
+from support.texts import claude
+
+from cachecast.live.clocks import Clocks
+from cachecast.wire.body import read_body
+
+NOW = datetime(2027, 3, 2, 14, 25, 30, tzinfo=UTC).timestamp()
+
+
+def at(seconds, form="%F %T"):
+    return f"{datetime.fromtimestamp(NOW + seconds, UTC):{form}}"
+
+
+def restamped(*requests):
+    """Each request is its second, its system prompt and its turns. They are 40 s apart in truth."""
+    clocks = Clocks()
+    seen = [clocks.look_at(read_body(claude(*body)), NOW + second) for second, *body in requests]
+    return [each.stamp and clocks.replacement(each.stamp, 40 * n) for n, each in enumerate(seen)]
+
+
+@pytest.mark.parametrize("clock", [at, lambda s: at(s, "%I:%M:%S %p"), lambda s: f"{NOW + s:.0f}"])
+def test_a_ticking_second_differs_in_every_request(clock):
+    shown = restamped(*((s, f"Now: {clock(s)}", f"Case {n}") for n, s in enumerate([0, 2, 2, 2])))
+    assert len(set(shown)) == 4
+
+
+def test_a_time_from_the_start_of_the_run_stays():
+    assert restamped((0, at(0), "a"), (2, at(0), "b"), (2, at(0), "c")) == ["14:25:30"] * 3
+
+
+@pytest.mark.parametrize(
+    "system", ["Boats leave at 14:25.", at(-600), at(0, "%T.%f"), "1 to 14:250"]
+)
+def test_other_times_are_no_clock(system):
+    assert restamped((0, system, "a")) == [None]
+
+
+def test_a_minute_moves_with_the_real_run():
+    requests = [(0, at(0, "%F %H:%M"), f"Case {n}") for n in range(4)]
+    assert restamped(*requests) == ["10:00", "10:00", "10:01", "10:02"]
+
+
+def test_a_conversation_keeps_the_time_that_it_began_with():
+    first = [(0, at(0), "a"), (2, at(0), "a", "reply", "more")]
+    second = [(2, at(2), "b"), (9, at(2), "b", "reply", "more")]
+    shown = restamped(*first, *second)
+    assert shown[0] == shown[1] != shown[2] == shown[3]
+
+
+def test_a_clock_that_ticks_within_one_conversation_does_in_all():
+    first = [(0, at(0), "a"), (2, at(2), "a", "reply", "more")]
+    second = [(2, at(2), "b"), (2, at(2), "b", "reply", "more")]
+    assert len(set(restamped(*first, *second))) == 4

@@ -1,0 +1,117 @@
+"""What `optimize` promises of request bodies is what they cost once they are rewritten by hand."""
+
+import pytest
+from support.texts import RULES, claude, prose, replayed, report_of, stamp, text, tool
+
+TOOLS = [tool(name) for name in "abcd"]
+EXPLICIT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
+
+
+def case(n):
+    return prose(n, 6)
+
+
+def document(n):
+    return prose(f"document {n % 4}")
+
+
+def turns(n):
+    """Request n is a call of one of 4 conversations."""
+    return [prose(f"{n % 4} {turn}", 60) for turn in range(n // 4 * 2 + 1)]
+
+
+def gpt(*parts, **more):
+    content = [{"type": "input_text", "text": words} | mark for words, mark in parts]
+    return {"model": "gpt-6.1-sol", "input": [{"role": "user", "content": content}]} | more
+
+
+# The bodies as they are, the same as the steps would make them, and some words of those.
+REWRITES = {
+    "unmarked": (
+        lambda n: claude(RULES, case(n)),
+        lambda n: claude([text(RULES, True)], case(n)),
+        "Put a breakpoint on system.",
+    ),
+    "late": (
+        lambda n: claude(RULES, [text(case(n), True)]),
+        lambda n: claude([text(RULES, True)], case(n)),
+        "and remove the others",
+    ),
+    "timestamp": (
+        lambda n: claude([text(stamp(n) + RULES, True)], case(n)),
+        lambda n: claude([text(RULES, True), text(stamp(n))], case(n)),
+        "Move the timestamp in system[0].text",
+    ),
+    "one string": (
+        lambda n: claude("", stamp(n) + RULES + case(n)),
+        lambda n: claude("", [text(RULES, True), text(stamp(n) + case(n))]),
+        "Move the timestamp in messages[0].content",
+    ),
+    "question first": (
+        lambda n: claude(RULES, [text(case(n)), text(document(n))]),
+        lambda n: claude([text(RULES, True)], [text(document(n), True), text(case(n))]),
+        "Move what varies in messages[0].content[0].text",
+    ),
+    "document and question in one": (
+        lambda n: claude("", RULES + document(n) + case(n)),
+        lambda n: claude("", [text(RULES, True), text(document(n), True), text(case(n))]),
+        "all that requests share of messages[0].content",
+    ),
+    "tool order": (
+        lambda n: claude([text(RULES, True)], case(n), tools=TOOLS[n % 4 :] + TOOLS[: n % 4]),
+        lambda n: claude([text(RULES, True)], case(n), tools=TOOLS),
+        "Sort the tools by name",
+    ),
+    "clock in a conversation": (
+        lambda n: claude(stamp(n) + RULES, *turns(n)),
+        lambda n: claude(
+            [text(RULES, True)], *turns(n)[:-1], [text(turns(n)[-1], True), text(stamp(n))]
+        ),
+        "to the end of the prompt",
+    ),
+    "openai's own breakpoint": (
+        lambda n: gpt((RULES, {}), (case(n), {})),
+        lambda n: gpt((RULES, EXPLICIT), (case(n), {}), prompt_cache_options={"mode": "explicit"}),
+        "Turn off the automatic breakpoint",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", REWRITES)
+def test_the_promised_cost_is_that_of_the_rewritten_bodies(tmp_path, name):
+    before, after, words = REWRITES[name]
+    bodies = list(map(before, range(24)))
+    report = report_of("optimize", tmp_path, bodies)
+    promised = report["results"][0]["cost"]
+    assert words in " ".join(step["change"] for step in report["steps"])
+    assert replayed(tmp_path, bodies, report["settings"])["cost"] == promised
+    assert promised == pytest.approx(replayed(tmp_path, map(after, range(24)))["cost"], rel=0.03)
+
+
+def test_good_bodies_are_left_alone(tmp_path):
+    bodies = [claude([text(RULES, True)], case(n)) for n in range(24)]
+    assert report_of("optimize", tmp_path, bodies)["steps"] == []
+
+
+def test_a_sliding_window_is_not_reordered(tmp_path):
+    history = [prose(turn, 100) for turn in range(40)]
+    bodies = [claude([text(RULES, True)], *history[n : n + 7]) for n in range(0, 30, 2)]
+    assert "move" not in report_of("optimize", tmp_path, bodies)["settings"]
+
+
+def test_priming_and_the_lifetime(tmp_path):
+    bodies = [claude(RULES, case(n)) for n in range(24)]
+    racing = report_of("optimize", tmp_path, bodies, {"traffic.workers": 8})
+    assert racing["settings"] == {"breakpoints": ["system"], "traffic.prime": True}
+    slow = report_of("optimize", tmp_path, bodies, {"log.gap": "20m"})
+    assert slow["settings"] == {"breakpoints": ["system"], "ttl": "long"}
+
+
+def test_the_change_is_shown_on_a_request(tmp_path):
+    before, _, _ = REWRITES["timestamp"]
+    example = report_of("optimize", tmp_path, map(before, range(24)))["example"]
+    assert [(block["path"], block["senders"], block["change"]) for block in example["blocks"]] == [
+        ("system[0].text", 24, "breakpoint stays"),
+        ("system[0].text", 1, "moved here"),
+        ("messages[0].content", 1, ""),
+    ]
