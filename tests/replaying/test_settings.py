@@ -99,7 +99,7 @@ EFFECTIVE = {
     "prices.storage": (9, BODIES, RENTED),
     "prices.as_of": ("2025-05-01", USAGE, {"model": "o3"}),
     "traffic.workers": (2, FORKS, {}),
-    "traffic.prime": (True, FORKS, {"traffic.workers": 3}),
+    "traffic.prime": (True, STAMPED, {"traffic.workers": 3}),
     "traffic.setup": ("1m", FORKS, {"traffic.workers": 3}),
     "breakpoints": ("end", STAMPED, {}),
     "move": ("system[0].text", STAMPED, {}),

@@ -58,10 +58,10 @@ def test_the_first_sender_is_the_first_with_the_fault(tmp_path):
 @pytest.mark.parametrize(
     ("make", "cause", "advice"),
     [
-        (lambda n: claude(RULES, f"Case {n}"), "unmarked", "breakpoint at the end of system."),
-        (lambda n: claude(RULES, [text(prose(n, 9), True)]), "changed", "at the end of system."),
+        (lambda n: claude(RULES, f"Case {n}"), "unmarked", "breakpoint on `system` (sent as"),
+        (lambda n: claude(RULES, [text(prose(n, 9), True)]), "changed", "breakpoint on `system`"),
         (lambda n: claude("", RULES + prose(n, 9)), "unmarked", "Split messages[0].content"),
-        (lambda n: claude(stamp(n) + RULES, "Hello"), "changed", "day. Then put a breakpoint"),
+        (lambda n: claude(stamp(n) + RULES, "Hello"), "changed", "prompt. Then put a breakpoint"),
         (lambda n: CLEAN(n) | {"time": 600 * n}, "expired", "longer lifetime"),
         (lambda n: CLEAN(n) | {"time": 0}, "race", "Send one request first"),
     ],
@@ -88,3 +88,38 @@ def test_an_excerpt_holds_no_key():
     key = "sk-ant-api03-" + "a1B2" * 12
     first, second = (claude(f"Use {key}{n} here. {RULES}", "Hi") for n in (1, 2))
     assert "a1B2" not in json.dumps(cachecast.diff(first, second).to_json())
+
+
+def chats(make):
+    """Four conversations of four calls, in turn."""
+    return [
+        make([prose(f"{chat} {turn}", 60) for turn in range(2 * call + 1)], call)
+        for call in range(4)
+        for chat in range(4)
+    ]
+
+
+def in_chat(turns, **more):
+    return claude([text(RULES, True)], *turns, cache_control={"type": "ephemeral"}, **more)
+
+
+def test_a_setting_that_goes_back_and_forth_is_blamed_in_every_conversation(tmp_path):
+    def alternating(turns, call):
+        return in_chat(turns, tools=TOOLS, tool_choice={"type": ("any", "auto")[call % 2]})
+
+    steady = replayed(tmp_path, chats(lambda turns, _: in_chat(turns, tools=TOOLS)))
+    broken = replayed(tmp_path, chats(alternating))
+    (blamed,) = [miss["cost"] for miss in broken["misses"] if miss["path"] == "tool_choice"]
+    assert blamed == pytest.approx(broken["cost"] - steady["cost"], rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("bodies", "kind"),
+    [
+        (chats(lambda turns, _: in_chat(turns[-3:])), "structure"),
+        ([CLEAN(n) | {"tools": [tool("a"), tool(f"b{n}")]} for n in range(9)], "tool set"),
+    ],
+)
+def test_other_kinds(tmp_path, bodies, kind):
+    misses = replayed(tmp_path, bodies)["misses"]
+    assert next(miss["kind"] for miss in misses if miss["cause"] == "changed") == kind

@@ -30,7 +30,7 @@ REWRITES = {
     "unmarked": (
         lambda n: claude(RULES, case(n)),
         lambda n: claude([text(RULES, True)], case(n)),
-        "Put a breakpoint on system.",
+        "Put a breakpoint on `system` (sent as a list of blocks).",
     ),
     "late": (
         lambda n: claude(RULES, [text(case(n), True)]),
@@ -40,17 +40,17 @@ REWRITES = {
     "timestamp": (
         lambda n: claude([text(stamp(n) + RULES, True)], case(n)),
         lambda n: claude([text(RULES, True), text(stamp(n))], case(n)),
-        "Move the timestamp in system[0].text",
+        "Move the timestamp from system[0].text",
     ),
     "one string": (
         lambda n: claude("", stamp(n) + RULES + case(n)),
         lambda n: claude("", [text(RULES, True), text(stamp(n) + case(n))]),
-        "Move the timestamp in messages[0].content",
+        "Move the timestamp from messages[0].content",
     ),
     "question first": (
         lambda n: claude(RULES, [text(case(n)), text(document(n))]),
         lambda n: claude([text(RULES, True)], [text(document(n), True), text(case(n))]),
-        "Move what varies in messages[0].content[0].text",
+        "Move what varies from messages[0].content[0].text",
     ),
     "document and question in one": (
         lambda n: claude("", RULES + document(n) + case(n)),
@@ -67,7 +67,24 @@ REWRITES = {
         lambda n: claude(
             [text(RULES, True)], *turns(n)[:-1], [text(turns(n)[-1], True), text(stamp(n))]
         ),
-        "to the end of the prompt",
+        "at the end of the prompt",
+    ),
+    "two holes": (
+        lambda n: claude([text(f"{stamp(n)}{RULES}Run {n:08}. {prose('more')}", True)], case(n)),
+        lambda n: claude(
+            [text(RULES + prose("more"), True), text(f"{stamp(n)}Run {n:08}.")], case(n)
+        ),
+        "Move the 2 parts that vary, the timestamp among them, from",
+    ),
+    "context on the newest turn": (
+        lambda n: claude(RULES, *turns(n)[:-1], prose(n) + turns(n)[-1]),
+        lambda n: claude(
+            [text(RULES, True)],
+            *turns(n)[:-2],
+            *([[text(turns(n)[-2], True)]] if n > 3 else []),
+            prose(n) + turns(n)[-1],
+        ),
+        "and on the last reply",
     ),
     "openai's own breakpoint": (
         lambda n: gpt((RULES, {}), (case(n), {})),

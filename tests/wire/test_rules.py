@@ -171,3 +171,11 @@ def test_a_block_is_the_same_whatever_follows_it_in_its_message():
     second = claude([text(RULES, True), text("And more.")], "Hello")
     (written,) = difference(first, first)["breakpoints"]
     assert difference(first, second)["read_tokens"] == written["tokens"]
+
+
+def test_breakpoints_that_cached_nothing_are_not_billed_as_writes(tmp_path):
+    usage = {"input_tokens": 9000, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0}
+    lines = [{"request": BASE, "usage": usage, "time": n} for n in range(3)]
+    report = report_of("replay", tmp_path, lines)
+    assert report["results"][0]["cost"] == report["results"][0]["billed_cost"]
+    assert "in spite of breakpoints" in " ".join(report["caveats"])

@@ -77,9 +77,13 @@ class Reading:
             raise InputError(f"the log asks for over {_MOST_MARKERS} different lifetimes")
         return number
 
+    def logged_model(self, number: int) -> LoggedModel:
+        """Returns the model with this number."""
+        return next(islice(self.models, number, None))
+
     def model_name(self, number: int) -> str | None:
         """Returns the name of the model with this number, after `log.models` is applied to it."""
-        return self.options.listed_name(next(islice(self.models, number, None)))
+        return self.options.listed_name(self.logged_model(number))
 
     def listed_model(self, logged: LoggedModel) -> Model | None:
         """Returns the catalogue's model for a logged one, or else any that the user has chosen."""

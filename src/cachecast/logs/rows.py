@@ -100,6 +100,8 @@ class LoggedRequests(Columns):
     auto: Ints = zero()
     """The number of its marker for the automatic breakpoint, if it says anything of that."""
     prompt_digest: Ints = zero()
+    had_idle_markers: Bools = zero(np.bool_)
+    """Its body has breakpoints of which its usage shows no effect, so they are left out."""
     retention: Ints = zero()
     """IN_MEMORY or A_DAY, if its body asks OpenAI for one of these."""
 

@@ -17,6 +17,7 @@ from cachecast.logs.models import LoggedModel
 from cachecast.logs.reading import Reading
 from cachecast.logs.rows import A_DAY, IN_MEMORY, LoggedRequests, keys_of
 from cachecast.providers import catalogue
+from cachecast.providers.markers import Marker
 from cachecast.wire.block import Block, Body, continued
 from cachecast.wire.body import read_body, request_in
 from cachecast.wire.pieces import Piece, digest
@@ -26,6 +27,8 @@ _NO_USAGE = "no usage, which are simulated but not in the bill"
 _NO_BODY = "usage but no body, which are billed as logged and simulated as sharing nothing"
 _NO_MARKER = "cached tokens but no breakpoint, for which one is assumed on the last block"
 _UNSEEN = "`{}`, by which the provider adds to the prompt or edits it, and which is not simulated"
+# A prefix is surely not under the minimum if its share of the usage is so many times that.
+_WELL_PAST = 1.2
 _RETENTIONS = {"in_memory": IN_MEMORY, "in-memory": IN_MEMORY, "24h": A_DAY}
 _NO_HISTORY = (
     "a previous_response_id that is not earlier in the file, whose history is taken as new"
@@ -102,6 +105,7 @@ class BodyPrompts:
         requests.parent = keys_of(pl.Series(previous_response_ids, dtype=pl.String))
         requests.says_auto = np.zeros(requests.size, np.bool_)
         requests.auto = np.zeros(requests.size, np.int64)
+        requests.had_idle_markers = np.zeros(requests.size, np.bool_)
         requests.retention = np.zeros(requests.size, np.int64)
         prompts = [self._prompt(row, sketch) for row, sketch in enumerate(sketches)]
         # A client may use one id twice, so rows count as copies only if their prompts end alike.
@@ -137,6 +141,16 @@ class BodyPrompts:
         if usage and self._lacks_marker(row, sketch, usage):
             self._gaps[_NO_MARKER].append(row)
             auto = "long" if usage[LONG_WRITE] else True
+        if usage and self._has_idle_markers(row, pieces, auto, usage):
+            requests.had_idle_markers[row] = True
+            of = self._reading.pieces.of
+            pieces = [
+                of(piece.block._replace(marker=False), piece.counter)
+                if piece.block.marker
+                else piece
+                for piece in pieces
+            ]
+            auto = False
         if auto is not None:
             requests.says_auto[row] = True
             requests.auto[row] = self._reading.marker_number(auto)
@@ -168,6 +182,21 @@ class BodyPrompts:
         unseen = self._requests.usage[row, INPUT].sum() - sum(piece.weight for piece in pieces)
         pieces[position] = weighed(pieces[position], max(unseen, 1))
         return pieces
+
+    def _has_idle_markers(
+        self, row: int, pieces: list[Piece], auto: Marker | None, usage: list[int]
+    ) -> bool:
+        """Returns whether nothing was cached, though a prefix well past the minimum is marked."""
+        total = sum(usage[INPUT])
+        if total != usage[UNCACHED] or self._requests.lacks_write_count[row]:
+            return False
+        weights = np.cumsum([piece.weight for piece in pieces])
+        is_marked = [bool(piece.block.marker) for piece in pieces]
+        marked = weights[-1] if auto else weights[is_marked].max(initial=0)
+        model = self._reading.listed_model(self._reading.logged_model(self._requests.model[row]))
+        if not (marked and model and model.rules.has_breakpoints):
+            return False
+        return bool(total * marked / weights[-1] > _WELL_PAST * model.rules.min_tokens)
 
     def _lacks_marker(self, row: int, sketch: Sketch, usage: list[int]) -> bool:
         """Returns whether tokens were cached without a marker, on a model that needs one.

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from cachecast.cache.stops import TOOLS
+from cachecast.cache.stops import SYSTEM, TOOLS
 from cachecast.wire.apis import ANY_API
 from cachecast.wire.block import Block
 from cachecast.wire.body import REASONING
@@ -16,6 +16,8 @@ from cachecast.wire.settings import HAS_IMAGES, HAS_TOOLS
 # In characters: how much an excerpt shows on each side, and how far a time or an id can reach.
 _CONTEXT, _NEARBY = 24, 60
 _LONGEST_KEY = 200
+# Two blocks of so many characters are not the same by chance.
+_TOO_LONG_FOR_CHANCE = 20
 _HOLDS_A_KEY = re.compile(r"\b(?:(?:sk|xai|gsk|ghp)[-_]|AIza|AKIA|Bearer )[\w-]{8}")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m|z|[-+]\d\d:?\d\d)?"
@@ -61,7 +63,7 @@ def _difference(index: int, first: Sequence[Block], second: Sequence[Block]) -> 
     old_tools, new_tools = _tools(first), _tools(second)
     is_at_tools = any(_is_tool(block) or _is_preamble(block) for block in (one, other))
     changed_setting = _changed_setting(index, first, second)
-    if is_at_tools and len(old_tools) != len(new_tools) and not changed_setting:
+    if is_at_tools and _names(old_tools) != _names(new_tools) and not changed_setting:
         at = other if _is_tool(other) or _is_preamble(other) else one
         counts = f"{len(old_tools)} tools", f"{len(new_tools)} tools"
         return FirstChange("tool set", index, at.path, *counts)
@@ -71,13 +73,39 @@ def _difference(index: int, first: Sequence[Block], second: Sequence[Block]) -> 
     if _is_tool(one) and _is_tool(other) and _is_reordered(old_tools, new_tools):
         excerpts = _excerpt(one.text, shared), _excerpt(other.text, shared)
         return FirstChange("tool order", index, other.path, *excerpts)
-    if _is_thinking(one) and not _is_thinking(other):
+    if is_thinking(one) and not is_thinking(other):
         return FirstChange("thinking", index, one.path, "thinking", "none")
     if one.is_setting or other.is_setting or one.speaker != other.speaker:
         # Where only one has a setting here, the other's block is what was added or removed.
         path = one.path if other.is_setting else other.path
         return FirstChange("structure", index, path, _place(one), _place(other))
+    if kind := _kind_of_move(one, other, first[index:], second[index:]):
+        return FirstChange(kind, index, other.path, _excerpt(one.text, 0), _excerpt(other.text, 0))
     return _within_block(index, one, other)._replace(shared_characters=shared)
+
+
+def _kind_of_move(
+    one: Block, other: Block, first: Sequence[Block], second: Sequence[Block]
+) -> str | None:
+    """Returns the kind of change if a block that differs is further on in the other request."""
+    if not isinstance(other.content, str) or len(other.content) < _TOO_LONG_FOR_CHANCE:
+        return None
+    found = next((block for block in first if block.content == other.content), None)
+    if found is None:
+        return None
+    if found.path.partition("]")[0] != other.path.partition("]")[0] and other.role != SYSTEM:
+        return "structure"  # it is in another message now
+    return "item order" if one.content in (block.content for block in second) else None
+
+
+def _names(tools: list[Any]) -> list[str]:
+    """Returns the tools' names in order. Some APIs have them one level down."""
+    names = []
+    for tool in tools:
+        nodes = [tool, *tool.values()] if isinstance(tool, dict) else []
+        named = (node["name"] for node in nodes if isinstance(node, dict) and "name" in node)
+        names.append(str(next(named, type_of(tool))))
+    return sorted(names)
 
 
 def _changed_setting(
@@ -108,7 +136,8 @@ def _is_preamble(block: Block) -> bool:
     return block.is_setting and block.speaker == HAS_TOOLS
 
 
-def _is_thinking(block: Block) -> bool:
+def is_thinking(block: Block) -> bool:
+    """Returns whether a block is the model's reasoning."""
     return type_of(block.content) in ANY_API.thinking_types or block.path.endswith(REASONING)
 
 

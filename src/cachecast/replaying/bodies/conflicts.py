@@ -6,6 +6,7 @@ import numpy as np
 
 from cachecast.cache.causes import CHANGED
 from cachecast.cache.stops import WARM, has_flag
+from cachecast.core.arrays import Array
 from cachecast.core.quantities import counted
 from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.replaying.hidden import is_known_loss
@@ -18,10 +19,16 @@ def conflicts_in(recording: Recording) -> Iterator[str]:
     """Yields a sentence on each kind of conflict in a reconciled recording of bodies."""
     body, stops = BodyStops(recording.log, recording.prompts), recording.prompts.stops
 
-    def requests(selected: np.ndarray) -> str:
+    def requests(selected: Array) -> str:
         rows = np.unique(body.owner[selected])
         return f"{counted(len(rows), 'request')}, first {body.log.sender(int(rows[0]))}"
 
+    is_idle = recording.log.requests.had_idle_markers[body.owner]
+    if is_idle.any():
+        yield (
+            f"The usage shows nothing cached in spite of breakpoints, in {requests(is_idle)}. A "
+            "gateway may be removing them, so they are taken as not sent."
+        )
     is_loss = is_known_loss(stops) & (stops["cause"] == CHANGED)
     if is_loss.any():
         yield (

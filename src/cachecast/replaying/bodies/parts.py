@@ -10,6 +10,7 @@ from cachecast.core.arrays import Bools, Ints
 from cachecast.logs.combined import CombinedLog
 from cachecast.prompts.index import NO_PIECE
 from cachecast.wire.block import Block
+from cachecast.wire.first_change import is_thinking
 from cachecast.wire.tokens.counter import Counter
 
 _NUMBERED_ITEM = re.compile(r"(?:messages|input|contents|tools|functions)\[\d+\]")
@@ -70,6 +71,12 @@ class BodyStops:
         """Returns which stops are parts of blocks, and not settings or the framing."""
         by_piece = [not piece.is_setting for piece in self.log.pieces]
         return np.asarray(np.array([*by_piece, False])[self.piece])
+
+    @cached_property
+    def can_be_marked(self) -> Bools:
+        """Returns which stops are in blocks that take a breakpoint, as thinking does not."""
+        by_piece = [not is_thinking(piece.block) for piece in self.log.pieces]
+        return np.asarray(self.is_content & np.array([*by_piece, False])[self.piece])
 
     @cached_property
     def own_tokens(self) -> Ints:

@@ -16,7 +16,8 @@ from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.replaying.recording import Recording
 from cachecast.replaying.threads import NONE
 
-LAST_TOOL, LAST_SYSTEM, END, HISTORY = "tools", "system", "end", "history"
+LAST_TOOL, LAST_SYSTEM = "tools", "system"
+LAST_REPLY, END, HISTORY = "reply", "end", "history"
 START, SHARED = ":start", ":shared"
 """After a path: where its first shared part ends, and where its last one does."""
 
@@ -28,10 +29,10 @@ class Places:
         self.body = body = BodyStops(recording.log, recording.prompts)
         self._recording = recording
         self._stops = recording.prompts.stops
-        self._stays: Bools = body.is_content
+        self._stays: Bools = body.can_be_marked
         """A breakpoint never follows a part that was moved out of its way."""
         if recording.is_moved is not None:
-            self._stays = body.is_content & ~recording.is_moved
+            self._stays = body.can_be_marked & ~recording.is_moved
 
     def of_all(self, names: Iterable[str]) -> Ints:
         """Returns the stops at these places, or raises InputError for a name that is none."""
@@ -46,8 +47,11 @@ class Places:
             return body.last_of_each(self._is_in_head & (roles == SYSTEM))
         if name == END:
             return body.last_of_each(self._stays)
+        is_reply = np.isin(roles, [ASSISTANT, TOOL_USE])
+        if name == LAST_REPLY:
+            return body.last_of_each(self._stays & is_reply)
         if name == HISTORY:
-            has_reply = np.bincount(body.owner, np.isin(roles, [ASSISTANT, TOOL_USE])) > 0
+            has_reply = np.bincount(body.owner, is_reply) > 0
             return body.last_of_each(self._stays & has_reply[body.owner])
         path = name.removesuffix(START).removesuffix(SHARED)
         in_block = self._stays & (body.path == self._number_of(path))
@@ -70,6 +74,14 @@ class Places:
             gains[name] += int(stops["tokens"][stop]) * int(self._senders[stop] - 1)
         return [name for name, _ in gains.most_common(most)]
 
+    def holds_whole_head(self, name: str) -> bool:
+        """Returns whether no tool and no system text follows a place, in any request."""
+        head_ends = np.full(self.body.log.requests.size, -1)
+        last = self.body.last_of_each(self._is_in_head)
+        head_ends[self.body.owner[last]] = last
+        stops = self.of(name)
+        return bool((stops >= head_ends[self.body.owner[stops]]).all())
+
     def usual_path(self, name: str) -> str:
         """Returns the path of the block that a place is in, in most requests."""
         return self.body.paths[np.bincount(self.body.path[self.of(name)]).argmax()]
@@ -77,7 +89,7 @@ class Places:
     def _number_of(self, path: str) -> int:
         paths = self.body.paths[:-1]
         if path not in paths:
-            known = [LAST_TOOL, LAST_SYSTEM, END, HISTORY, *paths]
+            known = [LAST_TOOL, LAST_SYSTEM, LAST_REPLY, END, HISTORY, *paths]
             raise InputError(unknown("place", path, known), "breakpoints")
         return paths.index(path)
 

@@ -1,10 +1,8 @@
 """Names each stop of a log of bodies by what a miss there is to be blamed on.
 
-A fork is a stop at which a request goes another way than others with the same prefix. Only a fork
-can be the cause of a change, and the cache blames the first one for all that it costs.
+Only a fork can be the cause of a change, and the cache blames the first one for all that it costs.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -13,7 +11,6 @@ import numpy as np
 
 from cachecast.cache.stops import (
     ASSISTANT,
-    NO_SLOT,
     REPEATS,
     TOOL_USE,
     TOOLS,
@@ -21,23 +18,16 @@ from cachecast.cache.stops import (
     Prompts,
     has_flag,
 )
-from cachecast.core import keys
-from cachecast.core.arrays import Array, Bools, Ints, occurrences, previous_alike
-from cachecast.prompts.index import NO_PIECE, SEGMENTS
+from cachecast.core.arrays import Array, Bools, Ints, occurrences
+from cachecast.prompts.index import SEGMENTS
 from cachecast.prompts.spots import Difference, Spot
+from cachecast.replaying.bodies.forks import forks_in
 from cachecast.replaying.bodies.parts import BodyStops, general_path
-from cachecast.wire.first_change import FirstChange, first_change
+from cachecast.wire.first_change import FirstChange
 
 _MOST_SPOTS = 64
-# So many forks at one path are compared with their neighbours. Others take the commonest kind.
-_MOST_COMPARED = 200
 # What repeats after a fork is a side issue if so many times more lies unmarked before it.
 _MOSTLY_BEFORE = 4
-# Below these keys a path has the user's own names, which are prompt text.
-_OWN_NAMES = re.compile(
-    r"(.*?\.(?:input|input_schema|inputSchema|parameters|parametersJsonSchema|arguments|args"
-    r"|response|json|schema|action|operation|input_examples))[.\[].*"
-)
 _NONE = -1
 
 
@@ -63,9 +53,9 @@ class _Stakes(NamedTuple):
 def name_spots(body: BodyStops) -> Spots:
     """Gives each stop the segment of its spot, and lets only the forks vary. It works in place."""
     stops = body.prompts.stops
-    forks, neighbours, fork_of_stop = _forks(body)
+    forks, changes, fork_of_stop = forks_in(body)
     stakes = _stakes(body, forks, fork_of_stop)
-    differences, difference_of_fork = _differences(body, forks, neighbours, stakes)
+    differences, difference_of_fork = _differences(body, forks, changes, stakes)
     difference_of_stop = np.append(difference_of_fork, _NONE)[fork_of_stop]
     stops["varies_by"][fork_of_stop == _NONE] = 0
     _blame_what_comes_before(body, differences, difference_of_stop)
@@ -106,13 +96,12 @@ def _blame_what_comes_before(
 
 
 def _differences(
-    body: BodyStops, forks: Ints, neighbours: Ints, stakes: _Stakes
+    body: BodyStops, forks: Ints, changes: list[FirstChange], stakes: _Stakes
 ) -> tuple[list[Difference], Ints]:
     """Returns the ways in which requests fork, and the number of each fork's."""
-    changes = _changes(body, forks, neighbours)
     groups: defaultdict[tuple[Hashable, str, bool], list[int]] = defaultdict(list)
     for number, (change, stop) in enumerate(zip(changes, forks.tolist(), strict=True)):
-        place = general_path(_shown_path(change)), body.block(stop).role
+        place = general_path(change.path or ""), body.block(stop).role
         # Other text is to be expected, and may only lack a breakpoint before it.
         spoils_rest = (stakes.spoils_most if change.kind == "text" else stakes.spoils_any)[number]
         groups[place, change.kind, bool(spoils_rest)].append(number)
@@ -122,15 +111,16 @@ def _differences(
     for (_, kind, spoils), members in groups.items():
         difference_of_fork[members] = len(differences)
         first, change = forks[members[0]], changes[members[0]]
-        ((usual_path, _),) = Counter(body.block(s).path for s in forks[members]).most_common(1)
+        paths = Counter(body.block(stop).path for stop in forks[members])
+        ((usual_path, _),) = paths.most_common(1)
         block = body.block(first)
         differences.append(
             Difference(
-                path=_common_path([_shown_path(changes[member]) for member in members]),
+                path=_common_path([changes[member].path or "" for member in members]),
                 kind=kind,
                 spoils_rest=spoils,
                 repeated_tokens=int(np.median(stakes.repeated[members])),
-                block_path=general_path(usual_path) if block.role == TOOLS else usual_path,
+                block_path=_common_path(list(paths)) if block.role == TOOLS else usual_path,
                 role=block.role,
                 is_marked=bool(stakes.is_marked[members].any()),
                 is_answered=bool(stakes.is_answered[members].all()),
@@ -140,70 +130,6 @@ def _differences(
             )
         )
     return differences, difference_of_fork
-
-
-def _forks(body: BodyStops) -> tuple[Ints, Ints, Ints]:
-    """Returns the first stop of each fork and of a neighbour of it, and each stop's fork or _NONE.
-
-    A neighbour is the fork before it after the same prefix, or for the first one the next.
-    """
-    stops = body.prompts.stops
-    model = body.cache_numbers[body.owner].view(np.uint64)
-    slots = stops["slot"].astype(np.int64)
-    before = np.roll(slots, 1)
-    before[body.prompts.first] = NO_SLOT
-    prefixes = keys.mix(model, slots.view(np.uint64))
-    _, first_uses, which = np.unique(prefixes, return_index=True, return_inverse=True)
-    in_order = np.sort(first_uses[body.piece[first_uses] != NO_PIECE])
-    parents = keys.mix(model[in_order], before[in_order].view(np.uint64))
-
-    neighbours = previous_alike(parents)
-    later = np.flatnonzero(neighbours != _NONE)
-    eldest = later[neighbours[neighbours[later]] == _NONE]
-    neighbours[neighbours[eldest]] = eldest
-    is_fork = neighbours != _NONE
-    forks = in_order[is_fork]
-    fork_of_prefix = np.full(len(first_uses), _NONE)
-    fork_of_prefix[which[forks]] = np.arange(len(forks))
-    return forks, in_order[neighbours[is_fork]], fork_of_prefix[which]
-
-
-def _changes(body: BodyStops, forks: Ints, neighbours: Ints) -> list[FirstChange]:
-    """Returns how each fork differs from its neighbour."""
-    next_neighbour = dict(zip(neighbours.tolist(), forks.tolist(), strict=True))
-    compared: defaultdict[str, list[FirstChange]] = defaultdict(list)
-    commonest: dict[str, FirstChange] = {}
-    changes = []
-    for fork, neighbour in zip(forks.tolist(), neighbours.tolist(), strict=True):
-        path = body.block(fork).path
-        alike = compared[path]
-        if len(alike) < _MOST_COMPARED:
-            change = _change(body, fork, neighbour)
-            # The first timestamp shows as one only beside the second.
-            if change.kind == "text" and next_neighbour.get(fork, neighbour) != neighbour:
-                later = _change(body, fork, next_neighbour[fork])
-                change = later if later.kind in ("timestamp", "id") else change
-            alike.append(change)
-            changes.append(change)
-            continue
-        if path not in commonest:
-            ((kind, _),) = Counter(change.kind for change in alike).most_common(1)
-            commonest[path] = next(change for change in alike if change.kind == kind)
-        changes.append(commonest[path])
-    return changes
-
-
-def _change(body: BodyStops, one: int, other: int) -> FirstChange:
-    """Returns how two requests differ from these stops on, which follow the same prefix."""
-    earlier, later = sorted((one, other))
-    alike, rest = body.blocks_around(later)
-    change = first_change([*alike, *body.blocks_around(earlier)[1]], [*alike, *rest])
-    # Blocks that were sorted or moved may differ only in what came of that.
-    return change if change.path else FirstChange("text", 0, rest[0].path)
-
-
-def _shown_path(change: FirstChange) -> str:
-    return _OWN_NAMES.sub(r"\1", change.path or "")
 
 
 def _common_path(paths: Sequence[str]) -> str:
@@ -248,7 +174,7 @@ def _shared_ends(body: BodyStops) -> tuple[list[tuple[str | None, bool]], Ints]:
     """Returns the places at which requests stop sharing, and the number of each request's."""
     stops = body.prompts.stops
     groups: defaultdict[Hashable, list[int]] = defaultdict(list)
-    for stop in body.last_of_each(body.is_content & (stops["key"] != 0)).tolist():
+    for stop in body.last_of_each(body.can_be_marked & (stops["key"] != 0)).tolist():
         block = body.block(stop)
         groups[general_path(block.path), block.role, not stops["blocks"][stop]].append(stop)
     ends: list[tuple[str | None, bool]] = [(None, False)]

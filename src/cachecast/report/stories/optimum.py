@@ -2,7 +2,7 @@
 
 from cachecast.core.quantities import figure, rate_text
 from cachecast.core.wording import ASSUMED_BREAKPOINTS
-from cachecast.report.stories.bodies import excerpts_evidence
+from cachecast.report.stories.bodies import excerpts_evidence, miss_words, worth_mending
 from cachecast.report.stories.comparison import comparison_table
 from cachecast.report.stories.headline import title
 from cachecast.report.stories.ranges import doubts_words, gain_range, range_sentence, with_range
@@ -15,13 +15,15 @@ from cachecast.studies.results.findings import Row
 def optimum_story(optimum: Optimum) -> Story:
     """Returns what can be saved, then the steps, their limits and what to send in a request."""
     lower_bound = f"Lower bound, with every repeated token read: {money(optimum.lower_bound)}."
-    story = Story(title(optimum, optimum.baseline), _answer(optimum))
+    answer = paragraph(_answer(optimum), None if optimum.steps else _not_searched(optimum))
+    story = Story(title(optimum, optimum.baseline), answer)
     story.add(
         _steps_table(optimum.steps),
         comparison_table(optimum.rows, optimum.baseline, optimum.period),
         range_sentence(optimum.rows, optimum.doubts),
         *(note for note in optimum.notes if note.startswith(ASSUMED_BREAKPOINTS)),
         _left_out(optimum),
+        _not_searched(optimum) if optimum.steps else None,
         _content_warning(optimum),
         paragraph(lower_bound, _where_it_holds(optimum.holds)),
         _example_table(optimum.example),
@@ -47,6 +49,17 @@ def _answer(optimum: Optimum) -> str:
     subject = "One step saves" if len(optimum.steps) == 1 else f"{len(optimum.steps)} steps save"
     how_sure = gain_range(optimum.rows[0], optimum.baseline, optimum.doubts)
     return paragraph(f"{subject} {how_much}.", how_sure)
+
+
+def _not_searched(optimum: Optimum) -> str | None:
+    """Returns sentences on a dear difference in the bodies that no step takes away."""
+    for miss in worth_mending(optimum.rows[0]):
+        if miss["kind"] not in (None, "text"):
+            return (
+                f"{money(miss['cost'])} is still lost to {miss_words(miss)}, which takes a change "
+                f"that was not tried. {miss['advice']}"
+            )
+    return None
 
 
 def _steps_table(steps: list[Row]) -> Table | None:
@@ -75,6 +88,8 @@ def _content_warning(optimum: Optimum) -> str | None:
     if not optimum.changes_content:
         return None
     warning = "Reordering and padding change what the model reads."
+    if optimum.example:
+        warning = "That changes the order of what the model reads."
     for row in optimum.rows:
         if row["variant"] == SAME_PROMPT:
             return f"{warning} To keep the {SAME_PROMPT}: {' '.join(row['changes'])}"
@@ -113,7 +128,7 @@ def _example_table(example: Row | None) -> Table | None:
         [block["path"], f"{block['tokens']:,}", f"{block['senders']:,}", block["change"]]
         for block in example["blocks"]
     ]
-    headers = ["block", "tokens", "requests alike so far", "change"]
+    headers = ["block", "tokens", "requests with this prefix", "change"]
     return Table(headers, lines, (0, 3), caption=f"The change, on {example['request']}")
 
 

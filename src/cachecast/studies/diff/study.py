@@ -14,7 +14,7 @@ from cachecast.providers.tokenizers import Conversion
 from cachecast.replaying.models import is_same_cache
 from cachecast.studies.diff.loss import Loss, block_ends, loss_of
 from cachecast.studies.diff.pair import Side, Source, read_pair
-from cachecast.studies.results.advice import BY_KIND
+from cachecast.studies.results.advice import advice_on_kind
 from cachecast.studies.results.basis import prices_notes
 from cachecast.studies.results.columns import finished
 from cachecast.studies.results.findings import Findings, Row
@@ -184,4 +184,4 @@ def _advice(change: FirstChange, loss: Loss, model: Model, has_breakpoint: bool)
     loses_only_before_change = loss.read + loss.lost <= loss.shared + 1  # 1 is for rounding
     if rules.has_breakpoints and loses_only_before_change:
         return "Put a breakpoint at the end of what the two share, in a block of its own."
-    return BY_KIND[change.kind]
+    return advice_on_kind(change.kind, rules.has_breakpoints)

@@ -1,25 +1,28 @@
 """What to do about a miss in request bodies."""
 
-from cachecast.prompts.spots import Spot
+from collections.abc import Sequence
 
-_MOVE = "after the last breakpoint, or to the end of the prompt"
-BY_KIND = {
-    "timestamp": f"Move the time {_MOVE}, or round it to the day.",
-    "id": f"Move the id {_MOVE}, or into the request's metadata.",
+from cachecast.prompts.spots import Spot
+from cachecast.providers.model import Model
+from cachecast.wire.apis import ANY_API
+
+_MOVE = "after the last breakpoint, or "
+_BY_KIND = {
+    "timestamp": "Move the time {}to the end of the prompt.",
+    "id": "Move the id {}to the end of the prompt, or into the request's metadata.",
     "tool order": "Sort the tools, so that every request lists them in the same order.",
     "tool set": "Send the same tools every time, and limit their use with tool_choice.",
     "key order": "Serialise it with sorted keys.",
-    "item order": "Sort this list.",
+    "item order": "Keep this list in one order.",
     "whitespace": "Make the white space the same.",
     "setting": "Keep this setting the same from one request to the next.",
     "image": "Claude drops its cache of the messages at a first image. Mark the system prompt too.",
     "thinking": "Send thinking back as it came, to a model that keeps it across turns.",
     "model": "Each model and tier has its own cache; keep a conversation on one.",
-    "structure": "Only append: leave the earlier blocks and messages as they were.",
-    "text": f"Move what varies {_MOVE}.",
+    "structure": "Only append to a conversation, and trim it seldom and in large steps.",
+    "text": "Move what varies {}to the end of the prompt.",
 }
 _BY_CAUSE = {
-    "too_short": "A prefix is cached only from the model's minimum on, and in its steps.",
     "lookback": "Add a breakpoint nearer to the previous request's last one.",
     "race": "Send one request first, and the others once its reply has begun.",
     "routed": "Send the requests that share a prefix to the same cache.",
@@ -30,26 +33,62 @@ _BY_CAUSE = {
 _NOT_IN_THE_BODY = "The bodies show no difference, so the provider or a gateway changed something."
 
 
-def advice_on(cause: str, spot: Spot, has_breakpoints: bool) -> str:
-    """Returns a sentence or two on what would turn a miss into a hit."""
+def advice_on_kind(kind: str, has_breakpoints: bool) -> str:
+    """Returns a sentence on what to do about a kind of difference."""
+    return _BY_KIND[kind].format(_MOVE if has_breakpoints else "")
+
+
+def advice_on(cause: str, spot: Spot, models: Sequence[Model]) -> str:
+    """Returns a sentence or two on what would turn a miss on these models into a hit."""
     difference = spot.difference
+    has_breakpoints = any(model.rules.has_breakpoints for model in models)
+    has_modes = any(model.rules.offer.has_modes for model in models)
+    if cause == "too_short":
+        return _on_minimum(models)
     if cause in _BY_CAUSE:
         return _BY_CAUSE[cause]
-    if difference is None:
-        return _NOT_IN_THE_BODY if cause == "changed" else _breakpoint_advice(spot)
-    if not has_breakpoints:
-        return BY_KIND[difference.kind]
-    if not difference.spoils_rest:
-        return _breakpoint_advice(spot)
-    if difference.is_marked:
-        return BY_KIND[difference.kind]
-    return f"{BY_KIND[difference.kind]} Then put a breakpoint after what requests share."
+    if difference is None and cause == "changed":
+        return _NOT_IN_THE_BODY
+    if difference is None or (has_breakpoints and not difference.spoils_rest):
+        return _on_breakpoint(spot, has_modes)
+    advice = advice_on_kind(difference.kind, has_breakpoints)
+    if has_breakpoints and not difference.is_marked:
+        return f"{advice} Then put a breakpoint after what requests share."
+    return advice
 
 
-def _breakpoint_advice(spot: Spot) -> str:
+def _on_minimum(models: Sequence[Model]) -> str:
+    model = max(models, key=lambda model: model.rules.min_tokens)
+    if model.rules.is_off:
+        return f"{model.name} caches nothing here."
+    steps = f", in steps of {model.rules.step:,}" if model.rules.step > 1 else ""
+    return f"{model.name} caches only prefixes of {model.rules.min_tokens:,} tokens or more{steps}."
+
+
+def _on_breakpoint(spot: Spot, has_modes: bool) -> str:
     end = spot.shared_end
     if end is None:
         return "Put what requests share first, and a breakpoint after it."
-    if spot.ends_inside:
-        return f"Split {end} where requests stop sharing it, and put a breakpoint there."
-    return f"Put a breakpoint at the end of {end}."
+    if "*" in end and not end.startswith(ANY_API.tools):
+        return "Put a breakpoint on the last block that the next request has too."
+    if spot.ends_inside and not end.startswith(ANY_API.tools):
+        return (
+            f"Split {path_words(end)} where requests stop sharing it, and put a breakpoint there."
+        )
+    return f"Put a breakpoint on {markable_words(end, has_modes)}."
+
+
+def path_words(path: str) -> str:
+    """Returns a path as a sentence can hold it, where a bare key would read as a word."""
+    return path if "[" in path else f"`{path}`"
+
+
+def markable_words(path: str, has_modes: bool) -> str:
+    """Returns the words for a block that is to have a breakpoint, with what that takes."""
+    if has_modes and path.startswith(ANY_API.tools):  # OpenAI's tools take no breakpoint
+        return "a short developer message that you add right after the tools"
+    if path == "instructions":
+        return "the text of `instructions` (sent as a developer message)"
+    if path.endswith(("system", "content", "input")):
+        return f"{path_words(path)} (sent as a list of blocks)"
+    return path_words(path)

@@ -59,8 +59,7 @@ def _of_bodies(cause: int, segment: int, plan: Plan) -> Row:
         # Its requests are counted where the difference itself is.
         row = {"cause": CAUSES[CHANGED], _SIDE_EFFECT: True}
         cause = CHANGED
-    has_breakpoints = any(planned.rules.has_breakpoints for planned in plan.models)
-    row["advice"] = advice_on(CAUSES[cause], spot, has_breakpoints)
+    row["advice"] = advice_on(CAUSES[cause], spot, [planned.model for planned in plan.models])
     # What is unmarked behind a timestamp would not be read if it were marked.
     is_in_the_way = cause == UNMARKED and difference and difference.spoils_rest
     if difference is None or not (cause == CHANGED or is_in_the_way):

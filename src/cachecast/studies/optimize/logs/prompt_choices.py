@@ -6,7 +6,7 @@ from itertools import product
 
 from cachecast.cache.stops import SYSTEM, TOOLS
 from cachecast.prompts.spots import Difference
-from cachecast.replaying.bodies.places import END, HISTORY, LAST_SYSTEM, Places
+from cachecast.replaying.bodies.places import END, HISTORY, LAST_REPLY, LAST_SYSTEM, Places
 from cachecast.replaying.bodies.rearranging import ALL_TOOLS
 from cachecast.replaying.threads import NONE
 from cachecast.studies.optimize.config import NO_CHANGE, Choices, Config, Slot
@@ -115,6 +115,9 @@ class PromptArea:
             # A lone conversation's system prompt outlasts any edit of its history.
             if self._ends and len(places.of(LAST_SYSTEM)):
                 found.append(LAST_SYSTEM)
+            if not space.marked_models or space.is_rented:
+                # Gemini refuses tools and a system instruction beside an explicit cache.
+                found = list(filter(places.holds_whole_head, found))
             self._places[key] = list(dict.fromkeys(found))
         return self._places[key]
 
@@ -125,7 +128,7 @@ class PromptArea:
         has_turns = (space.recording.parents != NONE).any() or len(
             Places(space.recording).of(HISTORY)
         )
-        return [END, HISTORY] if space.marked_models and has_turns else []
+        return [END, HISTORY, LAST_REPLY] if space.marked_models and has_turns else []
 
     @cached_property
     def _markings(self) -> list[Choices]:

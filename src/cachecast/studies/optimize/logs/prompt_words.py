@@ -7,21 +7,29 @@ from typing import NamedTuple
 import numpy as np
 
 from cachecast.cache.stops import EXPLICIT, IMPLICIT, has_flag
-from cachecast.core.arrays import Bools, occurrences
+from cachecast.core.arrays import Bools, Ints, occurrences
 from cachecast.core.errors import either
 from cachecast.replaying.bodies.parts import BodyStops, general_path
-from cachecast.replaying.bodies.places import END, HISTORY, LAST_TOOL, SHARED, START, Places
+from cachecast.replaying.bodies.places import (
+    END,
+    HISTORY,
+    LAST_REPLY,
+    LAST_TOOL,
+    SHARED,
+    START,
+    Places,
+)
 from cachecast.replaying.bodies.rearranging import ALL_TOOLS
-from cachecast.replaying.recording import Recording
 from cachecast.replaying.traffic import LoggedPrompts
 from cachecast.simulation.plan import Plan
 from cachecast.studies.optimize.config import NO_CHANGE, Config, Slot
 from cachecast.studies.optimize.logs.prompt_choices import mend_of
 from cachecast.studies.optimize.logs.space import BREAKPOINTS, MOVE, SORT, LogSpace
+from cachecast.studies.results.advice import markable_words, path_words
 from cachecast.studies.results.findings import Row
 
 _MOVED_HERE = "moved here"
-_MOVED = {"timestamp": "the timestamp in", "id": "the id in"}
+_MOVED = {"timestamp": "the timestamp", "id": "the id"}
 _SORTED = {
     "key order": "Sort the keys in {}.",
     "item order": "Sort the lists in {}.",
@@ -36,12 +44,11 @@ def mend_sentences(space: LogSpace, config: Config, slot: Slot) -> str:
     for path in paths:
         kind = _kind_mended(space, config, slot, path)
         if slot == MOVE:
-            whither = _destination(space.recording_of(config), path)
-            sentences.append(f"Move {_MOVED.get(kind, 'what varies in')} {path} {whither}.")
+            sentences.append(_move_sentence(space, config, path, kind))
         elif path == ALL_TOOLS and kind == "tool order":
             sentences.append("Sort the tools by name.")
         else:
-            where = "the tools" if path == ALL_TOOLS else path
+            where = "the tools" if path == ALL_TOOLS else path_words(path)
             sentences.append(_SORTED.get(kind, "Sort all that is in {}.").format(where))
     return " ".join(sentences) or f"Do not {slot.key} anything."
 
@@ -58,50 +65,66 @@ def _kind_mended(space: LogSpace, config: Config, slot: Slot, path: str) -> str:
     return "text"
 
 
-def _destination(recording: Recording, path: str) -> str:
-    """Returns where most requests have the moved parts of the blocks at a path."""
+def _move_sentence(space: LogSpace, config: Config, path: str, kind: str) -> str:
+    """Returns what moves out of the blocks at a path, and where most requests then have it."""
+    recording = space.recording_of(config)
     assert recording.is_moved is not None
     body = BodyStops(recording.log, recording.prompts)
     is_own = np.array([path in (each, general_path(each)) for each in body.paths])[body.path]
     moved = body.last_of_each(recording.is_moved & is_own)
-    staying = np.flatnonzero(body.is_content & ~recording.is_moved)
+    what = _MOVED.get(kind, "what varies")
+    if len(moved):
+        parts = np.bincount(body.owner, recording.is_moved & is_own)[body.owner[moved]]
+        if (count := round(np.median(parts))) > 1:
+            what = f"the {count} parts that vary"
+            what += f", {_MOVED[kind]} among them," if kind in _MOVED else ""
+    whither = _destination(body, recording.is_moved, moved, path)
+    plan = space.plan_of(space.configured(config))
+    if any(planned.rules.offer.is_rented for planned in plan.models):
+        whither += ", in `contents`"
+    return f"Move {what} from {path_words(path)} {whither}."
+
+
+def _destination(body: BodyStops, is_moved: Bools, moved: Ints, path: str) -> str:
+    staying = np.flatnonzero(body.is_content & ~is_moved)
     following = staying.searchsorted(moved)
     is_last = np.append(body.owner[staying], -1)[following] != body.owner[moved]
     if not len(moved) or is_last.mean() > 0.5:
-        return "to the end of the prompt"
+        return "to a new block at the end of the prompt"
     after = body.paths[np.bincount(body.path[staying[following - 1]]).argmax()]
-    if after == path:
-        return "to a new block after the shared text"
-    return f"to after {after}"
+    return f"to a new block after {'the shared text' if after == path else path_words(after)}"
 
 
 def place_words(space: LogSpace, config: Config) -> list[str]:
     """Returns the words for each place at which the configuration has a breakpoint."""
     places = Places(space.recording_of(config))
     moves = set(space.value(config, MOVE) or ())
+    has_modes = any(model.rules.offer.has_modes for model in space.marked_models)
     names = sorted(space.value(config, BREAKPOINTS), key=lambda name: _position(places, name))
-    return [_place_words(places, name, moves) for name in names if len(places.of(name))]
+    return [_place_words(places, name, moves, has_modes) for name in names if len(places.of(name))]
 
 
 def _position(places: Places, name: str) -> tuple[bool, float]:
     tokens = places.body.prompts.stops["tokens"][places.of(name)]
-    return name in (END, HISTORY), float(np.median(tokens)) if len(tokens) else 0
+    return name in (END, HISTORY, LAST_REPLY), float(np.median(tokens)) if len(tokens) else 0
 
 
-def _place_words(places: Places, name: str, moves: set[str]) -> str:
+def _place_words(places: Places, name: str, moves: set[str], has_modes: bool) -> str:
     last_block = "the last block before what is moved" if moves else "the last block"
     if name == END:
         return last_block
     if name == HISTORY:
         return f"{last_block}, from a conversation's second request on"
-    if name == LAST_TOOL:
-        return "the last tool"
+    if name == LAST_REPLY:
+        return "the last reply"
     path = places.usual_path(name)
     if name.endswith(START):
-        return f"the shared start of {path}, as a block of its own"
+        return f"the shared start of {path_words(path)} (as a block of its own)"
     if name.endswith(SHARED):
-        return f"all that requests share of {path}, as a block of its own"
-    return f"what stays of {path}" if path in moves else path
+        return f"all that requests share of {path_words(path)} (as a block of its own)"
+    if name == LAST_TOOL and not has_modes:
+        return "the last tool"
+    return markable_words(path, has_modes)
 
 
 def breakpoints_sentence(space: LogSpace, config: Config) -> str:
