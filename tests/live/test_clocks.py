@@ -1,11 +1,14 @@
 """Which times in a prompt are taken for a clock, and what a real run would have shown."""
 
 from datetime import UTC, datetime
+from itertools import accumulate
 
 import pytest
 from support.texts import claude
 
+from cachecast.live import stages
 from cachecast.live.clocks import Clocks
+from cachecast.live.stages import NO_TEST
 from cachecast.wire.body import read_body
 
 NOW = datetime(2027, 3, 2, 14, 25, 30, tzinfo=UTC).timestamp()
@@ -15,14 +18,25 @@ def at(seconds, form="%F %T"):
     return f"{datetime.fromtimestamp(NOW + seconds, UTC):{form}}"
 
 
-def restamped(*requests):
+def restamped(*requests, tests=None):
     """Each request is its second, its system prompt and its turns. They are 40 s apart in truth."""
     clocks = Clocks()
-    seen = [clocks.look_at(read_body(claude(*body)), NOW + second) for second, *body in requests]
+    seen = [
+        clocks.look_at(read_body(claude(*body)), test, NOW + second)
+        for test, (second, *body) in zip(tests or [NO_TEST] * len(requests), requests, strict=True)
+    ]
     return [each.stamp and clocks.replacement(each.stamp, 40 * n) for n, each in enumerate(seen)]
 
 
-@pytest.mark.parametrize("clock", [at, lambda s: at(s, "%I:%M:%S %p"), lambda s: f"{NOW + s:.0f}"])
+@pytest.mark.parametrize(
+    "clock",
+    [
+        at,
+        lambda s: at(s, "%I:%M:%S %p"),
+        lambda s: f"{NOW + s:.0f}",
+        lambda s: at(s + 19_800) + "+05:30",
+    ],
+)
 def test_a_ticking_second_differs_in_every_request(clock):
     shown = restamped(*((s, f"Now: {clock(s)}", f"Case {n}") for n, s in enumerate([0, 2, 2, 2])))
     assert len(set(shown)) == 4
@@ -55,3 +69,22 @@ def test_a_clock_that_ticks_within_one_conversation_does_in_all():
     first = [(0, at(0), "a"), (2, at(2), "a", "reply", "more")]
     second = [(2, at(2), "b"), (2, at(2), "b", "reply", "more")]
     assert len(set(restamped(*first, *second))) == 4
+
+
+def runs(*names):
+    """A run of a test for each name, where a name that ends in + goes on with the run before."""
+    numbers = accumulate(not name.endswith("+") for name in names)
+    return list(map(stages.Test, numbers, (name.rstrip("+") for name in names)))
+
+
+def test_each_test_function_has_a_clock_of_its_own():
+    frozen = [(second, at(0), f"frozen {n}") for n, second in enumerate([0, 2, 2, 2])]
+    ticking = [(second, at(second), f"live {n}") for n, second in enumerate([2, 4, 4])]
+    shown = restamped(*frozen, *ticking, tests=runs(*"ffff", *"ttt"))
+    assert shown[:4] == ["14:25:30"] * 4 and len(set(shown)) == 4
+
+
+def test_a_time_that_a_test_reads_once_is_shared_by_its_requests():
+    requests = [(0, at(0), "a"), (2, at(0), "b"), *((2, at(2), each) for each in "cdef")]
+    shown = restamped(*requests, tests=runs(*["t", "t+"] * 3))
+    assert shown[::2] == shown[1::2] and len(set(shown)) == 3

@@ -27,7 +27,7 @@ from cachecast.scenario.loading import log_setup, stated
 CACHECAST = [sys.executable, "-m", "cachecast", "measure"]
 
 
-def measure(program, changes=None, **wishes):
+def measure(program, changes=None, status=None, **wishes):
     """Runs `program(post)` in this process, and returns the report."""
 
     def run(address):
@@ -40,6 +40,7 @@ def measure(program, changes=None, **wishes):
                 return json.load(error)
 
         program(post)
+        return status
 
     with Runner(1, None, None) as runner:
         return Report(measured(run, log_setup(stated(changes)), Wishes(**wishes), runner))
@@ -98,6 +99,41 @@ def test_a_clock_in_seconds_costs_what_it_would_with_real_replies(ticks, hit_rat
             post(case(n, f"It is {datetime.now() if ticks else started:%F %T}. {RULES}"))
 
     assert measure(program).findings.baseline["request_hit_rate"] == hit_rate
+
+
+def test_threads_race_as_they_would_with_replies_of_equal_length():
+    def program(post):
+        def send(n):
+            time.sleep(0.002 * (n % 3))
+            post(case(n, prose(n // 16)))
+
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(send, range(64)))
+
+    # The first eight of each prompt's sixteen cases are sent together.
+    assert measure(program).findings.baseline["request_hit_rate"] == 0.5
+
+
+def test_output_tokens_make_histories_longer():
+    def program(post):
+        first = post(claude(RULES, "Hello"))
+        second = post(claude(RULES, "Hello", first["content"], "Go on"))
+        assert second["usage"]["input_tokens"] - first["usage"]["input_tokens"] == pytest.approx(
+            310, abs=15
+        )
+
+    assert measure(program, {"output_tokens": 300}).findings.baseline["output_tokens"] == 600
+
+
+def test_a_suite_that_fails_early_does_not_pass_for_cheaper(here):
+    (here / "main.json").write_text(
+        measure(lambda post: [post(case(n)) for n in range(9)]).to_json()
+    )
+    report = measure(
+        lambda post: post(case(1)), {"expect.cost_change": "<= 5%"}, 1, against=here / "main.json"
+    )
+    assert report.failures[0] == "expect failed: requests is 1, not >= 9"
+    assert "cheaper" not in report.story.answer
 
 
 def test_errors_are_named_and_a_refusal_fails_the_gate():

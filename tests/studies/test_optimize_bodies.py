@@ -69,6 +69,11 @@ REWRITES = {
         ),
         "at the end of the prompt",
     ),
+    "tenant first": (
+        lambda n: claude([text(prose(n % 4, 40) + RULES, True)], case(n)),
+        lambda n: claude([text(RULES, True), text(prose(n % 4, 40), True)], case(n)),
+        "and on what is moved from system[0].text",
+    ),
     "two holes": (
         lambda n: claude([text(f"{stamp(n)}{RULES}Run {n:08}. {prose('more')}", True)], case(n)),
         lambda n: claude(

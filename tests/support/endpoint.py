@@ -55,6 +55,9 @@ class FakeBackend:
     def count_output(self, model, text):
         return len(text)
 
+    def filler(self, model):
+        return ""
+
     def note_error(self, worker, error):
         self.errors.append((worker, error))
 

@@ -58,6 +58,9 @@ class Backend(Protocol):
     def count_output(self, model: str, text: str) -> int:
         """Returns the tokens of a reply."""
 
+    def filler(self, model: str) -> str:
+        """Returns what to add to a made-up text, so that histories have their real length."""
+
     def note_error(self, worker: str, error: DeclinedError) -> None:
         """Records a request that got an error, for the report to name."""
 

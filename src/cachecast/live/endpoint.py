@@ -76,7 +76,8 @@ class Endpoint:
     async def _reply(self, api: Api, exchange: Exchange, usage: Usage) -> Json:
         reply = await self._scripted_reply(api, exchange)
         if reply is None:
-            replies = made_up_replies(exchange.wanted, exchange.stamp)
+            filler = self._backend.filler(exchange.call.model)
+            replies = made_up_replies(exchange.wanted, exchange.stamp, filler)
             reply = api.complete(api.draft(replies, exchange), exchange)
         output_tokens = 0
         if text := generated_text(reply[api.output_key]):

@@ -39,11 +39,11 @@ class Stamps:
         return _digits(digest.digest())
 
 
-def made_up_replies(wanted: Wanted, stamp: str) -> list[Reply]:
+def made_up_replies(wanted: Wanted, stamp: str, filler: str) -> list[Reply]:
     """Returns as many different replies as are wanted, each of the kind that is wanted."""
     replies = []
     for _ in range(wanted.alternatives):
-        replies.append(_reply(wanted, stamp))
+        replies.append(_reply(wanted, stamp, filler))
         stamp = _digits(hashlib.sha256(stamp.encode()).digest())
     return replies
 
@@ -52,11 +52,11 @@ def _digits(digest: bytes) -> str:
     return str(int.from_bytes(digest) % 10**_STAMP_DIGITS).zfill(_STAMP_DIGITS)
 
 
-def _reply(wanted: Wanted, stamp: str) -> Reply:
+def _reply(wanted: Wanted, stamp: str, filler: str) -> Reply:
     if tool := _tool_to_call(wanted):
         return Reply(tool_calls=[ToolCall(tool.name, _arguments(tool, stamp))])
     if wanted.schema is None:
-        return Reply(f"Simulated reply {stamp}.")
+        return Reply(f"Simulated reply {stamp}.{filler}")
     value = _fitting(wanted.schema, stamp)
     if wanted.is_unquoted:
         return Reply(as_text(value))

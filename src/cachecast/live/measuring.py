@@ -1,11 +1,13 @@
 """Runs a program against the endpoint, and reports on what it sent."""
 
+import re
 import shutil
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from cachecast.core import wording
 from cachecast.core.errors import InputError, either
 from cachecast.experiment.runner import Runner
 from cachecast.io import files
@@ -14,6 +16,7 @@ from cachecast.live.capture import Capture
 from cachecast.live.provider import Provider
 from cachecast.live.scripted import Script, load_script
 from cachecast.replaying.models import check_chosen_model
+from cachecast.report.stories.bodies import worth_mending
 from cachecast.scenario.schema import LogSetup
 from cachecast.studies.measure import Captured, Measurement, expectations_of_suite, measure
 from cachecast.studies.replay import earlier_in
@@ -53,9 +56,22 @@ def measured(program: Program, setup: LogSetup, wishes: Wishes, runner: Runner) 
             with files.replacing(wishes.save_bodies) as draft:
                 shutil.copyfile(captured.bodies, draft)
         try:
-            return measure(captured, setup, runner, earlier, wishes.by)
-        except InputError as error:  # the file is about to go, so its line is named as a request
-            raise InputError(str(error).replace(f"{captured.bodies}:", "request ")) from None
+            found = measure(captured, setup, runner, earlier, wishes.by)
+        except InputError as error:
+            raise InputError(_by_request(str(error), captured.bodies)) from None
+    found.notes = [_by_request(note, captured.bodies) for note in found.notes]
+    if not wishes.save_bodies and worth_mending(found.baseline):
+        found.notes.insert(
+            0,
+            f"For the cheapest way to send these requests, add {wording.option('save_bodies')} "
+            f"and give its file to {wording.command('optimize')}.",
+        )
+    return found
+
+
+def _by_request(message: str, log: Path) -> str:
+    """Returns a message with "request 7" for a line of the log, which is about to go."""
+    return re.sub(rf"(?:{re.escape(str(log))}|\b{log.name}):(?=\d)", "request ", message)
 
 
 def _captured(
@@ -75,7 +91,9 @@ def _captured(
             raise InputError(_why_nothing_came(status, [error["reason"] for error in errors]))
         reply_seconds = Context(latency=setup.latency, output_tokens=setup.output_tokens).mean_reply
         capture.write(folder / "request", provider.processes or processes, reply_seconds)
-    return Captured(folder / "request", errors, capture.clocks.notes, status)
+    return Captured(
+        folder / "request", errors, capture.clocks.notes, capture.clocks.caveats, status
+    )
 
 
 def _why_nothing_came(status: int | None, reasons: list[str]) -> str:

@@ -1,18 +1,26 @@
-"""Finds out how many requests a program has under way at once.
+"""Finds out how many requests a program has under way at once, and keeps its workers in step.
 
 Replies come in a millisecond, so the requests of eight workers would seldom overlap. A few replies
 are therefore held back until no more requests come, and those that wait together are a wave.
+
+After a wave of several, the workers get their replies in turn, each once the one before has sent
+its next request. The requests then come in the order that replies of equal length would give,
+whichever thread happens to be quickest.
 """
 
 import asyncio
 import time
+from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 # In seconds: how long a wave waits for one more request. Workers are slowest to start.
 _QUIET_AT_FIRST, _QUIET, _QUIET_IF_SOME_ARE_MISSING = 0.3, 0.03, 0.15
 _LONGEST_WAVE = 2.0
-# In seconds, for all the waves that begin with a new prefix.
+# In seconds, for all the waves but the first and the samples.
 _BUDGET = 0.9
+# In seconds: a worker that takes longer to send its next request is taken to have ended.
+_PATIENCE = 0.15
 
 
 @dataclass
@@ -23,52 +31,98 @@ class Wave:
     """Its first request had little to read, so others could have raced it."""
     size: int = 0
     began: float = field(default_factory=time.monotonic)
-    last_arrival: float = 0.0
     not_before: float = 0.0
-    released: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Pacer:
-    """Holds the replies to a program's first requests, to new prefixes, and to a few others."""
+    """Decides when each reply goes out."""
 
     def __init__(self) -> None:
+        self.keeps_in_step = True
+        self._held: deque[asyncio.Event] = deque()
         self._wave: Wave | None = None
+        self._in_step = 0
+        """How many workers get their replies in turn, or 0."""
+        self._timer: asyncio.TimerHandle | None = None
+        self._last_arrival = 0.0
         self._requests = 0
         self._largest = 0
         self._spent = 0.0
-        self._follows_primer = False
+        self._wants_wave = False
 
-    def join(self, opens_prefix: bool, pause: float) -> Wave | None:
-        """Returns the wave that a request's reply must wait for, if any. It lasts for `pause`."""
+    async def arrive(self) -> None:
+        """Gives the next worker its reply, so that it works while this request is served."""
+        if self._wave is None and self._held and len(self._held) + 1 >= self._in_step:
+            self._held.popleft().set()
+            await asyncio.sleep(0)
+
+    def hold(self, opens_prefix: bool, pause: float) -> tuple[Wave | None, asyncio.Event | None]:
+        """Returns a request's wave and what its reply must wait for, each if it has any.
+
+        With a `pause`, no reply goes out for that long.
+        """
         self._requests += 1
-        is_sample = self._requests.bit_count() == 1
-        is_telling = (opens_prefix or self._follows_primer) and self._spent < _BUDGET
-        if self._wave is None and not (is_sample or is_telling or pause):
-            return None
-        wave = self._wave or Wave(opens_prefix)
-        wave.size += 1
-        wave.last_arrival = time.monotonic()
-        wave.not_before = max(wave.not_before, wave.last_arrival + pause)
-        if self._wave is None:
-            self._wave = wave
-            self._release_if_quiet(wave)
-        return wave
+        self._last_arrival = time.monotonic()
+        if self._wave is None and (pause or self._is_time_for_wave(opens_prefix)):
+            self._wave = Wave(opens_prefix)
+            self._call_later(_QUIET / 3, self._end_wave_if_quiet)
+        if self._wave:
+            self._wave.not_before = max(self._wave.not_before, self._last_arrival + pause)
+        elif self._in_step:
+            self._call_later(_PATIENCE, self._go_on_without_one)
+        else:
+            return None, None
+        self._held.append(asyncio.Event())
+        return self._wave, self._held[-1]
 
-    def _release_if_quiet(self, wave: Wave) -> None:
-        now = time.monotonic()
-        end = min(wave.last_arrival + self._quiet(wave), wave.began + _LONGEST_WAVE)
-        if now < max(end, wave.not_before):
-            asyncio.get_running_loop().call_later(_QUIET / 3, self._release_if_quiet, wave)
+    def _is_time_for_wave(self, opens_prefix: bool) -> bool:
+        is_sample = self._requests.bit_count() == 1
+        # Workers that are in step have been counted.
+        is_telling = self._wants_wave or (opens_prefix and not self._in_step)
+        return is_sample or (is_telling and self._spent < _BUDGET)
+
+    def _end_wave_if_quiet(self) -> None:
+        wave, now = self._wave, time.monotonic()
+        assert wave
+        wave.size = len(self._held)
+        quiet = self._quiet(wave)
+        if now < max(min(self._last_arrival + quiet, wave.began + _LONGEST_WAVE), wave.not_before):
+            self._call_later(_QUIET / 3, self._end_wave_if_quiet)
             return
         self._wave = None
+        self._spent += quiet if self._largest else 0
         self._largest = max(self._largest, wave.size)
-        self._spent += min(now - wave.last_arrival, self._quiet(wave))
-        self._follows_primer = wave.opens_prefix and wave.size == 1
-        wave.released.set()
+        self._wants_wave = wave.opens_prefix and wave.size == 1  # it may be a primer
+        self._in_step = wave.size if wave.size > 1 and self.keeps_in_step else 0
+        self._give_next_reply(self._go_on_without_one)
 
     def _quiet(self, wave: Wave) -> float:
         if not self._largest:
             return _QUIET_AT_FIRST
-        if wave.size < self._largest and wave.opens_prefix:
+        if wave.size < self._largest and (wave.opens_prefix or self._in_step):
             return _QUIET_IF_SOME_ARE_MISSING
         return _QUIET
+
+    def _go_on_without_one(self) -> None:
+        """Goes on with the workers that are there, and counts them again in case it comes back."""
+        self._in_step = len(self._held) if len(self._held) > 1 else 0
+        self._wants_wave = True
+        self._give_next_reply(self._give_up)
+
+    def _give_up(self) -> None:
+        """Sends all replies, since the workers seem to have run out of requests."""
+        self._in_step = 0
+        self._give_next_reply(self._give_up)
+
+    def _give_next_reply(self, if_none_follows: Callable[[], None]) -> None:
+        """Sends the oldest reply or, if workers are not in step, all of them."""
+        for _ in range(min(len(self._held), 1) if self._in_step else len(self._held)):
+            self._held.popleft().set()
+        if self._held:
+            self._call_later(_PATIENCE, if_none_follows)
+
+    def _call_later(self, seconds: float, act: Callable[[], None]) -> None:
+        """Has this done later, in place of whatever was to be."""
+        if self._timer:
+            self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_later(seconds, act)

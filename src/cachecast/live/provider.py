@@ -27,6 +27,9 @@ from cachecast.wire.tokens.counter import counter_for
 # by the next request and nothing expires, so what a test sees does not depend on timing.
 _TICK = 1e-5
 _INVALID = 400
+_FILLER = " and"
+# In tokens. A reply has a few words and its digits before any filler.
+_BEFORE_FILLER, _LONGEST_FILLER = 10, 128_000
 
 
 class _Served(NamedTuple):
@@ -59,17 +62,18 @@ class Provider:
 
     async def serve(self, call: Call) -> Usage:
         """Caches and records the call, or raises DeclinedError if its provider would refuse it."""
+        await self._pacer.arrive()
         body = self._body(call)
         served = self._served(call, body)
         worker = self._workers[call.worker]
         if worker.test != NO_TEST:
             worker.served.append(served)
-        seen = self._capture.clocks.look_at(body, time.time())
+        seen = self._capture.clocks.look_at(body, worker.test, time.time())
         opens_prefix = 2 * served.usage.read < sum(served.usage)
-        wave = self._pacer.join(opens_prefix, seen.pause)
+        wave, release = self._pacer.hold(opens_prefix, seen.pause)
         self._capture.add(call, Arrival(worker.test, wave), seen.stamp)
-        if wave:
-            await wave.released.wait()
+        if release:
+            await release.wait()
         return served.usage
 
     def count(self, call: Call) -> int:
@@ -80,6 +84,12 @@ class Provider:
     def count_output(self, model: str, text: str) -> int:
         """Returns the tokens of a reply."""
         return round(counter_for(self._model(model)).of_text(text))
+
+    def filler(self, model: str) -> str:
+        """Returns the text that makes a made-up reply as long as `output_tokens` says."""
+        tokens = min(self._setup.output_tokens.mean, _LONGEST_FILLER) - _BEFORE_FILLER
+        per_word = counter_for(self._model(model)).of_text(_FILLER * 100) / 100
+        return _FILLER * round(max(tokens, 0) / per_word)
 
     def note_error(self, worker: str, error: DeclinedError) -> None:
         """Records a request that got an error, for the report to name."""
@@ -96,6 +106,8 @@ class Provider:
             case "test", {"number": int(number), "name": str(test), "processes": int(processes)}:
                 self._workers[worker] = _Worker(Test(number, test))
                 self.processes = max(self.processes, processes)
+                # The report takes the order of pytest-xdist's tests from their numbers.
+                self._pacer.keeps_in_step = self.processes < 2
                 return {}
         reason = "a message that the plugin does not send"
         raise DeclinedError(_INVALID, f"This is {reason}.", reason)

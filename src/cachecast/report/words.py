@@ -17,7 +17,7 @@ NEGLIGIBLE_SHARE = 0.0005
 
 # Multiplying by this makes a half round up, even where its float is a hair below the half.
 _HALF_UP = 1 + 1e-12
-_TEN_CENTS = 0.1
+_ROUNDS_TO_TEN_CENTS = 0.0995
 _ROUNDS_TO_100 = 99.995
 _MOST_PERCENT_PLACES = 2
 _WHOLE_AMOUNTS_FROM = 10
@@ -30,7 +30,7 @@ def money(dollars: float, exact: bool = False) -> str:
     """Returns a sum like $0.0042, $3.50 or $1,200. `exact` keeps the cents of a large sum."""
     size = abs(dollars) * _HALF_UP
     has_cents = round(size, 2) % 1 != 0
-    if size < _TEN_CENTS:  # two significant digits, as cents would say too little
+    if size < _ROUNDS_TO_TEN_CENTS:  # two significant digits, as cents would say too little
         digits = figure(size, 2)
     elif size < _ROUNDS_TO_100 or (exact and has_cents):
         digits = f"{size:,.2f}"

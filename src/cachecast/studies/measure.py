@@ -13,7 +13,7 @@ from cachecast.studies.replay import Replay, replay_baseline
 from cachecast.studies.results.against import Earlier
 from cachecast.studies.results.billed import LOG_COLUMNS
 from cachecast.studies.results.columns import COLUMNS
-from cachecast.studies.results.expect import Condition
+from cachecast.studies.results.expect import Condition, conditions
 from cachecast.studies.results.findings import Row
 from cachecast.studies.run import conclude, expectations
 
@@ -29,6 +29,7 @@ class Captured(NamedTuple):
     errors: list[Row]
     """For each reason: its `status`, its `requests`, and the `test` that first met it."""
     notes: list[str]
+    caveats: list[str]
     command_status: int | None = None
 
 
@@ -41,6 +42,8 @@ class Measurement(Replay):
     """The dearest first."""
     errors: list[Row]
     command_status: int | None
+    is_cut_short: bool = False
+    """The command failed, and sent fewer requests than in the result that it is held against."""
 
     @property
     def extras(self) -> dict[str, Any]:
@@ -81,17 +84,26 @@ def measure(
     refused = sum(error["requests"] for error in found.errors if error["status"] != _NOT_FOUND)
     for row in (*found.rows, *found.totals):
         row["refused_requests"] = None if found.by in row else refused
-    found.caveats += _on_errors(found)
+    found.caveats += [*_on_errors(found), *captured.caveats]
     found.notes = [*captured.notes, *_assumed(setup), *found.notes]
-    conclude(found, expectations_of_suite(setup, earlier), earlier)
+    expected = expectations_of_suite(setup, earlier)
+    found.is_cut_short = bool(found.command_status) and _sent_fewer(found, earlier)
+    if earlier and found.is_cut_short and expected and "requests" not in setup.expect:
+        # A suite that stops early is cheap, and must not pass a gate for that.
+        expected += conditions({"requests": [f">= {earlier.totals.requests:.0f}"]}, ["requests"])
+    conclude(found, expected, earlier)
     return found
+
+
+def _sent_fewer(found: Measurement, earlier: Earlier | None) -> bool:
+    return earlier is not None and found.baseline["requests"] < (earlier.totals.requests or 0)
 
 
 def _on_errors(found: Measurement) -> list[str]:
     sentences = []
     if failed := sum(error["requests"] for error in found.errors):
-        first = found.errors[0]["reason"]
-        sentences.append(f"{counted(failed, 'more request')} got an error ({first}).")
+        reason = f" ({found.errors[0]['reason']})" if len(found.errors) == 1 else ""
+        sentences.append(f"{counted(failed, 'more request')} got an error{reason}.")
     if found.command_status:
         sentences.append(
             f"The command ended with status {found.command_status}, so it may have sent fewer "
@@ -104,8 +116,8 @@ def _assumed(setup: LogSetup) -> list[str]:
     notes = []
     if "output_tokens" not in setup.model_fields_set:
         notes.append(
-            "Replies are made up, so output is not in the cost, and a history holds only those "
-            f"replies. For real ones of 300 tokens, add {wording.setting('output_tokens', '300')}."
+            "Replies are made up, so output is not in the cost and histories are short. For "
+            f"replies of 300 tokens, add {wording.setting('output_tokens', '300')}."
         )
     if "first_token" not in setup.latency.model_fields_set:
         seconds = time_text(setup.latency.first_token.mean)

@@ -18,8 +18,8 @@ from cachecast.replaying.threads import NONE
 
 LAST_TOOL, LAST_SYSTEM = "tools", "system"
 LAST_REPLY, END, HISTORY = "reply", "end", "history"
-START, SHARED = ":start", ":shared"
-"""After a path: where its first shared part ends, and where its last one does."""
+START, SHARED, MOVED = ":start", ":shared", ":moved"
+"""After a path: the end of its first shared part, of its last one, and of what was moved."""
 
 
 class Places:
@@ -29,10 +29,11 @@ class Places:
         self.body = body = BodyStops(recording.log, recording.prompts)
         self._recording = recording
         self._stops = recording.prompts.stops
-        self._stays: Bools = body.can_be_marked
-        """A breakpoint never follows a part that was moved out of its way."""
+        self._is_moved: Bools = np.zeros_like(body.is_content)
         if recording.is_moved is not None:
-            self._stays = body.can_be_marked & ~recording.is_moved
+            self._is_moved = recording.is_moved
+        self._stays: Bools = body.can_be_marked & ~self._is_moved
+        """Only a place that says so is on a part that was moved out of the way."""
 
     def of_all(self, names: Iterable[str]) -> Ints:
         """Returns the stops at these places, or raises InputError for a name that is none."""
@@ -53,8 +54,11 @@ class Places:
         if name == HISTORY:
             has_reply = np.bincount(body.owner, is_reply) > 0
             return body.last_of_each(self._stays & has_reply[body.owner])
-        path = name.removesuffix(START).removesuffix(SHARED)
-        in_block = self._stays & (body.path == self._number_of(path))
+        path = name.removesuffix(START).removesuffix(SHARED).removesuffix(MOVED)
+        at_path = body.path == self._number_of(path)
+        if name.endswith(MOVED):
+            return body.last_of_each(self._is_moved & at_path)
+        in_block = self._stays & at_path
         if name.endswith(START):
             return body.first_of_each(in_block & (self._ends_shared | self._ends(in_block)))
         if name.endswith(SHARED):
@@ -64,7 +68,8 @@ class Places:
     def worth_trying(self, minimum: int, most: int) -> list[str]:
         """Returns the places after which several requests part, those that save most first."""
         stops = self._stops
-        ends = np.flatnonzero(self._ends_shared & (stops["tokens"] >= minimum))
+        ends_moved = self._is_moved & ~np.roll(self._is_moved, -1) & (self._senders > 1)
+        ends = np.flatnonzero((self._ends_shared | ends_moved) & (stops["tokens"] >= minimum))
         _, distinct = np.unique(stops["slot"][ends], return_index=True)
         named = {name: set(self.of(name).tolist()) for name in (LAST_TOOL, LAST_SYSTEM)}
         gains: Counter[str] = Counter()
@@ -97,6 +102,8 @@ class Places:
         """Returns the name of the place at a stop, by its block's path."""
         body = self.body
         path, row = body.block(stop).path, body.owner[stop]
+        if self._is_moved[stop]:
+            return path + MOVED
         later = slice(stop + 1, body.prompts.end[row])
         if not (self._stays[later] & (body.piece[later] == body.piece[stop])).any():
             return path

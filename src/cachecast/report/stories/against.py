@@ -2,6 +2,7 @@
 
 from cachecast.core.quantities import counted, figure
 from cachecast.report.stories.bodies import miss_words
+from cachecast.report.story import Story
 from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, percent
 from cachecast.studies.results.findings import Findings, Row, same_work
 
@@ -9,7 +10,15 @@ from cachecast.studies.results.findings import Findings, Row, same_work
 _IN_TIMES = 2
 
 
-def change_sentences(findings: Findings, subject: str) -> str | None:
+def led_by_change(story: Story, findings: Findings, subject: str = "the traffic") -> Story:
+    """Returns the story with any change from an earlier result as its answer."""
+    if change := _change_sentences(findings, subject):
+        story.evidence.insert(0, story.answer)
+        story.answer = change
+    return story
+
+
+def _change_sentences(findings: Findings, subject: str) -> str | None:
     """Returns how much dearer or cheaper the baseline is and why, if it is held against another."""
     before = findings.against
     if before is None or findings.baseline["cost_change"] is None:

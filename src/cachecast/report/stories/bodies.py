@@ -1,12 +1,14 @@
 """What the screen says of misses in request bodies: where they are, and what to do."""
 
 from cachecast.report.story import Evidence, Table
-from cachecast.report.words import money, paragraph
+from cachecast.report.words import money
 from cachecast.studies.results.findings import Row
 
 _MOST_ADVICE = 3
 # A miss that costs a smaller share of the input is not worth a change to the code.
 _WORTH_MENDING = 0.02
+# The cost of these is more than mending them would save, since that adds writes.
+_NEVER_WRITTEN = ("unmarked", "too_short")
 _DIFFERENCES = {
     "timestamp": "a timestamp",
     "id": "an id",
@@ -78,19 +80,19 @@ def root_cause(row: Row) -> str | None:
     misses = worth_mending(row)
     if not misses:
         return None
-    miss = misses[0]
+    return _loss_and_advice(misses[0])
+
+
+def _loss_and_advice(miss: Row) -> str:
+    if miss["cause"] in _NEVER_WRITTEN:
+        return f"Repeated text goes unread because of {miss_words(miss)}. {miss['advice']}"
     return f"{money(miss['cost'])} is lost to {miss_words(miss)}. {miss['advice']}"
 
 
 def advice_evidence(row: Row) -> list[Evidence]:
     """Returns what to do about the dearest misses after the first, and then any excerpts."""
-    return [
-        *(
-            paragraph(f"{money(miss['cost'])} is lost to {miss_words(miss)}.", miss["advice"])
-            for miss in worth_mending(row)[1:_MOST_ADVICE]
-        ),
-        *excerpts_evidence(row),
-    ]
+    others = worth_mending(row)[1:_MOST_ADVICE]
+    return [*map(_loss_and_advice, others), *excerpts_evidence(row)]
 
 
 def excerpts_evidence(row: Row) -> list[Evidence]:

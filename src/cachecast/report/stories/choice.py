@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any
 
-from cachecast.report.stories.against import change_sentences
 from cachecast.report.story import Story
 from cachecast.report.words import paragraph
 from cachecast.studies.results.findings import Findings
@@ -28,9 +27,5 @@ def story_of(findings: Findings) -> Story:
     """Returns the story of these findings, and imports only the module that tells it."""
     tell: Callable[[Any], Story] = resolve_name(_STORY_BY_CLASS[type(findings).__name__])
     story = tell(findings)
-    is_suite = type(findings).__name__ == "Measurement"
-    if change := change_sentences(findings, "the suite" if is_suite else "the traffic"):
-        story.evidence.insert(0, story.answer)
-        story.answer = change
     story.answer = paragraph(story.answer, *findings.caveats)
     return story

@@ -1,6 +1,7 @@
 """What the screen says of a suite that was measured."""
 
 from cachecast.core.quantities import counted
+from cachecast.report.stories.against import led_by_change
 from cachecast.report.stories.bodies import advice_evidence, root_cause
 from cachecast.report.stories.comparison import comparison_table
 from cachecast.report.stories.expect import expect_table
@@ -31,7 +32,15 @@ def measurement_story(found: Measurement) -> Story:
         _errors_table(found.errors),
         expect_table(found),
     )
-    return story
+    if found.against and found.is_cut_short:
+        story.answer = paragraph(
+            f"The suite failed after {counted(row['requests'], 'request')}, where "
+            f"{found.against['file']} has {found.against['requests']:,.0f}, so their costs cannot "
+            "be compared.",
+            story.answer,
+        )
+        return story
+    return led_by_change(story, found, "the suite")
 
 
 def _cost(row: Row) -> str:

@@ -1,5 +1,6 @@
 """What the screen says of a replay."""
 
+from cachecast.report.stories.against import led_by_change
 from cachecast.report.stories.bodies import advice_evidence, root_cause
 from cachecast.report.stories.comparison import comparison_table
 from cachecast.report.stories.expect import expect_table
@@ -54,7 +55,7 @@ def replay_story(replay: Replay) -> Story:
         *groups_evidence(replay),
         expect_table(replay),
     )
-    return story
+    return led_by_change(story, replay)
 
 
 def _beside_the_simulation(row: Row) -> str | None:

@@ -1,6 +1,7 @@
 """What the screen says of a run."""
 
 from cachecast.core.errors import either
+from cachecast.report.stories.against import led_by_change
 from cachecast.report.stories.bill import bill_sentence
 from cachecast.report.stories.bodies import advice_evidence, root_cause
 from cachecast.report.stories.comparison import comparison_table
@@ -33,7 +34,7 @@ def run_story(run: Run) -> Story:
         *groups_evidence(run),
         expect_table(run),
     )
-    return story
+    return led_by_change(story, run)
 
 
 def _near_ties(rows: list[Row]) -> str | None:

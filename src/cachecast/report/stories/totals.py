@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from cachecast.core.quantities import counted
+from cachecast.report.stories.against import led_by_change
 from cachecast.report.stories.bill import bill_sentence
 from cachecast.report.stories.expect import expect_table
 from cachecast.report.stories.headline import models_words, with_name
@@ -29,7 +30,7 @@ def totals_story(totals: Totals) -> Story:
         if totals.by in (None, by):
             story.add(_losses(by, rows), _table(by, rows))
     story.add(_NO_POLICY if totals.are_sums else None, expect_table(totals))
-    return story
+    return led_by_change(story, totals)
 
 
 def _title(totals: Totals) -> str:

@@ -28,8 +28,11 @@ def _near_minimums(recording: Recording, plan: Plan) -> Iterator[str]:
     assert isinstance(plan.prompts, LoggedPrompts)
     body = BodyStops(recording.log, plan.prompts.prompts)
     stops = body.prompts.stops
-    # The minimum decides at each breakpoint, and at the end of what a request shares.
-    deciding = np.union1d(np.flatnonzero(stops["mark"]), body.last_of_each(stops["key"] != 0))
+    # The minimum decides at each breakpoint or, without any, at the end of what a request shares.
+    is_marked = stops["mark"] > 0
+    has_none = (np.bincount(body.owner, is_marked) == 0)[body.owner]
+    shared_ends = body.last_of_each(has_none & (stops["key"] != 0))
+    deciding = np.union1d(np.flatnonzero(is_marked), shared_ends)
     logged = recording.log.requests.model
     for number, planned in enumerate(plan.workloads[0].models):
         own = deciding[logged[body.owner[deciding]] == number]

@@ -15,6 +15,7 @@ from cachecast.replaying.bodies.places import (
     HISTORY,
     LAST_REPLY,
     LAST_TOOL,
+    MOVED,
     SHARED,
     START,
     Places,
@@ -118,6 +119,8 @@ def _place_words(places: Places, name: str, moves: set[str], has_modes: bool) ->
     if name == LAST_REPLY:
         return "the last reply"
     path = places.usual_path(name)
+    if name.endswith(MOVED):
+        return f"what is moved from {path_words(path)}"
     if name.endswith(START):
         return f"the shared start of {path_words(path)} (as a block of its own)"
     if name.endswith(SHARED):
@@ -185,7 +188,7 @@ def _lines(
         piece, change = body.piece[stop], ""
         had_mark = piece in old_marks and last_part.get(piece) == stop
         if is_moved[stop]:
-            change = _MOVED_HERE
+            change = f"{_MOVED_HERE}, new breakpoint" if is_marked[stop] else _MOVED_HERE
         elif is_marked[stop]:
             change = "breakpoint stays" if had_mark else "new breakpoint"
         elif had_mark:
@@ -198,7 +201,7 @@ def _joined(lines: Iterator[_Line]) -> Iterator[_Line]:
     joined: list[_Line] = []
     for line in lines:
         last = joined[-1] if joined else None
-        is_moved = line.change == _MOVED_HERE
+        is_moved = line.change.startswith(_MOVED_HERE)
         if last and last.path == line.path and last.change == (_MOVED_HERE if is_moved else ""):
             joined[-1] = line._replace(tokens=last.tokens + line.tokens)
         else:
