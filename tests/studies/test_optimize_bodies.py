@@ -70,8 +70,8 @@ REWRITES = {
         "at the end of the prompt",
     ),
     "tenant first": (
-        lambda n: claude([text(prose(n % 4, 40) + RULES, True)], case(n)),
-        lambda n: claude([text(RULES, True), text(prose(n % 4, 40), True)], case(n)),
+        lambda n: claude([text(prose(f"tenant {n % 4}", 40) + RULES, True)], case(n)),
+        lambda n: claude([text(RULES, True), text(prose(f"tenant {n % 4}", 40), True)], case(n)),
         "and on what is moved from system[0].text",
     ),
     "two holes": (
