@@ -35,6 +35,8 @@ def restamped(*requests, tests=None):
         lambda s: at(s, "%I:%M:%S %p"),
         lambda s: f"{NOW + s:.0f}",
         lambda s: at(s + 19_800) + "+05:30",
+        lambda s: at(s, "%Y%m%dT%H%M%SZ"),
+        lambda s: at(s, "%Y年%m月%d日 %H时%M分%S秒"),
     ],
 )
 def test_a_ticking_second_differs_in_every_request(clock):

@@ -114,6 +114,25 @@ def test_threads_race_as_they_would_with_replies_of_equal_length():
     assert measure(program).findings.baseline["request_hit_rate"] == 0.5
 
 
+@pytest.mark.parametrize("sizes", [(4, 8), (2, 12, 4)])
+def test_a_batch_that_is_awaited_races_as_a_whole(sizes):
+    def program(post):
+        for batch, size in enumerate(sizes):
+            with ThreadPoolExecutor(size) as pool:
+                list(pool.map(post, [case(n, prose(batch)) for n in range(size)]))
+
+    row = measure(program).findings.baseline
+    assert (row["hit_rate"], row["elapsed"]) == (0, len(sizes))
+
+
+def test_a_prewarm_has_no_output():
+    def program(post):
+        post(case(1) | {"max_tokens": 0})
+        post(case(2))
+
+    assert measure(program, {"output_tokens": 50}).findings.baseline["output_tokens"] == 50
+
+
 def test_output_tokens_make_histories_longer():
     def program(post):
         first = post(claude(RULES, "Hello"))

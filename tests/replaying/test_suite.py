@@ -3,7 +3,7 @@
 import pytest
 from support import USAGE, baseline, block, request, suite
 from support.sessions import SONNET
-from support.texts import RULES, claude, replayed, text
+from support.texts import RULES, claude, replayed, report_of, text
 
 TRACE = [
     request(999 * n, block("shared", 3000, True), block(f"case {n}", 400), model=SONNET)
@@ -30,6 +30,14 @@ def test_a_conversation_stays_in_order(tmp_path):
     bodies = [claude([text(RULES, True)], *each) for each in turns]
     row = replayed(tmp_path, bodies, {"traffic.workers": 8})
     assert (row["elapsed"], row["request_hit_rate"]) == (2, 0.5)
+
+
+def test_the_step_says_where_to_prime(tmp_path):
+    def step(*stages):
+        return report_of("optimize", tmp_path, measured(*stages))["steps"][0]["change"]
+
+    assert step((4, 20)).startswith("Run one case first")
+    assert step((4, 4), (8, 8)).startswith("Wherever requests go out in parallel")
 
 
 def measured(*stages):

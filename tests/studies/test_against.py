@@ -1,5 +1,7 @@
 """`against` holds a cost against an earlier result or another log."""
 
+import json
+
 import pytest
 from support import command, suite, write_lines
 from support.texts import RULES, claude, stamp, text
@@ -17,10 +19,12 @@ def logs(here):
     write("more.jsonl", lambda n: "", 40)
     write("broken.jsonl", stamp, 20)
     (here / "main.json").write_text(cachecast.replay("main.jsonl").to_json())
+    result = json.loads((here / "main.json").read_text())
+    (here / "sorted.json").write_text(json.dumps(result, sort_keys=True))
     (here / "by.json").write_text(cachecast.replay("main.jsonl", by="model").to_json())
 
 
-@pytest.mark.parametrize("earlier", ["main.jsonl", "main.json", "by.json"])
+@pytest.mark.parametrize("earlier", ["main.jsonl", "main.json", "by.json", "sorted.json"])
 def test_a_log_or_its_result(logs, earlier):
     before, after = (
         cachecast.replay(log).results["cost"][0] for log in ("main.jsonl", "broken.jsonl")

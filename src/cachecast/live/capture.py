@@ -8,6 +8,7 @@ import msgspec
 
 from cachecast.live.backend import Call
 from cachecast.live.clocks import Clocks, Stamp
+from cachecast.live.pacing import Pacer
 from cachecast.live.stages import Arrival, places_of
 from cachecast.logs.formats import measured
 
@@ -25,6 +26,7 @@ class Capture:
 
     def __init__(self, scratch: BinaryIO) -> None:
         self.clocks = Clocks()
+        self.pacer = Pacer()
         self._scratch = scratch
         self._kept: list[_Kept] = []
 
@@ -47,7 +49,7 @@ class Capture:
     def _lines(self, processes: int, reply_seconds: float) -> Iterator[bytes]:
         # Which worker gets which test is chance, and pytest's order is the same in every run.
         kept = sorted(self._kept, key=lambda each: each.arrival.test.number)
-        places = places_of([each.arrival for each in kept], processes)
+        places = places_of([each.arrival for each in kept], processes, self.pacer.has_slow_workers)
         elapsed = 0.0
         for each, place in zip(kept, places, strict=True):
             self._scratch.seek(each.offset)

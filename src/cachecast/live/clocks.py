@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import takewhile
+from itertools import islice, product, takewhile
 from typing import NamedTuple
 
 from cachecast.cache.stops import SYSTEM, TOOLS, USER
@@ -26,6 +26,7 @@ _MOST_PROBES = 3
 _ODD_ZONES = (30, 45)
 # Without seconds, a time is the clock's only if this year stands within so many characters.
 _NEAR_THE_DATE = 40
+_MOST_DATES, _DIGITS_OF_EPOCH = 5, 10
 _SOME_MORNING = int(datetime(2027, 1, 4, 10, tzinfo=UTC).timestamp())
 
 
@@ -166,6 +167,7 @@ def _stamps(texts: Mapping[str, str], now: float) -> Iterator[Stamp]:
     for path, text in texts.items():
         for second in by_minute.values():
             yield from _in_minute(text, path, second, now)
+        yield from _beside_the_year(text, path, now)
         at = text.find(str(int(now))[:7])
         match = re.compile(r"(?<![\d.])\d{10}(?!\.?\d)").match(text, at) if at >= 0 else None
         if match and 0 <= int(now) - int(match[0]) < _RECENT:
@@ -195,9 +197,21 @@ def _in_minute(text: str, path: str, some_second: int, now: float) -> Iterator[S
                 yield Stamp(hour[0] + match[0], path, second)
 
 
+def _beside_the_year(text: str, path: str, now: float) -> Iterator[Stamp]:
+    """Yields the present times that follow a date and have no colons, like 20270302T142530."""
+    for year in islice(re.finditer(str(datetime.fromtimestamp(now).year), text), _MOST_DATES):
+        nearby = text[year.end() : year.end() + _NEAR_THE_DATE]
+        for second, zone in product(range(int(now), int(now) - _RECENT, -1), (None, UTC)):
+            pattern = f"{datetime.fromtimestamp(second, zone):%H[^0-9]?%M[^0-9]?%S}(?![.,]?[0-9])"
+            if match := re.search(pattern, nearby):
+                yield Stamp(match[0], path, second)
+
+
 def _written_like(stamp: Stamp, second: int) -> str:
-    if stamp.text.isdigit():
+    """Returns the stamp's text with the digits of another time."""
+    if len(stamp.text) == _DIGITS_OF_EPOCH:
         return str(second)
-    return (
-        f"{datetime.fromtimestamp(second, UTC):{'%H:%M' if stamp.second is None else '%H:%M:%S'}}"
-    )
+    moment = datetime.fromtimestamp(second, UTC)
+    digits = f"{moment:%H%M}" if stamp.second is None else f"{moment:%H%M%S}"
+    last_digits = iter(digits[-sum(map(str.isdigit, stamp.text)) :])
+    return re.sub("[0-9]", lambda _: next(last_digits), stamp.text)

@@ -17,18 +17,22 @@ from dataclasses import dataclass, field
 # In seconds: how long a wave waits for one more request. Workers are slowest to start.
 _QUIET_AT_FIRST, _QUIET, _QUIET_IF_SOME_ARE_MISSING = 0.3, 0.03, 0.15
 _LONGEST_WAVE = 2.0
-# In seconds, for all the waves but the first and the samples.
-_BUDGET = 0.9
+# In seconds, for all the waiting but that of the first wave. Samples go on past it.
+_BUDGET = 1.2
 # In seconds: a worker that takes longer to send its next request is taken to have ended.
 _PATIENCE = 0.15
+# A program that has sent a batch and waited for all of it will again, and gets less.
+_PATIENCE_WITH_BATCHES = 0.02
 
 
-@dataclass
+@dataclass(eq=False)
 class Wave:
     """Requests that were under way together."""
 
     opens_prefix: bool
     """Its first request had little to read, so others could have raced it."""
+    follows_pause: bool
+    """No earlier request was known to be under way."""
     size: int = 0
     began: float = field(default_factory=time.monotonic)
     not_before: float = 0.0
@@ -39,6 +43,12 @@ class Pacer:
 
     def __init__(self) -> None:
         self.keeps_in_step = True
+        self.has_slow_workers = False
+        """A worker came back after it was taken to have ended."""
+        self.missed_waves = 0
+        """The requests with a new prefix that came too late in the budget to be held."""
+        self._patience = _PATIENCE
+        self._lacks_worker = False
         self._held: deque[asyncio.Event] = deque()
         self._wave: Wave | None = None
         self._in_step = 0
@@ -50,8 +60,21 @@ class Pacer:
         self._spent = 0.0
         self._wants_wave = False
 
+    @property
+    def caveats(self) -> list[str]:
+        """Returns a sentence if the races may be others than the report has."""
+        if self.has_slow_workers and self.keeps_in_step:
+            return ["Some workers were slow to send, so other requests may race than are shown."]
+        if self.missed_waves and self.keeps_in_step:
+            return ["The suite's later batches were not timed, so more requests may race."]
+        return []
+
     async def arrive(self) -> None:
         """Gives the next worker its reply, so that it works while this request is served."""
+        if self._lacks_worker:
+            self.has_slow_workers |= self._patience == _PATIENCE
+            self._patience = _PATIENCE
+        self._lacks_worker = False
         if self._wave is None and self._held and len(self._held) + 1 >= self._in_step:
             self._held.popleft().set()
             await asyncio.sleep(0)
@@ -64,13 +87,14 @@ class Pacer:
         self._requests += 1
         self._last_arrival = time.monotonic()
         if self._wave is None and (pause or self._is_time_for_wave(opens_prefix)):
-            self._wave = Wave(opens_prefix)
+            self._wave = Wave(opens_prefix, follows_pause=not self._in_step)
             self._call_later(_QUIET / 3, self._end_wave_if_quiet)
         if self._wave:
             self._wave.not_before = max(self._wave.not_before, self._last_arrival + pause)
         elif self._in_step:
-            self._call_later(_PATIENCE, self._go_on_without_one)
+            self._call_later(self._patience, self._go_on_without_one)
         else:
+            self.missed_waves += opens_prefix and self._largest > 1
             return None, None
         self._held.append(asyncio.Event())
         return self._wave, self._held[-1]
@@ -99,7 +123,8 @@ class Pacer:
     def _quiet(self, wave: Wave) -> float:
         if not self._largest:
             return _QUIET_AT_FIRST
-        if wave.size < self._largest and (wave.opens_prefix or self._in_step):
+        expected = self._in_step or (self._largest if wave.opens_prefix else 0)
+        if wave.size < expected and self._patience == _PATIENCE:
             return _QUIET_IF_SOME_ARE_MISSING
         return _QUIET
 
@@ -107,11 +132,15 @@ class Pacer:
         """Goes on with the workers that are there, and counts them again in case it comes back."""
         self._in_step = len(self._held) if len(self._held) > 1 else 0
         self._wants_wave = True
+        self._spent += self._patience
         self._give_next_reply(self._give_up)
+        self._lacks_worker = bool(self._held)
 
     def _give_up(self) -> None:
         """Sends all replies, since the workers seem to have run out of requests."""
-        self._in_step = 0
+        self._in_step, self._lacks_worker = 0, False
+        self._spent += self._patience
+        self._patience = _PATIENCE_WITH_BATCHES
         self._give_next_reply(self._give_up)
 
     def _give_next_reply(self, if_none_follows: Callable[[], None]) -> None:
@@ -119,7 +148,7 @@ class Pacer:
         for _ in range(min(len(self._held), 1) if self._in_step else len(self._held)):
             self._held.popleft().set()
         if self._held:
-            self._call_later(_PATIENCE, if_none_follows)
+            self._call_later(self._patience, if_none_follows)
 
     def _call_later(self, seconds: float, act: Callable[[], None]) -> None:
         """Has this done later, in place of whatever was to be."""

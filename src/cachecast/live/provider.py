@@ -9,7 +9,6 @@ from cachecast.cache import usage as classes
 from cachecast.core.errors import InputError
 from cachecast.live.backend import Call, DeclinedError, Json, Usage
 from cachecast.live.capture import Capture
-from cachecast.live.pacing import Pacer
 from cachecast.live.prompts import live_request
 from cachecast.live.stages import NO_TEST, Arrival, Test
 from cachecast.logs.models import LoggedModel
@@ -55,7 +54,7 @@ class Provider:
         """The number of pytest-xdist's workers, once one of them has said."""
         self._setup = setup
         self._capture = capture
-        self._pacer = Pacer()
+        self._pacer = capture.pacer
         self._models: dict[tuple[str, bool], Model | None] = {}
         self._sessions: dict[Identity, LiveSession] = {}
         self._workers: defaultdict[str, _Worker] = defaultdict(_Worker)

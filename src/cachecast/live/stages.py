@@ -1,6 +1,7 @@
 """From the waves that were seen to the shape of a suite: its stages, workers and cases."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ class Arrival(NamedTuple):
     wave: Wave | None
 
 
-def places_of(arrivals: Sequence[Arrival], processes: int) -> list[Place]:
+def places_of(arrivals: Sequence[Arrival], processes: int, has_slow_workers: bool) -> list[Place]:
     """Returns each request's place. They are in the order of their tests, and then as they came.
 
     `processes` is the number of pytest-xdist's workers, or 0.
@@ -34,37 +35,49 @@ def places_of(arrivals: Sequence[Arrival], processes: int) -> list[Place]:
     if processes > 1:
         return _of_processes(arrivals, processes)
     places: list[Place] = []
-    stage = 0
+    number = 0
     for test, run in groupby(arrivals, lambda arrival: arrival.test):
-        workers = _workers([arrival.wave for arrival in run])
-        case = test.number if max(workers) == 1 else 0
-        for index, count in enumerate(workers):
-            # Tests that send one request at a time make one long stage.
-            is_new = places and (count != places[-1].workers or (index == 0 and count > 1))
-            stage += bool(is_new)
-            places.append(Place(workers=count, stage=stage, case=case, test=test.name))
+        stages = _stages([arrival.wave for arrival in run], has_slow_workers)
+        is_serial = all(stage.workers == 1 for stage in stages)
+        for stage in stages:
+            # Requests that go one at a time make one long stage, whatever their tests.
+            number += bool(places) and max(stage.workers, places[-1].workers) > 1
+            place = Place(stage.workers, number, test.number if is_serial else 0, test.name)
+            places += [place] * stage.requests
     return places
 
 
-def _workers(waves: Sequence[Wave | None]) -> list[int]:
-    """Returns, for each request of a test, 1 if it went by itself, and else the most at once."""
-    most = max((wave.size for wave in waves if wave), default=1)
-    first_crowd = next((wave.size for wave in waves if wave and wave.size > 1), 1)
-    if 2 * first_crowd < most:  # workers that start one by one have no primer
-        return [most] * len(waves)
-    counts, count = [], 1
-    for wave in waves:
-        if wave and wave.size > 1:
-            count = most
-        elif wave and wave.opens_prefix:
-            count = 1
-        counts.append(count)
-    return counts
+@dataclass
+class _Stage:
+    workers: int
+    first_wave: int
+    requests: int = 0
+
+
+def _stages(waves: Sequence[Wave | None], has_slow_workers: bool) -> list[_Stage]:
+    """Returns the stages of one test, given each request's wave.
+
+    A wave begins a stage if all before it was answered. Slow workers only seem to pause like that.
+    """
+    stages = [_Stage(workers=1, first_wave=1)]
+    for wave, run in groupby(waves):
+        last = stages[-1]
+        if wave and wave.follows_pause and (wave.size > 1 or wave.opens_prefix):
+            goes_on = last.workers == wave.size == 1 or (has_slow_workers and last.workers > 1)
+            if not goes_on:
+                stages.append(_Stage(wave.size, first_wave=wave.size))
+        stages[-1].workers = max(stages[-1].workers, wave.size if wave else 1)
+        stages[-1].requests += len(list(run))
+    # Workers that start one by one have no primer.
+    if len(stages) > 1 and 2 * stages[1].first_wave < stages[1].workers:
+        first = stages.pop(0)
+        stages[0].requests += first.requests
+    return [stage for stage in stages if stage.requests]
 
 
 def _of_processes(arrivals: Sequence[Arrival], processes: int) -> list[Place]:
     """Returns the places in one stage. A test whose requests overlap is several cases."""
-    held = [(arrival.test, id(arrival.wave)) for arrival in arrivals if arrival.wave]
+    held = [(arrival.test, arrival.wave) for arrival in arrivals if arrival.wave]
     overlapping = {test for (test, _), run in groupby(held) if len(list(run)) > 1}
     workers = max(processes, *(arrival.wave.size for arrival in arrivals if arrival.wave))
     return [

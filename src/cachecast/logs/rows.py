@@ -102,6 +102,8 @@ class LoggedRequests(Columns):
     prompt_digest: Ints = zero()
     had_idle_markers: Bools = zero(np.bool_)
     """Its body has breakpoints of which its usage shows no effect, so they are left out."""
+    only_warms: Bools = zero(np.bool_)
+    """Its body asks for no reply."""
     retention: Ints = zero()
     """IN_MEMORY or A_DAY, if its body asks OpenAI for one of these."""
 

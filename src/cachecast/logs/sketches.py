@@ -106,6 +106,7 @@ class BodyPrompts:
         requests.says_auto = np.zeros(requests.size, np.bool_)
         requests.auto = np.zeros(requests.size, np.int64)
         requests.had_idle_markers = np.zeros(requests.size, np.bool_)
+        requests.only_warms = np.array([bool(each and each.body.only_warms) for each in sketches])
         requests.retention = np.zeros(requests.size, np.int64)
         prompts = [self._prompt(row, sketch) for row, sketch in enumerate(sketches)]
         # A client may use one id twice, so rows count as copies only if their prompts end alike.

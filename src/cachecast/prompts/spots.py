@@ -3,6 +3,14 @@
 from typing import NamedTuple
 
 
+class End(NamedTuple):
+    """Where a shared prefix ends."""
+
+    path: str
+    is_inside: bool
+    """It ends before its block does."""
+
+
 class Difference(NamedTuple):
     """One way in which requests part from earlier ones."""
 
@@ -18,6 +26,7 @@ class Difference(NamedTuple):
     role: int
     is_answered: bool
     """These three are of the block that it is usually in, and of whether a reply follows that."""
+    follows: End | None
     first_sent_by: str
     before: str
     after: str
@@ -28,7 +37,5 @@ class Spot(NamedTuple):
     """Where in their bodies some requests missed."""
 
     difference: Difference | None
-    shared_end: str | None
-    """The path of the block in which all that they share with others ends."""
-    ends_inside: bool
-    """That is before the end of the block."""
+    shared_end: End | None
+    """The end of all that they share with others."""

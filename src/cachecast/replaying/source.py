@@ -257,6 +257,7 @@ class _LoggedSource:
         recording, setup = self.recording, self.setup
         logged = recording.log.requests
         keeps_output = logged.has_output & ("output_tokens" not in setup.model_fields_set)
+        keeps_output |= logged.only_warms
         states_first_token = "first_token" in setup.latency.model_fields_set
         lacks_first_token = np.isnan(recording.first_token) | states_first_token
         output = logged.usage[:, OUTPUT]

@@ -32,7 +32,7 @@ from cachecast.studies.results.billed import (
 from cachecast.studies.results.columns import COLUMNS
 from cachecast.studies.results.findings import Row
 from cachecast.studies.results.notes import notes_on
-from cachecast.studies.results.of_bodies import caveats_on_bodies
+from cachecast.studies.results.of_bodies import caveats_on_bodies, on_saved_histories
 from cachecast.studies.results.ranges import add_ends
 from cachecast.studies.results.rows import measured_row
 from cachecast.studies.run import Run, comparison_of, conclude, expectations, save_requests
@@ -95,6 +95,7 @@ def replay(
 
     found = _compared(ledger, space, obvious_policies(Judge(space, runner), space), runner, blind)
     found.inputs = inputs
+    found.caveats += on_saved_histories(space.recording, setup)
     found.notes[:0] = _overlap_notes(logs, calibration)
     if requests_file and ledger.has_unsimulated_charges:
         found.notes.append("The saved requests leave out searches, sums and unpriced requests.")

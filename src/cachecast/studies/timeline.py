@@ -108,7 +108,9 @@ class _Drawing:
         self.requests.append(sent)
         for stop in reply.stops[::-1]:
             if stop["key"] and (lifespan := self._session.lifespan(reply, stop["key"])):
-                name = self._entry_name(reply, int(stop["segment"]), int(stop["slot"]))
+                # In request bodies, a segment is the place of a miss and not that of an entry.
+                segment = 0 if self._plan.spots else int(stop["segment"])
+                name = self._entry_name(reply, segment, int(stop["slot"]))
                 # A read only extends a life that is known already.
                 known = self.lives.get((name, lifespan.ready))
                 stored = known.stored if known else reply.time

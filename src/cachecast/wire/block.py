@@ -58,6 +58,8 @@ class Body:
     api: Api
     unseen: tuple[str, ...] = ()
     """Its keys by which the provider adds to the prompt or edits it."""
+    only_warms: bool = False
+    """It asks for no reply."""
     retention: object = None
     """What it has under OpenAI's `prompt_cache_retention`."""
 

@@ -115,6 +115,7 @@ class _Reader:
             can_be_continued=self._key in ANY_API.text_or_messages,
             api=self._api,
             unseen=tuple(key for key in ANY_API.kept_elsewhere if self._request.get(key)),
+            only_warms=self._request.get("max_tokens") == 0 or bool(self._options.get("prewarm")),
             retention=self._request.get("prompt_cache_retention"),
         )
 

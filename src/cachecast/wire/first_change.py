@@ -22,6 +22,8 @@ _HOLDS_A_KEY = re.compile(r"\b(?:(?:sk|xai|gsk|ghp)[-_]|AIza|AKIA|Bearer )[\w-]{
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m|z|[-+]\d\d:?\d\d)?"
 _TIMES = [
+    r"\b20\d{6}[t_-]?\d{6}|\d{4}[ t_]\d\d[.-]\d\d[.-]\d\d\b|-\d\d[ t_]\d\d[.-]\d\d[.-]\d\d\b",
+    r"\d{4}年\d\d?月\d\d?日|\d\d?[时時]\d\d?分(?:\d\d?秒)?",
     rf"\d{{4}}-\d\d-\d\d(?:[t ]{_CLOCK})?|{_CLOCK}|\d\d?[./]\d\d?[./]\d{{4}}",
     rf"\b{_MONTH} \d\d?\w?\w?,? \d{{4}}|\d\d? {_MONTH} \d{{4}}",
     r"\b(?:mon|tues|wednes|thurs|fri|satur|sun)day|\b1[6-9]\d{8}(?:\d{3})?(?:\.\d+)?\b",

@@ -20,7 +20,7 @@ from cachecast.cache.stops import (
 )
 from cachecast.core.arrays import Array, Bools, Ints, occurrences
 from cachecast.prompts.index import SEGMENTS
-from cachecast.prompts.spots import Difference, Spot
+from cachecast.prompts.spots import Difference, End, Spot
 from cachecast.replaying.bodies.forks import forks_in
 from cachecast.replaying.bodies.parts import BodyStops, general_path
 from cachecast.wire.first_change import FirstChange
@@ -73,7 +73,7 @@ def name_spots(body: BodyStops) -> Spots:
     for index in np.argsort(-tokens, kind="stable")[:_MOST_SPOTS].tolist():
         difference, end = divmod(int(distinct[index]), len(ends))
         segment_of_pair[index] = len(segments)
-        spots[len(segments)] = Spot([None, *differences][difference], *ends[end])
+        spots[len(segments)] = Spot([None, *differences][difference], ends[end])
         segments.append(SEGMENTS[stops["segment"][examples[index]]])
     stops["segment"] = segment_of_pair[which]
     stops["flags"] &= ~np.uint16(UNNAMED)
@@ -124,6 +124,7 @@ def _differences(
                 role=block.role,
                 is_marked=bool(stakes.is_marked[members].any()),
                 is_answered=bool(stakes.is_answered[members].all()),
+                follows=_end_before(body, forks[members]),
                 first_sent_by=body.log.sender(int(body.owner[first])),
                 before=change.before or "",
                 after=change.after or "",
@@ -170,17 +171,33 @@ def _stakes(body: BodyStops, forks: Ints, fork_of_stop: Ints) -> _Stakes:
     )
 
 
-def _shared_ends(body: BodyStops) -> tuple[list[tuple[str | None, bool]], Ints]:
+def _shared_ends(body: BodyStops) -> tuple[list[End | None], Ints]:
     """Returns the places at which requests stop sharing, and the number of each request's."""
     stops = body.prompts.stops
     groups: defaultdict[Hashable, list[int]] = defaultdict(list)
     for stop in body.last_of_each(body.can_be_marked & (stops["key"] != 0)).tolist():
         block = body.block(stop)
         groups[general_path(block.path), block.role, not stops["blocks"][stop]].append(stop)
-    ends: list[tuple[str | None, bool]] = [(None, False)]
     end_of_request = np.zeros(body.log.requests.size, np.int64)
-    for members in groups.values():
-        end_of_request[body.owner[members]] = len(ends)
-        path = _common_path([body.block(stop).path for stop in members])
-        ends.append((path, not stops["blocks"][members[0]]))
-    return ends, end_of_request
+    for number, members in enumerate(groups.values(), 1):
+        end_of_request[body.owner[members]] = number
+    return [None, *(_end_at(body, members) for members in groups.values())], end_of_request
+
+
+def _end_before(body: BodyStops, forks: Ints) -> End | None:
+    """Returns the last place for a breakpoint that most of these forks have before them."""
+    markable = np.flatnonzero(body.can_be_marked)
+    before = markable[(markable.searchsorted(forks) - 1).clip(0)] if len(markable) else forks
+    before = before[(before < forks) & (body.owner[before] == body.owner[forks])].tolist()
+    if not before:
+        return None
+    paths = [general_path(body.block(stop).path) for stop in before]
+    ((usual, _),) = Counter(paths).most_common(1)
+    return _end_at(body, [stop for stop, path in zip(before, paths, strict=True) if path == usual])
+
+
+def _end_at(body: BodyStops, stops: list[int]) -> End:
+    is_inside = body.prompts.stops["blocks"][stops] == 0
+    return End(
+        _common_path([body.block(stop).path for stop in stops]), bool(is_inside.mean() > 0.5)
+    )

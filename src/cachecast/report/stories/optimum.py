@@ -89,7 +89,7 @@ def _content_warning(optimum: Optimum) -> str | None:
         return None
     warning = "Reordering and padding change what the model reads."
     if optimum.example:
-        warning = "That changes the order of what the model reads."
+        warning = "Moving and sorting change what the model reads."
     for row in optimum.rows:
         if row["variant"] == SAME_PROMPT:
             return f"{warning} To keep the {SAME_PROMPT}: {' '.join(row['changes'])}"

@@ -47,6 +47,8 @@ def of_conversations(calls: Observed, knobs: Knobs, period: float) -> Draft:
     if calls.workers.all():
         course = _course(main, knobs)
         traffic = _suite(calls, int(main.opens.sum())) | {"calls": course["turns"]}
+        if "tools" in course:  # a measured suite has no pauses
+            traffic["tools"] = course["tools"] | {"gap": None}
     if helpers.size:
         traffic["subagents"] = {"helper": _helper(main, helpers, knobs)}
     return {
@@ -110,7 +112,14 @@ def _alike_requests(calls: Observed, knobs: Knobs, period: float) -> Draft:
 
 
 def _suite(calls: Observed, cases: int) -> Draft:
-    return {"kind": "ci_suite", "cases": cases, "workers": int(calls.workers.max())}
+    workers = int(calls.workers.max())
+    has_primer = calls.workers[0] < workers
+    return {
+        "kind": "ci_suite",
+        "cases": cases,
+        "workers": workers,
+        "prime": bool(has_primer) or None,
+    }
 
 
 def _tenants(prefix: Array) -> Fitted | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cachecast.prompts.spots import Spot
+from cachecast.prompts.spots import End, Spot
 from cachecast.providers.model import Model
 from cachecast.wire.apis import ANY_API
 
@@ -49,8 +49,10 @@ def advice_on(cause: str, spot: Spot, models: Sequence[Model]) -> str:
         return _BY_CAUSE[cause]
     if difference is None and cause == "changed":
         return _NOT_IN_THE_BODY
-    if difference is None or (has_breakpoints and not difference.spoils_rest):
-        return _on_breakpoint(spot, has_modes)
+    if difference is None or (cause == "unmarked" and not difference.spoils_rest):
+        return _on_breakpoint(spot.shared_end, has_modes)
+    if has_breakpoints and not difference.spoils_rest:
+        return _on_breakpoint(difference.follows, has_modes)
     advice = advice_on_kind(difference.kind, has_breakpoints)
     if has_breakpoints and not difference.is_marked:
         return f"{advice} Then put a breakpoint after what requests share."
@@ -65,17 +67,16 @@ def _on_minimum(models: Sequence[Model]) -> str:
     return f"{model.name} caches only prefixes of {model.rules.min_tokens:,} tokens or more{steps}."
 
 
-def _on_breakpoint(spot: Spot, has_modes: bool) -> str:
-    end = spot.shared_end
+def _on_breakpoint(end: End | None, has_modes: bool) -> str:
     if end is None:
         return "Put what requests share first, and a breakpoint after it."
-    if "*" in end and not end.startswith(ANY_API.tools):
+    is_tool = end.path.startswith(ANY_API.tools)
+    if "*" in end.path and not is_tool:
         return "Put a breakpoint on the last block that the next request has too."
-    if spot.ends_inside and not end.startswith(ANY_API.tools):
-        return (
-            f"Split {path_words(end)} where requests stop sharing it, and put a breakpoint there."
-        )
-    return f"Put a breakpoint on {markable_words(end, has_modes)}."
+    if end.is_inside and not is_tool:
+        block = path_words(end.path)
+        return f"Split {block} where requests stop sharing it, and put a breakpoint there."
+    return f"Put a breakpoint on {markable_words(end.path, has_modes)}."
 
 
 def path_words(path: str) -> str:

@@ -37,6 +37,7 @@ class _Totals(msgspec.Struct):
 
 class _Result(msgspec.Struct):
     results: list[_Totals]
+    format: int
     totals: list[_Totals] | None = None
 
 
@@ -48,12 +49,20 @@ class Earlier(NamedTuple):
 
 
 def is_result(path: Path) -> bool:
-    """Returns whether a file begins as the JSON of a report does."""
+    """Returns whether a file is the JSON of a report."""
     if not path.is_file():
         return False
     with files.reading(path), path.open("rb") as file:
         opening = b"".join(file.read(200).split())
-    return b'"format":1,"results":' in opening or b'"results":[{"variant":' in opening
+    if b'"format":1,"results":' in opening:
+        return True
+    # A tool may have sorted its keys. A log of many lines is no single document, and fails early.
+    if not opening.startswith(b"{") or path.stat().st_size > _LARGEST_RESULT:
+        return False
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=_Result).format == 1
+    except (msgspec.ValidationError, msgspec.DecodeError):
+        return False
 
 
 def read_result(path: Path) -> Earlier:

@@ -63,7 +63,7 @@ def _of_bodies(cause: int, segment: int, plan: Plan) -> Row:
     # What is unmarked behind a timestamp would not be read if it were marked.
     is_in_the_way = cause == UNMARKED and difference and difference.spoils_rest
     if difference is None or not (cause == CHANGED or is_in_the_way):
-        return row | {"segment": None, "path": spot.shared_end}
+        return row | {"segment": None, "path": spot.shared_end and spot.shared_end.path}
     row |= {"path": difference.path, "kind": difference.kind}
     if plan.shows_excerpts:
         row["excerpts"] = [difference.before, difference.after]

@@ -7,7 +7,9 @@ import numpy as np
 from cachecast.replaying.bodies.conflicts import conflicts_in
 from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.replaying.recording import Recording
+from cachecast.replaying.threads import NONE
 from cachecast.replaying.traffic import LoggedPrompts
+from cachecast.scenario.schema import LogSetup
 from cachecast.simulation.plan import Plan
 from cachecast.studies.results.minimum import near_minimum
 
@@ -22,6 +24,17 @@ def caveats_on_bodies(recording: Recording, plan: Plan) -> list[str]:
     if recording.log.is_billed:
         return list(conflicts_in(recording))
     return list(_near_minimums(recording, plan))[:1]
+
+
+def on_saved_histories(recording: Recording, setup: LogSetup) -> list[str]:
+    """Returns a sentence if `output_tokens` comes too late to lengthen a measured suite's turns."""
+    is_measured = recording.log.requests.workers.all()
+    if not (is_measured and setup.output_tokens.mean and (recording.parents != NONE).any()):
+        return []
+    return [
+        "Histories hold the replies that the suite got, which are short unless `measure` had this "
+        "`output_tokens` too."
+    ]
 
 
 def _near_minimums(recording: Recording, plan: Plan) -> Iterator[str]:

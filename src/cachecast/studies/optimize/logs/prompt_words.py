@@ -14,6 +14,7 @@ from cachecast.replaying.bodies.places import (
     END,
     HISTORY,
     LAST_REPLY,
+    LAST_SYSTEM,
     LAST_TOOL,
     MOVED,
     SHARED,
@@ -127,6 +128,8 @@ def _place_words(places: Places, name: str, moves: set[str], has_modes: bool) ->
         return f"all that requests share of {path_words(path)} (as a block of its own)"
     if name == LAST_TOOL and not has_modes:
         return "the last tool"
+    if name == LAST_SYSTEM and len(np.unique(places.body.path[places.of(name)])) > 1:
+        return "the last block of each system prompt"
     return markable_words(path, has_modes)
 
 
@@ -157,12 +160,18 @@ def example(space: LogSpace, config: Config, plan: Plan) -> Row | None:
     is_marked, was_marked = _explicit_marks(plan), _explicit_marks(space.baseline)
     is_moved = np.zeros_like(is_marked) if recording.is_moved is None else recording.is_moved
     # The request that shows most of the change, and of those the one that has most to read.
-    shown = np.bincount(body.owner, is_marked | is_moved)
+    stays_marked = np.isin(_blocks_of(body), _blocks_of(before)[was_marked])
+    shown = np.bincount(body.owner, (is_marked & ~stays_marked) | is_moved)
     shared = np.bincount(body.owner, body.own_tokens * (body.prompts.stops["key"] != 0))
     row = int(np.lexsort((-np.arange(len(shown)), shared > 0, shown))[-1])
     old_marks = set(before.piece[was_marked & (before.owner == row)].tolist())
     lines = _lines(body, row, is_marked, is_moved, old_marks)
     return {"request": body.log.sender(row), "blocks": [each._asdict() for each in _joined(lines)]}
+
+
+def _blocks_of(body: BodyStops) -> Ints:
+    """Returns, for each stop, a number for its block in its request."""
+    return body.owner * (len(body.log.pieces) + 1) + body.piece
 
 
 def _explicit_marks(plan: Plan) -> Bools:

@@ -66,6 +66,13 @@ class LogSpace(Space[LogSetup]):
         suite = suite_of(self.recording, self.setup)
         return suite is not None and suite.workers > 1
 
+    @property
+    def is_one_pool(self) -> bool:
+        """Returns whether all of a suite's cases share one queue, and are whole tests if named."""
+        suite, requests = suite_of(self.recording, self.setup), self.recording.log.requests
+        is_within_test = (requests.test > 0) & (requests.case == 0)
+        return suite is not None and len(suite.stages) == 1 and not is_within_test.any()
+
     @cached_property
     def marked_models(self) -> list[Model]:
         """Returns the serving models that have breakpoints."""

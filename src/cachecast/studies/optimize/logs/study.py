@@ -27,6 +27,7 @@ from cachecast.studies.optimize.logs.space import (
     HEAD_TTL,
     LONG_AFTER,
     MOVE,
+    PRIME,
     SORT,
     TTL,
     LogSpace,
@@ -44,12 +45,14 @@ from cachecast.studies.optimize.words import (
     setting_words,
 )
 from cachecast.studies.results.billed import LOG_COLUMNS, add_fixed, all_charges
-from cachecast.studies.results.of_bodies import caveats_on_bodies
+from cachecast.studies.results.of_bodies import caveats_on_bodies, on_saved_histories
 
 _SCOPE = (
     "Only lifetimes, the automatic breakpoint, pings and routing were searched. To move "
     "breakpoints or reorder a prompt, optimize the scenario that `fit` writes, which is rougher."
 )
+
+_PRIME_EACH = "Wherever requests go out in parallel, send the first alone and await its reply."
 
 _ONE_POLICY = (
     "These models cache in different ways, and were all given one policy. Optimizing each "
@@ -77,6 +80,7 @@ def optimize_logs(paths: list[Path], setup: LogSetup, runner: Runner) -> Optimum
     remarks = remarks_on(ledger)
     optimum.caveats = [*remarks.caveats, *spacing_caveat(logs.log, setup)]
     optimum.caveats += caveats_on_bodies(space.recording_of(optimum.config), optimum.best_plan)
+    optimum.caveats += on_saved_histories(space.recording, setup)
     optimum.notes = list(dict.fromkeys([*scope, *remarks.notes, *optimum.notes]))
     _add_what_is_not_simulated(optimum, ledger)
     return optimum
@@ -103,7 +107,9 @@ def _steps_to(space: LogSpace, config: Config) -> list[Step]:
         steps.append(Step(" ".join(_marking_sentences(space, config)), done))
     for slot, value in sorted(config - done, key=lambda item: KINDS.index(item[0].kind)):
         done |= {(slot, value)}
-        steps.append(Step(setting_words(slot.kind, value), done))
+        is_within_suite = slot == PRIME and value and not space.is_one_pool
+        words = _PRIME_EACH if is_within_suite else setting_words(slot.kind, value)
+        steps.append(Step(words, done))
     return steps
 
 
