@@ -1,5 +1,6 @@
 """Which times in a prompt are taken for a clock, and what a real run would have shown."""
 
+import json
 from datetime import UTC, datetime
 from itertools import accumulate
 
@@ -25,7 +26,11 @@ def restamped(*requests, tests=None):
         clocks.look_at(read_body(claude(*body)), test, NOW + second)
         for test, (second, *body) in zip(tests or [NO_TEST] * len(requests), requests, strict=True)
     ]
-    return [each.stamp and clocks.replacement(each.stamp, 40 * n) for n, each in enumerate(seen)]
+    systems = [json.dumps(system, ensure_ascii=False).encode() for _, system, *_ in requests]
+    return [
+        json.loads(clocks.restamped(system, each.readings, 40 * n))
+        for n, (system, each) in enumerate(zip(systems, seen, strict=True))
+    ]
 
 
 @pytest.mark.parametrize(
@@ -45,19 +50,39 @@ def test_a_ticking_second_differs_in_every_request(clock):
 
 
 def test_a_time_from_the_start_of_the_run_stays():
-    assert restamped((0, at(0), "a"), (2, at(0), "b"), (2, at(0), "c")) == ["14:25:30"] * 3
+    assert restamped((0, at(0), "a"), (2, at(0), "b"), (2, at(0), "c")) == [at(0)] * 3
 
 
 @pytest.mark.parametrize(
     "system", ["Boats leave at 14:25.", at(-600), at(0, "%T.%f"), "1 to 14:250"]
 )
 def test_other_times_are_no_clock(system):
-    assert restamped((0, system, "a")) == [None]
+    assert restamped((0, system, "a")) == [system]
+
+
+@pytest.mark.parametrize("form", ["Began {began}. Now {now}", "Began:\n{began}\nNow:\n{now}"])
+def test_a_constant_time_does_not_hide_a_ticking_one(form):
+    seconds = [0, 2, 2, 2, 6, 6]
+    shown = restamped(
+        *((s, form.format(began=at(0), now=at(s)), f"{n}") for n, s in enumerate(seconds))
+    )
+    assert len(set(shown)) == 6 and all(at(0) in each for each in shown)
+
+
+@pytest.mark.parametrize("clock", [lambda ms: f"{at(0)}.{ms:03}Z", lambda ms: f"{NOW:.0f}{ms:03}"])
+def test_two_processes_that_read_a_fine_clock_at_once_do_not_share_it(clock):
+    def distinct(milliseconds, names):
+        requests = [(0.9, clock(ms), f"Case {n}") for n, ms in enumerate(milliseconds)]
+        return len(set(restamped(*requests, tests=runs(*names))))
+
+    assert distinct([1, 2, 2, 3], "tttt") == 4
+    assert distinct([1, 2, 2, 3], ["t", "t", "t+", "t"]) == 3
+    assert distinct([1, 1, 1, 1], "tttt") == 1
 
 
 def test_a_minute_moves_with_the_real_run():
     requests = [(0, at(0, "%F %H:%M"), f"Case {n}") for n in range(4)]
-    assert restamped(*requests) == ["10:00", "10:00", "10:01", "10:02"]
+    assert restamped(*requests) == [f"2027-03-02 10:0{minute}" for minute in (0, 0, 1, 2)]
 
 
 def test_a_conversation_keeps_the_time_that_it_began_with():
@@ -83,7 +108,7 @@ def test_each_test_function_has_a_clock_of_its_own():
     frozen = [(second, at(0), f"frozen {n}") for n, second in enumerate([0, 2, 2, 2])]
     ticking = [(second, at(second), f"live {n}") for n, second in enumerate([2, 4, 4])]
     shown = restamped(*frozen, *ticking, tests=runs(*"ffff", *"ttt"))
-    assert shown[:4] == ["14:25:30"] * 4 and len(set(shown)) == 4
+    assert shown[:4] == [at(0)] * 4 and len(set(shown)) == 4
 
 
 def test_a_time_that_a_test_reads_once_is_shared_by_its_requests():

@@ -125,6 +125,17 @@ def test_a_batch_that_is_awaited_races_as_a_whole(sizes):
     assert (row["hit_rate"], row["elapsed"]) == (0, len(sizes))
 
 
+@pytest.mark.parametrize("earlier", ["Hi.", prose(7)])
+def test_a_parallel_phase_is_seen_after_many_lone_requests(earlier):
+    def program(post):
+        for n in range(40):
+            post(case(n, f"{n} {earlier}"))
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(post, [case(n, prose(1)) for n in range(16)]))
+
+    assert measure(program).findings.baseline["elapsed"] == 40 + 2
+
+
 def test_a_prewarm_has_no_output():
     def program(post):
         post(case(1) | {"max_tokens": 0})

@@ -2,8 +2,11 @@
 
 import pytest
 from support import USAGE, baseline, block, request, suite
+from support.helpers import write_lines
 from support.sessions import SONNET
 from support.texts import RULES, claude, replayed, report_of, text
+
+import cachecast
 
 TRACE = [
     request(999 * n, block("shared", 3000, True), block(f"case {n}", 400), model=SONNET)
@@ -66,3 +69,14 @@ def measured(*stages):
 def test_measured_stages(tmp_path, stages, changes, misses, seconds):
     row = replayed(tmp_path, measured(*stages), changes)
     assert (row["request_hit_rate"], row["elapsed"]) == (pytest.approx(1 - misses / 20), seconds)
+
+
+@pytest.mark.parametrize(
+    ("other", "changes", "words"),
+    [([claude(RULES, "Hi")], {}, "set traffic.workers"), ([], {"log.gap": "3s"}, "has no gaps")],
+)
+def test_a_measured_suite_takes_no_other_timing(tmp_path, other, changes, words):
+    logs = [write_lines(tmp_path / "suite.jsonl", measured((4, 8)))]
+    logs += [write_lines(tmp_path / "other.jsonl", other)] if other else []
+    with pytest.raises(cachecast.InputError, match=words):
+        cachecast.replay(logs, changes)

@@ -1,7 +1,12 @@
 """What `optimize` promises of request bodies is what they cost once they are rewritten by hand."""
 
 import pytest
+from support import block, request
+from support.bodies import MODEL
+from support.helpers import write_lines
 from support.texts import RULES, claude, prose, replayed, report_of, stamp, text, tool
+
+import cachecast
 
 TOOLS = [tool(name) for name in "abcd"]
 EXPLICIT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
@@ -108,6 +113,36 @@ def test_the_promised_cost_is_that_of_the_rewritten_bodies(tmp_path, name):
     assert words in " ".join(step["change"] for step in report["steps"])
     assert replayed(tmp_path, bodies, report["settings"])["cost"] == promised
     assert promised == pytest.approx(replayed(tmp_path, map(after, range(24)))["cost"], rel=0.03)
+
+
+def test_shuffled_tools_are_sorted_although_one_of_them_varies(tmp_path):
+    def body(n):
+        tools = [*TOOLS, tool("clock", description=stamp(n))]
+        return claude([text(RULES, True)], case(n), tools=tools[n % 4 :] + tools[: n % 4])
+
+    assert report_of("optimize", tmp_path, map(body, range(24)))["settings"]["sort"] == ["tools"]
+
+
+@pytest.mark.parametrize("move", [[], ["input[*].content[0].text"]])
+def test_sorting_what_is_in_order_changes_nothing(tmp_path, move):
+    bodies = [gpt(((stamp(n) if move else "") + RULES + case(n), {})) for n in range(12)]
+    settings = {"model": "gpt-5", "move": move}
+    sort = {"sort": ["input[0].content[0].text"]}
+    row = replayed(tmp_path, bodies, settings | sort)
+    assert row["cost"] == replayed(tmp_path, bodies, settings)["cost"] and row["hit_rate"] > 0.8
+
+
+def test_breakpoints_leave_a_native_trace_as_it_is(tmp_path):
+    bodies = write_lines(tmp_path / "a.jsonl", [claude(RULES, case(n)) for n in range(4)])
+    trace = write_lines(
+        tmp_path / "b.jsonl", [request(n, block("a", 5000, "5m"), model=MODEL) for n in range(4)]
+    )
+
+    def cost(*logs, **changes):
+        return cachecast.replay(list(logs), changes).findings.baseline["cost"]
+
+    together = cost(bodies, trace, breakpoints=["system"])
+    assert together == pytest.approx(cost(bodies, breakpoints=["system"]) + cost(trace))
 
 
 def test_good_bodies_are_left_alone(tmp_path):

@@ -1,13 +1,13 @@
 """Keeps the requests that the endpoint gets, and writes them as a log of their suite."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import msgspec
 
 from cachecast.live.backend import Call
-from cachecast.live.clocks import Clocks, Stamp
+from cachecast.live.clocks import Clocks, Reading
 from cachecast.live.pacing import Pacer
 from cachecast.live.stages import Arrival, places_of
 from cachecast.logs.formats import measured
@@ -16,7 +16,7 @@ from cachecast.logs.formats import measured
 class _Kept(NamedTuple):
     arrival: Arrival
     model: str
-    stamp: Stamp | None
+    readings: Sequence[Reading]
     offset: int
     length: int
 
@@ -35,11 +35,11 @@ class Capture:
         """Returns the number of requests so far."""
         return len(self._kept)
 
-    def add(self, call: Call, arrival: Arrival, stamp: Stamp | None) -> None:
+    def add(self, call: Call, arrival: Arrival, readings: Sequence[Reading]) -> None:
         """Keeps a request's body, and none of its headers."""
         offset = self._scratch.tell()
         length = self._scratch.write(msgspec.json.encode(call.request))
-        self._kept.append(_Kept(arrival, call.model, stamp, offset, length))
+        self._kept.append(_Kept(arrival, call.model, readings, offset, length))
 
     def write(self, path: Path, processes: int, reply_seconds: float) -> None:
         """Writes the log. `processes` is as in `places_of`, and a real reply takes so long."""
@@ -53,10 +53,7 @@ class Capture:
         elapsed = 0.0
         for each, place in zip(kept, places, strict=True):
             self._scratch.seek(each.offset)
-            body = self._scratch.read(each.length)
-            if each.stamp:
-                replacement = self.clocks.replacement(each.stamp, elapsed)
-                body = body.replace(each.stamp.text.encode(), replacement.encode())
+            body = self.clocks.restamped(self._scratch.read(each.length), each.readings, elapsed)
             elapsed += reply_seconds / place.workers
             row = {"model": each.model, measured.KEY: place, "request": msgspec.Raw(body)}
             yield msgspec.json.encode(row) + b"\n"

@@ -4,35 +4,28 @@ Offline, a hundred requests show the same second, where real ones would each sho
 time of day that is seen to tick is replaced by one that moves as it would with real replies.
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import islice, product, takewhile
+from itertools import takewhile
 from typing import NamedTuple
 
 from cachecast.cache.stops import SYSTEM, TOOLS, USER
 from cachecast.live.stages import NO_TEST, Test
+from cachecast.live.stamps import Stamp, stamps_in
 from cachecast.wire.block import Body
 
-# A time is the present one if it is less than so many seconds old.
-_RECENT = 4
 # A time is stale from so many seconds after the second that it shows began. The first reply to a
 # clock is held until then, so that the next request shows whether it ticks.
 _STALE = 1.3
 _MOST_PROBES = 3
-# Time zones are whole hours from UTC, or so many minutes more.
-_ODD_ZONES = (30, 45)
-# Without seconds, a time is the clock's only if this year stands within so many characters.
-_NEAR_THE_DATE = 40
-_MOST_DATES, _DIGITS_OF_EPOCH = 5, 10
 _SOME_MORNING = int(datetime(2027, 1, 4, 10, tzinfo=UTC).timestamp())
 
 
-@dataclass
+@dataclass(eq=False)
 class _Clock:
-    """The times that one test function has at one path."""
+    """The times that one test function has at one place in its prompts."""
 
     uses: int = 0
     stale_uses: int = 0
@@ -42,6 +35,8 @@ class _Clock:
     ticks_in_conversations: bool = False
     probed_test: Test | None = None
     probe_end: float = 0.0
+    first_readers: dict[str, Test] = field(default_factory=dict)
+    """By the text of each time with a fraction."""
 
     @property
     def ticks(self) -> bool:
@@ -50,21 +45,24 @@ class _Clock:
 
 
 @dataclass
-class Stamp:
-    """The present time in the opening of a prompt. The calls of a conversation may share one."""
+class Reading:
+    """A stamp in the opening of a prompt. The calls of a conversation may share one."""
 
-    text: str
+    stamp: Stamp
     path: str
-    second: int | None
-    """The second that it shows, or None if it shows only the minute."""
-    test: Test = NO_TEST
+    test: Test
     replacement: str | None = None
+
+    @property
+    def place(self) -> tuple[str, int]:
+        """Returns what tells it from the other readings in its prompt."""
+        return self.path, self.stamp.rank
 
 
 class Seen(NamedTuple):
     """What `Clocks` makes of a request."""
 
-    stamp: Stamp | None = None
+    readings: Sequence[Reading] = ()
     pause: float = 0.0
     """How long to hold its reply."""
 
@@ -73,145 +71,109 @@ class Clocks:
     """Follows the clocks in one program's prompts."""
 
     def __init__(self) -> None:
-        self._clocks: defaultdict[tuple[str | None, str], _Clock] = defaultdict(_Clock)
-        self._by_turns: dict[int, Stamp] = {}
-        """By a hash of all the turns of a request that had a stamp."""
-        self._by_case: dict[tuple[Test, str], str] = {}
-        self._replaced: list[Stamp] = []
+        self._clocks: defaultdict[object, _Clock] = defaultdict(_Clock)
+        self._probed: list[_Clock] = []
+        self._by_turns: dict[int, list[Reading]] = {}
+        """By a hash of all the turns of a request that had any."""
+        self._by_case: dict[tuple[Test, _Clock, str], str] = {}
+        self._replaced: list[Reading] = []
 
     def look_at(self, body: Body, test: Test, now: float) -> Seen:
-        """Notes any present time in what a request has before its first reply."""
+        """Notes the present times in what a request has before its first reply."""
         blocks = [block for block in body.blocks if not block.is_setting]
         opening = takewhile(lambda block: block.role in (TOOLS, SYSTEM, USER), blocks)
         texts = {block.path: block.text for block in opening}
-        stamp = next(_stamps(texts, now), None)
-        if stamp is None and not self._by_turns:
+        found = [
+            Reading(stamp, path, test)
+            for path, text in texts.items()
+            for stamp in stamps_in(text, now)
+        ]
+        if not (found or self._by_turns):
             return Seen()
-        turns, inherited = 0, None
+        turns = 0
+        earlier: list[Reading] = []
         for block in (block for block in blocks if block.role not in (TOOLS, SYSTEM)):
-            inherited = self._by_turns.get(turns, inherited)
+            earlier = self._by_turns.get(turns, earlier)
             turns = hash((turns, block.text))
-        if inherited and any(inherited.text in text for text in texts.values()):
-            self._by_turns[turns] = inherited
-            return Seen(inherited)
-        if stamp is None:
-            return Seen()
-        stamp.test = test
-        self._clock_of(stamp).ticks_in_conversations |= inherited is not None
-        if turns:
-            self._by_turns[turns] = stamp
-        return Seen(stamp, self._probe(stamp, now))
+        kept = [
+            old for old in earlier if old.stamp.lead + old.stamp.text in texts.get(old.path, "")
+        ]
+        new = [each for each in found if each.place not in [old.place for old in kept]]
+        for reading in new:
+            if reading.place in [old.place for old in earlier]:
+                self._clock_of(reading).ticks_in_conversations = True
+        if turns and (kept or new):
+            self._by_turns[turns] = kept + new
+        return Seen(kept + new, max([self._probe(reading, now) for reading in new], default=0))
 
-    def _clock_of(self, stamp: Stamp) -> _Clock:
-        return self._clocks[stamp.test.name, stamp.path]
+    def _clock_of(self, reading: Reading) -> _Clock:
+        return self._clocks[reading.test.name, reading.place, reading.stamp.has_fraction]
 
-    def _probe(self, stamp: Stamp, now: float) -> float:
-        """Notes whether a stamp is new, and returns how long to hold its reply to find out."""
-        clock = self._clock_of(stamp)
+    def _probe(self, reading: Reading, now: float) -> float:
+        """Notes whether a reading is new, and returns how long to hold its reply to find out."""
+        clock, stamp = self._clock_of(reading), reading.stamp
         if stamp.second is None or now < clock.probe_end:
+            return 0
+        if stamp.has_fraction:  # it shows without a pause
+            clock.uses += 1
+            clock.stale_uses += stamp.text in clock.first_readers
+            clock.first_readers.setdefault(stamp.text, reading.test)
             return 0
         is_stale = now >= stamp.second + _STALE
         if not (is_stale or clock.probe_end or clock.uses) and self._needs_probe:
-            clock.probed_test, clock.probe_end = stamp.test, stamp.second + _STALE
+            clock.probed_test, clock.probe_end = reading.test, stamp.second + _STALE
+            self._probed.append(clock)
             return clock.probe_end - now
         clock.uses += 1
         clock.stale_uses += is_stale
-        if is_stale and stamp.test == clock.probed_test != NO_TEST:
+        if is_stale and reading.test == clock.probed_test != NO_TEST:
             clock.is_by_case = clock.is_by_case or stamp.second + _STALE == clock.probe_end
         return 0
 
     @property
     def _needs_probe(self) -> bool:
         """Returns whether a new clock is worth a pause. Once one ticks, others are taken to."""
-        probed = [clock for clock in self._clocks.values() if clock.probe_end]
-        return len(probed) < _MOST_PROBES and not any(each.uses and each.ticks for each in probed)
+        has_ticked = any(clock.uses and clock.ticks for clock in self._probed)
+        return len({clock.probe_end for clock in self._probed}) < _MOST_PROBES and not has_ticked
 
-    def replacement(self, stamp: Stamp, elapsed: float) -> str:
-        """Returns what a request would show that is sent so many seconds into a real run."""
-        clock = self._clock_of(stamp)
-        if not clock.ticks:
+    def restamped(self, body: bytes, readings: Sequence[Reading], elapsed: float) -> bytes:
+        """Returns a request's JSON as it would be so many seconds into a real run."""
+        # A stamp may be in the lead of the next, so the last goes first.
+        for reading in sorted(readings, key=lambda each: -each.stamp.end):
+            body = reading.stamp.replaced_in(body, self._replacement(reading, elapsed))
+        return body
+
+    def _replacement(self, reading: Reading, elapsed: float) -> str:
+        clock, stamp = self._clock_of(reading), reading.stamp
+        if not clock.ticks or clock.first_readers.get(stamp.text) == reading.test:
             return stamp.text
-        if stamp.replacement is None or clock.ticks_in_conversations:
+        if stamp.has_fraction:  # two processes read the clock at once
+            return stamp.written_for(_SOME_MORNING + reading.test.number)
+        if reading.replacement is None or clock.ticks_in_conversations:
             # A reply takes a second, so no request could read what another wrote in its second.
             seconds = int(elapsed) if stamp.second is None else len(self._replaced)
-            stamp.replacement = _written_like(stamp, _SOME_MORNING + seconds)
-            self._replaced.append(stamp)
+            reading.replacement = stamp.written_for(_SOME_MORNING + seconds)
+            self._replaced.append(reading)
         if clock.is_by_case:
-            return self._by_case.setdefault((stamp.test, stamp.text), stamp.replacement)
-        return stamp.replacement
+            return self._by_case.setdefault((reading.test, clock, stamp.text), reading.replacement)
+        return reading.replacement
 
     @property
     def notes(self) -> list[str]:
         """Returns a sentence on any clock in seconds that was replaced."""
         return [
-            f"The time in {stamp.path} ticks by the second. The run was too fast to show that, so "
-            "each new reading of it was given a second of its own."
-            for stamp in self._replaced
-            if stamp.second is not None
+            f"The time in {reading.path} ticks by the second. The run was too fast to show that, "
+            "so each new reading of it was given a second of its own."
+            for reading in self._replaced
+            if reading.stamp.second is not None
         ][:1]
 
     @property
     def caveats(self) -> list[str]:
         """Returns a sentence on any clock in minutes, which no short run can see tick."""
         return [
-            f"The time in {stamp.path} shows the minute, and is assumed to be read anew for each "
-            "request."
-            for stamp in self._replaced
-            if stamp.second is None
+            f"The time in {reading.path} shows the minute, and is assumed to be read anew for "
+            "each request."
+            for reading in self._replaced
+            if reading.stamp.second is None
         ][:1]
-
-
-def _stamps(texts: Mapping[str, str], now: float) -> Iterator[Stamp]:
-    """Yields each present time in the texts. One with a fraction differs anyway, and is left."""
-    by_minute = {second // 60: second for second in range(int(now) - _RECENT + 1, int(now) + 1)}
-    for path, text in texts.items():
-        for second in by_minute.values():
-            yield from _in_minute(text, path, second, now)
-        yield from _beside_the_year(text, path, now)
-        at = text.find(str(int(now))[:7])
-        match = re.compile(r"(?<![\d.])\d{10}(?!\.?\d)").match(text, at) if at >= 0 else None
-        if match and 0 <= int(now) - int(match[0]) < _RECENT:
-            yield Stamp(match[0], path, int(match[0]))
-
-
-def _in_minute(text: str, path: str, some_second: int, now: float) -> Iterator[Stamp]:
-    """Yields the present times of day that lie in the minute of a second.
-
-    One in seconds may be of any time zone if this year stands beside it, and else is local or UTC.
-    """
-    local, utc = datetime.fromtimestamp(some_second), datetime.fromtimestamp(some_second, UTC)
-    hours = {hour for each in (local, utc) for hour in (each.hour, each.hour % 12 or 12)}
-    for minute in {(utc.minute + offset) % 60 for offset in (0, *_ODD_ZONES)}:
-        # The pattern begins with plain text, which is found many times as fast.
-        for match in re.finditer(rf":{minute:02}(?::(\d\d))?(?![.,:]?\d)", text):
-            hour = re.search(r"(?<![\d:])\d\d?$", text[max(match.start() - 3, 0) : match.start()])
-            if hour is None:
-                continue
-            nearby = text[max(match.start() - _NEAR_THE_DATE, 0) : match.end() + _NEAR_THE_DATE]
-            is_dated = str(local.year) in nearby
-            is_here = int(hour[0]) in hours and minute in (local.minute, utc.minute)
-            second = some_second // 60 * 60 + int(match[1]) if match[1] else None
-            if second is None and is_dated and is_here:
-                yield Stamp(hour[0] + match[0], path, None)
-            elif second and (is_dated or is_here) and 0 <= int(now) - second < _RECENT:
-                yield Stamp(hour[0] + match[0], path, second)
-
-
-def _beside_the_year(text: str, path: str, now: float) -> Iterator[Stamp]:
-    """Yields the present times that follow a date and have no colons, like 20270302T142530."""
-    for year in islice(re.finditer(str(datetime.fromtimestamp(now).year), text), _MOST_DATES):
-        nearby = text[year.end() : year.end() + _NEAR_THE_DATE]
-        for second, zone in product(range(int(now), int(now) - _RECENT, -1), (None, UTC)):
-            pattern = f"{datetime.fromtimestamp(second, zone):%H[^0-9]?%M[^0-9]?%S}(?![.,]?[0-9])"
-            if match := re.search(pattern, nearby):
-                yield Stamp(match[0], path, second)
-
-
-def _written_like(stamp: Stamp, second: int) -> str:
-    """Returns the stamp's text with the digits of another time."""
-    if len(stamp.text) == _DIGITS_OF_EPOCH:
-        return str(second)
-    moment = datetime.fromtimestamp(second, UTC)
-    digits = f"{moment:%H%M}" if stamp.second is None else f"{moment:%H%M%S}"
-    last_digits = iter(digits[-sum(map(str.isdigit, stamp.text)) :])
-    return re.sub("[0-9]", lambda _: next(last_digits), stamp.text)

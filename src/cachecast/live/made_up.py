@@ -93,6 +93,6 @@ def _fitting(schema: Json, stamp: str) -> Any:
         raise DeclinedError(
             400,
             "cachecast found no value that fits this request's schema, which may be malformed, "
-            "contradictory or very large. Script the reply with --replies.",
+            "contradictory or very large. Script the reply, as docs/measure.md describes.",
             "a schema for which no reply could be made up",
         ) from None

@@ -17,8 +17,9 @@ from dataclasses import dataclass, field
 # In seconds: how long a wave waits for one more request. Workers are slowest to start.
 _QUIET_AT_FIRST, _QUIET, _QUIET_IF_SOME_ARE_MISSING = 0.3, 0.03, 0.15
 _LONGEST_WAVE = 2.0
-# In seconds, for all the waiting but that of the first wave. Samples go on past it.
-_BUDGET = 1.2
+# In seconds, for all the waiting but that of the first wave. Samples go on past it. Prompts of a
+# new kind extend it, so that many of one kind cannot use it all up.
+_BUDGET, _EXTENSION, _LARGEST_BUDGET = 0.9, 0.4, 2.2
 # In seconds: a worker that takes longer to send its next request is taken to have ended.
 _PATIENCE = 0.15
 # A program that has sent a batch and waited for all of it will again, and gets less.
@@ -45,8 +46,10 @@ class Pacer:
         self.keeps_in_step = True
         self.has_slow_workers = False
         """A worker came back after it was taken to have ended."""
-        self.missed_waves = 0
-        """The requests with a new prefix that came too late in the budget to be held."""
+        self._may_have_missed_race = False
+        self._budget = _BUDGET
+        self._was_timed: dict[str, bool] = {}
+        """By the subject of a prompt: whether its first request could be held."""
         self._patience = _PATIENCE
         self._lacks_worker = False
         self._held: deque[asyncio.Event] = deque()
@@ -65,8 +68,8 @@ class Pacer:
         """Returns a sentence if the races may be others than the report has."""
         if self.has_slow_workers and self.keeps_in_step:
             return ["Some workers were slow to send, so other requests may race than are shown."]
-        if self.missed_waves and self.keeps_in_step:
-            return ["The suite's later batches were not timed, so more requests may race."]
+        if self._may_have_missed_race and self.keeps_in_step:
+            return ["The suite's later requests were not timed, so more of them may race."]
         return []
 
     async def arrive(self) -> None:
@@ -79,13 +82,19 @@ class Pacer:
             self._held.popleft().set()
             await asyncio.sleep(0)
 
-    def hold(self, opens_prefix: bool, pause: float) -> tuple[Wave | None, asyncio.Event | None]:
+    def hold(
+        self, opens_prefix: bool, subject: str, pause: float
+    ) -> tuple[Wave | None, asyncio.Event | None]:
         """Returns a request's wave and what its reply must wait for, each if it has any.
 
         With a `pause`, no reply goes out for that long.
         """
         self._requests += 1
         self._last_arrival = time.monotonic()
+        self._may_have_missed_race |= self._was_timed.get(subject) is False
+        if opens_prefix and subject not in self._was_timed:
+            self._budget = min(max(self._budget, self._spent + _EXTENSION), _LARGEST_BUDGET)
+            self._was_timed[subject] = self._spent < self._budget or bool(self._in_step)
         if self._wave is None and (pause or self._is_time_for_wave(opens_prefix)):
             self._wave = Wave(opens_prefix, follows_pause=not self._in_step)
             self._call_later(_QUIET / 3, self._end_wave_if_quiet)
@@ -94,7 +103,7 @@ class Pacer:
         elif self._in_step:
             self._call_later(self._patience, self._go_on_without_one)
         else:
-            self.missed_waves += opens_prefix and self._largest > 1
+            self._may_have_missed_race |= opens_prefix and self._largest > 1
             return None, None
         self._held.append(asyncio.Event())
         return self._wave, self._held[-1]
@@ -103,7 +112,7 @@ class Pacer:
         is_sample = self._requests.bit_count() == 1
         # Workers that are in step have been counted.
         is_telling = self._wants_wave or (opens_prefix and not self._in_step)
-        return is_sample or (is_telling and self._spent < _BUDGET)
+        return is_sample or (is_telling and self._spent < self._budget)
 
     def _end_wave_if_quiet(self) -> None:
         wave, now = self._wave, time.monotonic()

@@ -1,5 +1,6 @@
 """The providers behind the endpoint: a live session for each model, and a record of the calls."""
 
+import re
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -26,6 +27,8 @@ from cachecast.wire.tokens.counter import counter_for
 # by the next request and nothing expires, so what a test sees does not depend on timing.
 _TICK = 1e-5
 _INVALID = 400
+# In tokens, and in characters.
+_TOO_FEW_TO_CACHE, _START_OF_BLOCK = 400, 200
 _FILLER = " and"
 # In tokens. A reply has a few words and its digits before any filler.
 _BEFORE_FILLER, _LONGEST_FILLER = 10, 128_000
@@ -68,9 +71,10 @@ class Provider:
         if worker.test != NO_TEST:
             worker.served.append(served)
         seen = self._capture.clocks.look_at(body, worker.test, time.time())
-        opens_prefix = 2 * served.usage.read < sum(served.usage)
-        wave, release = self._pacer.hold(opens_prefix, seen.pause)
-        self._capture.add(call, Arrival(worker.test, wave), seen.stamp)
+        unread = sum(served.usage) - served.usage.read
+        opens_prefix = unread > max(served.usage.read, _TOO_FEW_TO_CACHE)
+        wave, release = self._pacer.hold(opens_prefix, _subject(body), seen.pause)
+        self._capture.add(call, Arrival(worker.test, wave), seen.readings)
         if release:
             await release.wait()
         return served.usage
@@ -153,6 +157,12 @@ class Provider:
             return catalogue.resolve(chosen, setup.rules, setup.prices, use)
         except InputError:
             return None
+
+
+def _subject(body: Body) -> str:
+    """Returns what prompts of one kind have alike: the first words of their longest block."""
+    longest = max((block.text for block in body.blocks), key=len)
+    return re.sub(r"\S*\d\S*", "", longest[:_START_OF_BLOCK])[: _START_OF_BLOCK // 2]
 
 
 def _check_length(tokens: int, model: Model) -> None:

@@ -182,8 +182,12 @@ def _assume_times(logs: list[Log], options: LogOptions) -> list[str]:
     """Spaces out the requests that have no times, after any that have, and returns a note on it."""
     timed = [log.requests.micros.max() for log in logs if log.has_times]
     gap = round(options.gap * 1e6)
-    is_suite = all(log.requests.workers.all() for log in logs)
+    is_suite = all(log.requests.is_measured for log in logs)
     if is_suite:  # its workers give it its times, and these only keep the order
+        if "gap" in options.model_fields_set:
+            raise InputError(
+                "a measured suite has no gaps. For a pause, set traffic.setup", "log.gap"
+            )
         gap = _MICROS_IN_A_SUITE
     micros = max(timed) + gap if timed else 0
     untimed = [log for log in logs if not log.has_times]

@@ -121,6 +121,11 @@ class LoggedRequests(Columns):
     """Set when logs are combined."""
 
     @property
+    def is_measured(self) -> bool:
+        """Returns whether `measure` saw them all, and so knows their workers."""
+        return bool(self.workers.all())
+
+    @property
     def prompt_tokens(self) -> Ints:
         """Returns the length of each prompt, where it is billed."""
         return np.asarray(self.usage[:, INPUT].sum(axis=1))

@@ -15,6 +15,7 @@ from cachecast.core import wording
 from cachecast.core.arrays import Array, Bools, Ints
 from cachecast.core.errors import InputError
 from cachecast.core.outlook import Outlook
+from cachecast.prompts.index import NO_PIECE
 from cachecast.providers.markers import Marker
 from cachecast.providers.model import Model
 from cachecast.providers.rules import Rules
@@ -77,7 +78,7 @@ def marked(
         warm_possible_reads(prompts)
     if setup.breakpoints is not None:
         with setup.locating():
-            _replace_markers(stops, Places(recording).of_all(setup.breakpoints), recording)
+            _replace_markers(stops, recording, setup.breakpoints)
     marks = []
     for number, (as_logged, as_served) in enumerate(zip(logged, serving, strict=True)):
         rows = np.flatnonzero(recording.log.requests.model == number)
@@ -104,10 +105,12 @@ def marked(
     return Marked(prompts, marks)
 
 
-def _replace_markers(stops: Array, chosen: Ints, recording: Recording) -> None:
-    """Gives the chosen stops the default marker, and the others none. Each ends a block."""
-    stops["mark"] = _NO_MARKER
-    stops["mark"][chosen] = len(recording.markers)
+def _replace_markers(stops: Array, recording: Recording, names: Sequence[str]) -> None:
+    """Leaves request bodies only the breakpoints at these places, each of which ends a block."""
+    places = Places(recording)
+    chosen = places.of_all(names)
+    stops["mark"][places.body.piece != NO_PIECE] = _NO_MARKER
+    stops["mark"][chosen] = recording.added_marker
     stops["blocks"][chosen] = 1
 
 
@@ -207,8 +210,10 @@ def _mark(
     markers = [_translated(marker, model, setup) for marker in recording.markers]
     if needs_breakpoints(recording, rows, logged, model, setup):
         most = model.rules.max_breakpoints - bool(setup.auto_cache)
-        prompts.stops["mark"][usual_breakpoints(recording, rows, model, most)] = len(markers)
-    markers.append(True)  # for the breakpoints that the log does not have
+        prompts.stops["mark"][usual_breakpoints(recording, rows, model, most)] = (
+            recording.added_marker
+        )
+    markers.insert(recording.added_marker, True)
     asked = Asked(prompts, markers, _automatic_markers(recording, rows, logged))
     try:
         return set_breakpoints(asked, model, client_of(setup))

@@ -93,6 +93,11 @@ class Recording:
     is_moved: Bools | None = None
     """Which stops the user's `move` has taken from their place in a body."""
 
+    @property
+    def added_marker(self) -> int:
+        """Returns the number that stands for a breakpoint which the log does not have."""
+        return len(self.markers)
+
     @cached_property
     def links(self) -> Links:
         """Returns which request of a log of content continues which."""

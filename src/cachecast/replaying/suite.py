@@ -40,10 +40,15 @@ class Suite(NamedTuple):
 
 def suite_of(recording: Recording, setup: LogSetup) -> Suite | None:
     """Returns the suite that was measured or that the user asks for, or None if there is none."""
-    was_measured = recording.log.requests.workers.all()
+    requests, stated = recording.log.requests, setup.traffic or SuiteKeys()
+    was_measured = requests.is_measured
+    if requests.workers.any() and not (was_measured or stated.workers):
+        raise InputError(
+            "a measured suite has workers and no times, so it cannot be mixed with other logs. "
+            "Give it alone, or set traffic.workers to send all the requests as one suite"
+        )
     if not was_measured and setup.traffic is None:
         return None
-    stated = setup.traffic or SuiteKeys()
     if not (stated.workers or was_measured):
         with setup.locating("traffic"):
             raise InputError("needs the key 'workers', since the log does not say how many")

@@ -82,8 +82,10 @@ def measure(
         found.tests = sorted(tests, key=lambda test: -test["cost"])
         found.rows, found.whole, found.by = found.totals, None, None
     refused = sum(error["requests"] for error in found.errors if error["status"] != _NOT_FOUND)
-    for row in (*found.rows, *found.totals):
-        row["refused_requests"] = None if found.by in row else refused
+    for row in found.rows:
+        row["refused_requests"] = None if found.by else refused
+    for row in found.totals:
+        row["refused_requests"] = refused
     found.caveats += [*_on_errors(found), *captured.caveats]
     found.notes = [*captured.notes, *_assumed(setup), *found.notes]
     expected = expectations_of_suite(setup, earlier)

@@ -72,7 +72,9 @@ def _difference(index: int, first: Sequence[Block], second: Sequence[Block]) -> 
     if changed_setting:
         return changed_setting
     shared = _common_length(one.text, other.text)
-    if _is_tool(one) and _is_tool(other) and _is_reordered(old_tools, new_tools):
+    are_tools = _is_tool(one) and _is_tool(other)
+    is_other_tool = are_tools and tool_name(one.content) != tool_name(other.content)
+    if is_other_tool or (are_tools and _is_reordered(old_tools, new_tools)):
         excerpts = _excerpt(one.text, shared), _excerpt(other.text, shared)
         return FirstChange("tool order", index, other.path, *excerpts)
     if is_thinking(one) and not is_thinking(other):
@@ -100,14 +102,15 @@ def _kind_of_move(
     return "item order" if one.content in (block.content for block in second) else None
 
 
+def tool_name(tool: Any) -> str:
+    """Returns a tool's name. Some APIs have it one level down."""
+    nodes = [tool, *tool.values()] if isinstance(tool, dict) else []
+    named = (node["name"] for node in nodes if isinstance(node, dict) and "name" in node)
+    return str(next(named, type_of(tool)))
+
+
 def _names(tools: list[Any]) -> list[str]:
-    """Returns the tools' names in order. Some APIs have them one level down."""
-    names = []
-    for tool in tools:
-        nodes = [tool, *tool.values()] if isinstance(tool, dict) else []
-        named = (node["name"] for node in nodes if isinstance(node, dict) and "name" in node)
-        names.append(str(next(named, type_of(tool))))
-    return sorted(names)
+    return sorted(map(tool_name, tools))
 
 
 def _changed_setting(

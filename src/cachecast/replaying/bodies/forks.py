@@ -40,7 +40,7 @@ class Forks(NamedTuple):
 
 def forks_in(body: BodyStops) -> Forks:
     """Returns the forks, each with how it differs from a request that it could have read."""
-    model = body.cache_numbers[body.owner].view(np.uint64)
+    model = body.counter_numbers[body.owner].view(np.uint64)
     slots = body.prompts.stops["slot"].astype(np.int64)
     prefixes = keys.mix(model, slots.view(np.uint64))
     _, first_uses, which = np.unique(prefixes, return_index=True, return_inverse=True)
@@ -81,8 +81,7 @@ def _sent_otherwise(body: BodyStops, is_new: Bools) -> dict[int, int]:
     earlier = previous_alike(blocks.id)[first_new]
     is_setting = ~body.is_content & (body.piece != NO_PIECE)
     settings = np.add.reduceat(blocks.id * is_setting, body.prompts.first)
-    replies = (blocks.role == ASSISTANT).cumsum()
-    replies_before = replies - np.append(0, replies)[body.prompts.first][owner]
+    replies_before = body.prompts.sums_so_far(blocks.role == ASSISTANT)
     is_telling = settings[owner[earlier]] != settings[owner[first_new]]
     is_telling |= replies_before[earlier] > replies_before[first_new]
     is_telling &= (earlier != _NONE) & (body.own_tokens[first_new] > _ALIKE_BY_CHANCE)

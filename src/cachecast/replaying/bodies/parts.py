@@ -48,7 +48,7 @@ class BodyStops:
         )
 
     @cached_property
-    def cache_numbers(self) -> Ints:
+    def counter_numbers(self) -> Ints:
         """Returns, for each request, a number that is the same for models which count alike."""
         numbers: dict[Counter, int] = {}
         by_piece = [numbers.setdefault(piece.counter, len(numbers)) for piece in self.log.pieces]
@@ -65,6 +65,11 @@ class BodyStops:
         numbers = {path: number for number, path in enumerate(self.paths)}
         by_piece = [numbers[piece.block.path] for piece in self.log.pieces]
         return np.asarray(np.array([*by_piece, numbers[""]])[self.piece])
+
+    def at(self, name: str) -> Bools:
+        """Returns which stops are in the blocks at a path, in which a star is any number."""
+        matches = [name in (path, general_path(path)) for path in self.paths[:-1]]
+        return np.asarray(np.array([*matches, False])[self.path])
 
     @cached_property
     def is_content(self) -> Bools:

@@ -55,7 +55,7 @@ class Places:
             has_reply = np.bincount(body.owner, is_reply) > 0
             return body.last_of_each(self._stays & has_reply[body.owner])
         path = name.removesuffix(START).removesuffix(SHARED).removesuffix(MOVED)
-        at_path = body.path == self._number_of(path)
+        at_path = self._at(path)
         if name.endswith(MOVED):
             return body.last_of_each(self._is_moved & at_path)
         in_block = self._stays & at_path
@@ -91,12 +91,12 @@ class Places:
         """Returns the path of the block that a place is in, in most requests."""
         return self.body.paths[np.bincount(self.body.path[self.of(name)]).argmax()]
 
-    def _number_of(self, path: str) -> int:
-        paths = self.body.paths[:-1]
-        if path not in paths:
-            known = [LAST_TOOL, LAST_SYSTEM, LAST_REPLY, END, HISTORY, *paths]
+    def _at(self, path: str) -> Bools:
+        at_path = self.body.at(path)
+        if not at_path.any():
+            known = [LAST_TOOL, LAST_SYSTEM, LAST_REPLY, END, HISTORY, *self.body.paths[:-1]]
             raise InputError(unknown("place", path, known), "breakpoints")
-        return paths.index(path)
+        return at_path
 
     def _name_in_block(self, stop: int) -> str:
         """Returns the name of the place at a stop, by its block's path."""
@@ -130,10 +130,8 @@ class Places:
 
     @cached_property
     def _is_in_head(self) -> Bools:
-        body = self.body
-        turns = (self._stays & ~np.isin(self._stops["role"], [TOOLS, SYSTEM])).cumsum()
-        earlier_turns = np.append(0, turns)[body.prompts.first]
-        return np.asarray(self._stays & (turns == earlier_turns[body.owner]))
+        is_turn = self._stays & ~np.isin(self._stops["role"], [TOOLS, SYSTEM])
+        return np.asarray(self._stays & (self.body.prompts.sums_so_far(is_turn) == 0))
 
     @cached_property
     def _senders(self) -> Ints:

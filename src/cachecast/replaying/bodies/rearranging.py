@@ -1,20 +1,20 @@
 """A recording of bodies as it would be if what varies were moved back, or put in order."""
 
 from bisect import insort
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from cachecast.cache.stops import SYSTEM, TOOLS, USER, WARM, WITHHELD, has_flag
 from cachecast.core import keys
-from cachecast.core.arrays import Bools, Ints, occurrences
+from cachecast.core.arrays import Bools, Ints, occurrences, ranges
 from cachecast.core.errors import InputError, unknown
 from cachecast.prompts.index import Blocks
-from cachecast.replaying.bodies.parts import BodyStops, general_path
+from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.replaying.content import made_up_keys
 from cachecast.replaying.recording import Recording, recording_of_content
-from cachecast.wire.first_change import in_order
+from cachecast.wire.first_change import in_order, tool_name
 from cachecast.wire.pieces import digest, utf8
 
 ALL_TOOLS = "tools"
@@ -43,40 +43,66 @@ def rearranged(recording: Recording, move: Sequence[str], sort: Sequence[str]) -
 
 
 def _at(body: BodyStops, names: Sequence[str], key: str) -> Bools:
-    """Returns which stops are in the blocks at these paths. A star stands for any number."""
+    """Returns which stops are in the blocks at these paths."""
     selected = np.zeros_like(body.is_content)
     for name in names:
         if name == ALL_TOOLS and key == "sort":
             selected |= body.prompts.stops["role"] == TOOLS
             continue
-        matches = np.array([name in (path, general_path(path)) for path in body.paths])
-        if not matches.any():
+        if not (at_path := body.at(name)).any():
             raise InputError(unknown("path", name, body.paths[:-1]), key)
-        selected |= matches[body.path]
+        selected |= at_path
     return selected & body.is_content
 
 
 def _sorted(blocks: Blocks, body: BodyStops, selected: Bools) -> tuple[Blocks, Ints]:
-    """Returns the blocks with each selected one whole and in order, and where each came from."""
+    """Returns the blocks with the selected ones in order, and where each stop came from.
+
+    A block takes the parts of the first one that differs from it only in its order.
+    """
     if not selected.any():
         return blocks.copy(), np.arange(blocks.size)
-    numbers, which = np.unique(body.piece[selected], return_inverse=True)
-    own = [body.log.pieces[number].block for number in numbers.tolist()]
-    ids = blocks.id.copy()
-    ids[selected] = np.array([digest(b.speaker, utf8(in_order(b.content))) for b in own])[which]
-    kept = np.flatnonzero(~selected | (blocks.blocks > 0))
-    whole = blocks.take(kept)
-    whole.tokens = np.diff(blocks.tokens.cumsum()[kept], prepend=0)
-    whole.id = ids[kept]
-    whole.words = np.where(selected[kept], whole.id, whole.words)
-
-    tools = np.flatnonzero(selected[kept] & (whole.role == TOOLS))
-    order = np.arange(whole.size)
-    order[tools] = tools[np.lexsort((whole.id[tools], body.owner[kept][tools]))]
-    result = whole.take(order)
+    last = np.flatnonzero(~selected | (blocks.blocks > 0))
+    first = np.append(0, last[:-1] + 1)
+    own = _with_tools_by_name(body, last, selected[last])
+    alike = _first_alike(body, last, selected[last])[own]
+    counts = (last - first + 1)[alike]
+    result = blocks.take(ranges(first[alike], last[alike] + 1))
+    result.piece = blocks.piece[last[own]].repeat(counts)
     # A breakpoint on the last tool stays on the last, whichever that is.
-    result.marker, result.messages = whole.marker, whole.messages
-    return result, kept[order]
+    ends = counts.cumsum() - 1
+    result.marker[ends], result.messages[ends] = blocks.marker[last], blocks.messages[last]
+    origin = np.minimum(ranges(first[own], first[own] + counts), last[own].repeat(counts))
+    origin[ends] = last[own]
+    return result, origin
+
+
+def _with_tools_by_name(body: BodyStops, last: Ints, selected: Bools) -> Ints:
+    """Returns the new order of the blocks that end at these stops."""
+    tools = np.flatnonzero(selected & (body.prompts.stops["role"][last] == TOOLS))
+    numbers, which = np.unique(body.piece[last[tools]], return_inverse=True)
+    names = [tool_name(body.log.pieces[number].block.content) for number in numbers.tolist()]
+    ranks = np.unique(names, return_inverse=True)[1]
+    order = np.arange(len(last))
+    order[tools] = tools[np.lexsort((ranks[which], body.owner[last[tools]]))]
+    return order
+
+
+def _first_alike(body: BodyStops, last: Ints, selected: Bools) -> Ints:
+    """Returns, for each selected block, the first that is the same once both are in order."""
+    chosen = np.flatnonzero(selected)
+    numbers, earliest, which = np.unique(
+        body.piece[last[chosen]], return_index=True, return_inverse=True
+    )
+    firsts: dict[Hashable, int] = {}
+    by_piece = []
+    for number, block in zip(numbers.tolist(), chosen[earliest].tolist(), strict=True):
+        piece = body.log.pieces[number]
+        content = digest(piece.block.speaker, utf8(in_order(piece.block.content)))
+        by_piece.append(firsts.setdefault((piece.counter, content), block))
+    alike = np.arange(len(last))
+    alike[chosen] = np.array(by_piece)[which]
+    return np.where(body.piece[last[alike]] == body.piece[last], np.arange(len(last)), alike)
 
 
 def _order_after_moves(blocks: Blocks, owner: Ints, is_movable: Bools) -> tuple[Ints, Bools]:
@@ -130,11 +156,9 @@ def _carry_over(old: Recording, new: Recording, origin: Ints) -> None:
     warm stays so only if its prefix is unchanged.
     """
     was, stops = old.prompts.stops[origin], new.prompts.stops
-    owner = new.prompts.owners()
 
     def from_first_on(selected: Bools) -> Bools:
-        so_far = selected.cumsum()
-        return np.asarray(so_far > (so_far - selected)[new.prompts.first][owner])
+        return new.prompts.sums_so_far(selected) > 0
 
     is_withheld = from_first_on(has_flag(was, WITHHELD)) & (stops["key"] != 0)
     stops["flags"][is_withheld] |= WITHHELD

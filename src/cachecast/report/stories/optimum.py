@@ -7,7 +7,7 @@ from cachecast.report.stories.comparison import comparison_table
 from cachecast.report.stories.headline import title
 from cachecast.report.stories.ranges import doubts_words, gain_range, range_sentence, with_range
 from cachecast.report.story import Story, Table
-from cachecast.report.words import money, paragraph, per_period, percent
+from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, per_period, percent
 from cachecast.studies.optimize.optimum import SAME_PROMPT, Optimum
 from cachecast.studies.results.findings import Row
 
@@ -65,10 +65,12 @@ def _not_searched(optimum: Optimum) -> str | None:
 def _steps_table(steps: list[Row]) -> Table | None:
     if not steps:
         return None
-    lines = [
-        [f"{number}.", step["change"], money(step["saves"])]
-        for number, step in enumerate(steps, start=1)
-    ]
+    negligible = NEGLIGIBLE_SHARE * sum(step["saves"] for step in steps)
+    lines = []
+    for number, step in enumerate(steps, start=1):
+        only_prepares = abs(step["saves"]) <= negligible and number < len(steps)
+        saves = "with the rest" if only_prepares else money(step["saves"])
+        lines.append([f"{number}.", step["change"], saves])
     return Table(["", "step", "saves"], lines, text_columns=(0, 1))
 
 

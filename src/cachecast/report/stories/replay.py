@@ -80,6 +80,8 @@ def _advice(policies: list[Row], replay: Replay) -> str:
     if better is not None:
         return better
     if baseline["saving"] < -NEGLIGIBLE_SHARE:
+        if baseline["billed_cost"] and baseline["billed_cost"] < baseline["cost_without_cache"]:
+            return "By the provider's rules, these requests should have cost more than no cache."
         loss = baseline["cost"] - baseline["cost_without_cache"]
         return f"No cache would have cost {money(loss)} less."
     return "No other policy tried is cheaper."

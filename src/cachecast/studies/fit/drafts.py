@@ -44,7 +44,7 @@ def of_conversations(calls: Observed, knobs: Knobs, period: float) -> Draft:
     """Returns the traffic, the prompt and the output of a log of conversations."""
     main, helpers = main_and_helpers(calls)
     traffic = {"kind": "conversations", **_beginnings(main, period), **_course(main, knobs)}
-    if calls.workers.all():
+    if calls.is_suite:
         course = _course(main, knobs)
         traffic = _suite(calls, int(main.opens.sum())) | {"calls": course["turns"]}
         if "tools" in course:  # a measured suite has no pauses
@@ -52,7 +52,7 @@ def of_conversations(calls: Observed, knobs: Knobs, period: float) -> Draft:
     if helpers.size:
         traffic["subagents"] = {"helper": _helper(main, helpers, knobs)}
     return {
-        "duration": time_text(period) if main.opens.sum() > 1 and not calls.workers.all() else None,
+        "duration": time_text(period) if main.opens.sum() > 1 and not calls.is_suite else None,
         "traffic": traffic,
         "prompt": _prompt(main, knobs, name_prefix=""),
         "output_tokens": shapes.amounts(main.output),
@@ -67,7 +67,7 @@ def of_requests(calls: Observed, knobs: Knobs, period: float) -> Draft:
     """
     has_prefix = np.where(calls.on_grid, calls.head, calls.extent) > 0
     both_count = _A_FEW <= has_prefix.mean() <= 1 - _A_FEW
-    draft: Draft = {"duration": None if calls.workers.all() else time_text(period)}
+    draft: Draft = {"duration": None if calls.is_suite else time_text(period)}
     if not both_count:
         return draft | _alike_requests(calls, knobs, period)
     cached = _alike_requests(calls.take(has_prefix), knobs, period)
@@ -98,9 +98,10 @@ def _alike_requests(calls: Observed, knobs: Knobs, period: float) -> Draft:
     if not prefix.any():
         remarked_head = Fitted(head, "nothing was cached, so move here what you know to repeat")
     rest = shapes.amounts(calls.total - prefix, knobs.growth)
-    is_suite = calls.workers.all()
     return {
-        "traffic": _suite(calls, calls.size) if is_suite else shapes.arrivals(calls.time, period),
+        "traffic": _suite(calls, calls.size)
+        if calls.is_suite
+        else shapes.arrivals(calls.time, period),
         "populations": populations,
         "prompt": [
             *_edits(knobs),

@@ -52,6 +52,11 @@ class Observed(TimedColumns):
     workers: Ints
     """Those of its suite, if it was measured, and otherwise 0."""
 
+    @property
+    def is_suite(self) -> bool:
+        """Returns whether the calls are those of a measured suite."""
+        return bool(self.workers.all())
+
 
 def with_usage(logs: Logs, setup: LogSetup) -> Logs:
     """Returns logs of usage as they are, and turns logs of content into logs of usage.

@@ -28,7 +28,7 @@ def caveats_on_bodies(recording: Recording, plan: Plan) -> list[str]:
 
 def on_saved_histories(recording: Recording, setup: LogSetup) -> list[str]:
     """Returns a sentence if `output_tokens` comes too late to lengthen a measured suite's turns."""
-    is_measured = recording.log.requests.workers.all()
+    is_measured = recording.log.requests.is_measured
     if not (is_measured and setup.output_tokens.mean and (recording.parents != NONE).any()):
         return []
     return [
