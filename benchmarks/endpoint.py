@@ -32,6 +32,7 @@ LOADS = [
     ("messages", True, 16, 3000),
     ("chat", False, 16, 3000),
     ("chat", True, 16, 3000),
+    ("chat", True, 1, 3000),
     ("messages", False, 200, 3000),
 ]
 
