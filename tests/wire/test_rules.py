@@ -128,6 +128,13 @@ def test_geminis_bodies(tmp_path):
     assert row["token_hit_rate"] == pytest.approx(3 / 4, abs=0.01)
 
 
+def test_a_prompt_in_geminis_cache_object_is_read_from_its_usage(tmp_path):
+    body = {"cachedContent": "cachedContents/a", "contents": [{"parts": [{"text": "Why?"}]}]}
+    usage = {"promptTokenCount": 5010, "cachedContentTokenCount": 5000, "candidatesTokenCount": 1}
+    line = {"model": "gemini-3.5-flash", "request": body, "response": {"usageMetadata": usage}}
+    assert replayed(tmp_path, [line | {"time": time} for time in (0, 9)])["read_tokens"] == 10_000
+
+
 def test_the_retention_that_bodies_ask_for(tmp_path):
     def reads(retention):
         bodies = [CHAT | {"prompt_cache_retention": retention, "time": t} for t in (0, 660)]

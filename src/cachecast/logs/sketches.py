@@ -18,6 +18,7 @@ from cachecast.logs.reading import Reading
 from cachecast.logs.rows import A_DAY, IN_MEMORY, LoggedRequests, keys_of
 from cachecast.providers import catalogue
 from cachecast.providers.markers import Marker
+from cachecast.wire.apis import gemini
 from cachecast.wire.block import Block, Body, continued
 from cachecast.wire.body import read_body, request_in
 from cachecast.wire.pieces import Piece, digest
@@ -78,7 +79,8 @@ def sketch_of(
         body = read_body(request, model)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
-    if body.is_empty:
+    # Nearly all of such a prompt is in a cache object, of which usage shows more than the body.
+    if body.is_empty or (is_billed and set(body.unseen) & set(gemini.SHAPE.kept_elsewhere)):
         return None
     counter = counter_for(model, body.api)
     pieces = [reading.pieces.of(block, counter) for block in body.blocks]
