@@ -522,4 +522,4 @@ def test_the_backends_error_takes_each_sdks_form(live):
 
 def test_a_schema_that_nothing_fits_is_named(live):
     answer = live.ask(RESPONSES, text={"format": {"type": "json_schema", "schema": {"enum": []}}})
-    assert (answer.status, "--replies" in answer.message) == (400, True)
+    assert (answer.status, "Script the reply" in answer.message) == (400, True)

@@ -136,6 +136,25 @@ def test_a_parallel_phase_is_seen_after_many_lone_requests(earlier):
     assert measure(program).findings.baseline["elapsed"] == 40 + 2
 
 
+def fan_out(post, first, topic):
+    post(case(99, prose(first)))
+    with ThreadPoolExecutor(5) as pool:
+        list(pool.map(post, [case(n, prose(topic)) for n in range(5)]))
+
+
+@pytest.mark.parametrize(
+    ("documents", "workers", "is_primed", "hits"),
+    [(4, 4, True, 20), (4, 4, False, 0), (30, 1, True, 150)],
+)
+def test_a_request_and_then_several_at_once(documents, workers, is_primed, hits):
+    def program(post):
+        with ThreadPoolExecutor(workers) as pool:
+            list(pool.map(lambda n: fan_out(post, n if is_primed else "plan", n), range(documents)))
+
+    row = measure(program).findings.baseline
+    assert round(row["request_hit_rate"] * row["requests"]) == hits
+
+
 def test_a_prewarm_has_no_output():
     def program(post):
         post(case(1) | {"max_tokens": 0})

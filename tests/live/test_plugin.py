@@ -33,6 +33,13 @@ def test_threads():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(ask, ["Be quick. "] * 8, "abcdefgh"))
 """
+PRIMED = """
+@pytest.mark.parametrize("rules", ["Be calm. ", "Be fair. ", "Be bold. "])
+def test_primed(rules):
+    ask(rules, "first")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(ask, [rules] * 4, "abcd"))
+"""
 
 
 @pytest.fixture
@@ -63,6 +70,12 @@ def test_xdist_workers_share_one_cache_and_a_gate_fails_the_run(run, here):
     done = run("-n", "3", "-k", "cases or fixture", gate, "--cachecast-report=report.json")
     assert done.returncode == 1 and "11 passed" in done.stdout and "expect failed" in done.stdout
     assert hit_rates(here) == {"test_cases": 0.7, "test_fixture": 0.5}
+
+
+def test_under_xdist_a_test_keeps_its_primer_and_its_threads(run, here):
+    (here / "test_suite.py").write_text(SUITE + PRIMED)
+    run("-n", "2", "-k", "primed or threads", "--cachecast-report=report.json")
+    assert hit_rates(here) == {"test_primed": 0.8, "test_threads": 0.5}
 
 
 def test_a_bad_option_stops_the_run_before_any_test(run):

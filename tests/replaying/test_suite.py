@@ -80,3 +80,17 @@ def test_a_measured_suite_takes_no_other_timing(tmp_path, other, changes, words)
     logs += [write_lines(tmp_path / "other.jsonl", other)] if other else []
     with pytest.raises(cachecast.InputError, match=words):
         cachecast.replay(logs, changes)
+
+
+@pytest.mark.parametrize(
+    ("places", "misses", "seconds"),
+    [
+        ([{"workers": 4, "primer": n} for n in range(4)], 1, 2),
+        ([{"workers": 2, "case": 1, "beside": n} for n in (0, 1, 2, 0)], 3, 2),
+        ([{"workers": 2, "case": 1, "beside": n} for n in (0, 0, 1, 2)], 1, 2),
+    ],
+)
+def test_what_a_measured_request_waits_for(tmp_path, places, misses, seconds):
+    lines = [line | {"suite": place} for line, place in zip(measured((1, 4)), places, strict=True)]
+    row = replayed(tmp_path, lines)
+    assert (row["request_hit_rate"], row["elapsed"]) == (1 - misses / 4, seconds)

@@ -1,5 +1,8 @@
 """What `optimize` promises of request bodies is what they cost once they are rewritten by hand."""
 
+import json
+import random
+
 import pytest
 from support import block, request
 from support.bodies import MODEL
@@ -23,6 +26,10 @@ def document(n):
 def turns(n):
     """Request n is a call of one of 4 conversations."""
     return [prose(f"{n % 4} {turn}", 60) for turn in range(n // 4 * 2 + 1)]
+
+
+def listed(numbers):
+    return json.dumps({"ids": list(numbers), "rules": RULES})
 
 
 def gpt(*parts, **more):
@@ -66,6 +73,11 @@ REWRITES = {
         lambda n: claude([text(RULES, True)], case(n), tools=TOOLS[n % 4 :] + TOOLS[: n % 4]),
         lambda n: claude([text(RULES, True)], case(n), tools=TOOLS),
         "Sort the tools by name",
+    ),
+    "a list in a JSON text": (
+        lambda n: claude([text(listed(random.Random(n).sample(range(9), 9)), True)], case(n)),
+        lambda n: claude([text(listed(range(9)), True)], case(n)),
+        "Sort the lists in system[0].text",
     ),
     "clock in a conversation": (
         lambda n: claude(stamp(n) + RULES, *turns(n)),
@@ -123,7 +135,7 @@ def test_shuffled_tools_are_sorted_although_one_of_them_varies(tmp_path):
     assert report_of("optimize", tmp_path, map(body, range(24)))["settings"]["sort"] == ["tools"]
 
 
-@pytest.mark.parametrize("move", [[], ["input[*].content[0].text"]])
+@pytest.mark.parametrize("move", [[], ["input[*].content[*].text"]])
 def test_sorting_what_is_in_order_changes_nothing(tmp_path, move):
     bodies = [gpt(((stamp(n) if move else "") + RULES + case(n), {})) for n in range(12)]
     settings = {"model": "gpt-5", "move": move}

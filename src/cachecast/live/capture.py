@@ -1,5 +1,6 @@
 """Keeps the requests that the endpoint gets, and writes them as a log of their suite."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -11,6 +12,8 @@ from cachecast.live.clocks import Clocks, Reading
 from cachecast.live.pacing import Pacer
 from cachecast.live.stages import Arrival, places_of
 from cachecast.logs.formats import measured
+
+_ON_RACES = "Not every request could be timed, so other ones may race than are shown."
 
 
 class _Kept(NamedTuple):
@@ -26,7 +29,8 @@ class Capture:
 
     def __init__(self, scratch: BinaryIO) -> None:
         self.clocks = Clocks()
-        self.pacer = Pacer()
+        self.pacers: defaultdict[str, Pacer] = defaultdict(Pacer)
+        """One for each process of pytest."""
         self._scratch = scratch
         self._kept: list[_Kept] = []
 
@@ -34,6 +38,12 @@ class Capture:
     def size(self) -> int:
         """Returns the number of requests so far."""
         return len(self._kept)
+
+    @property
+    def caveats(self) -> list[str]:
+        """Returns sentences on what the run could not show."""
+        is_in_doubt = any(pacer.is_in_doubt for pacer in self.pacers.values())
+        return [*self.clocks.caveats, *([_ON_RACES] if is_in_doubt else [])]
 
     def add(self, call: Call, arrival: Arrival, readings: Sequence[Reading]) -> None:
         """Keeps a request's body, and none of its headers."""
@@ -49,7 +59,8 @@ class Capture:
     def _lines(self, processes: int, reply_seconds: float) -> Iterator[bytes]:
         # Which worker gets which test is chance, and pytest's order is the same in every run.
         kept = sorted(self._kept, key=lambda each: each.arrival.test.number)
-        places = places_of([each.arrival for each in kept], processes, self.pacer.has_slow_workers)
+        has_slow_workers = any(pacer.has_slow_workers for pacer in self.pacers.values())
+        places = places_of([each.arrival for each in kept], processes, has_slow_workers)
         elapsed = 0.0
         for each, place in zip(kept, places, strict=True):
             self._scratch.seek(each.offset)

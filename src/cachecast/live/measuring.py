@@ -91,8 +91,7 @@ def _captured(
             raise InputError(_why_nothing_came(status, [error["reason"] for error in errors]))
         reply_seconds = Context(latency=setup.latency, output_tokens=setup.output_tokens).mean_reply
         capture.write(folder / "request", provider.processes or processes, reply_seconds)
-    caveats = [*capture.clocks.caveats, *capture.pacer.caveats]
-    return Captured(folder / "request", errors, capture.clocks.notes, caveats, status)
+    return Captured(folder / "request", errors, capture.clocks.notes, capture.caveats, status)
 
 
 def _why_nothing_came(status: int | None, reasons: list[str]) -> str:

@@ -14,12 +14,11 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from cachecast.live.budget import Budget, Subject
+
 # In seconds: how long a wave waits for one more request. Workers are slowest to start.
 _QUIET_AT_FIRST, _QUIET, _QUIET_IF_SOME_ARE_MISSING = 0.3, 0.03, 0.15
 _LONGEST_WAVE = 2.0
-# In seconds, for all the waiting but that of the first wave. Samples go on past it. Prompts of a
-# new kind extend it, so that many of one kind cannot use it all up.
-_BUDGET, _EXTENSION, _LARGEST_BUDGET = 0.9, 0.4, 2.2
 # In seconds: a worker that takes longer to send its next request is taken to have ended.
 _PATIENCE = 0.15
 # A program that has sent a batch and waited for all of it will again, and gets less.
@@ -34,6 +33,10 @@ class Wave:
     """Its first request had little to read, so others could have raced it."""
     follows_pause: bool
     """No earlier request was known to be under way."""
+    racers: int
+    """If its first request raced another for a prefix, how many came before it since that one."""
+    older: int
+    """How many more were under way then."""
     size: int = 0
     began: float = field(default_factory=time.monotonic)
     not_before: float = 0.0
@@ -43,13 +46,11 @@ class Pacer:
     """Decides when each reply goes out."""
 
     def __init__(self) -> None:
-        self.keeps_in_step = True
+        self.budget = Budget()
+        """For all the waiting but that of the first wave. Samples go on past it."""
         self.has_slow_workers = False
         """A worker came back after it was taken to have ended."""
-        self._may_have_missed_race = False
-        self._budget = _BUDGET
-        self._was_timed: dict[str, bool] = {}
-        """By the subject of a prompt: whether its first request could be held."""
+        self._has_fanned_out = False
         self._patience = _PATIENCE
         self._lacks_worker = False
         self._held: deque[asyncio.Event] = deque()
@@ -60,30 +61,33 @@ class Pacer:
         self._last_arrival = 0.0
         self._requests = 0
         self._largest = 0
-        self._spent = 0.0
+        self._openers: dict[int, int] = {}
+        """By prefix, the number of the request that opened it, until a second one has it."""
         self._wants_wave = False
 
     @property
-    def caveats(self) -> list[str]:
-        """Returns a sentence if the races may be others than the report has."""
-        if self.has_slow_workers and self.keeps_in_step:
-            return ["Some workers were slow to send, so other requests may race than are shown."]
-        if self._may_have_missed_race and self.keeps_in_step:
-            return ["The suite's later requests were not timed, so more of them may race."]
-        return []
+    def is_in_doubt(self) -> bool:
+        """Returns whether other requests may race than the waves show."""
+        return self.has_slow_workers or self._has_fanned_out or self.budget.has_missed_prefix
+
+    @property
+    def under_way(self) -> int:
+        """Returns how many of the latest requests have no reply yet."""
+        return len(self._held)
 
     async def arrive(self) -> None:
         """Gives the next worker its reply, so that it works while this request is served."""
         if self._lacks_worker:
             self.has_slow_workers |= self._patience == _PATIENCE
-            self._patience = _PATIENCE
+            self._has_fanned_out = False
+        self._patience = _PATIENCE
         self._lacks_worker = False
         if self._wave is None and self._held and len(self._held) + 1 >= self._in_step:
             self._held.popleft().set()
             await asyncio.sleep(0)
 
     def hold(
-        self, opens_prefix: bool, subject: str, pause: float
+        self, subject: Subject, opens_prefix: bool, pause: float
     ) -> tuple[Wave | None, asyncio.Event | None]:
         """Returns a request's wave and what its reply must wait for, each if it has any.
 
@@ -91,28 +95,28 @@ class Pacer:
         """
         self._requests += 1
         self._last_arrival = time.monotonic()
-        self._may_have_missed_race |= self._was_timed.get(subject) is False
-        if opens_prefix and subject not in self._was_timed:
-            self._budget = min(max(self._budget, self._spent + _EXTENSION), _LARGEST_BUDGET)
-            self._was_timed[subject] = self._spent < self._budget or bool(self._in_step)
-        if self._wave is None and (pause or self._is_time_for_wave(opens_prefix)):
-            self._wave = Wave(opens_prefix, follows_pause=not self._in_step)
+        self.budget.note(subject, opens_prefix, is_parallel=self._largest > 1)
+        since_opener = self._requests - self._openers.pop(subject.prefix, 0)
+        racers = since_opener if since_opener <= self.under_way else 0
+        if opens_prefix:
+            self._openers[subject.prefix] = self._requests
+        if self._wave is None and (pause or self._is_time_for_wave(opens_prefix, racers > 0)):
+            self._wave = Wave(opens_prefix, not self._in_step, racers, self.under_way - racers)
             self._call_later(_QUIET / 3, self._end_wave_if_quiet)
         if self._wave:
             self._wave.not_before = max(self._wave.not_before, self._last_arrival + pause)
         elif self._in_step:
             self._call_later(self._patience, self._go_on_without_one)
         else:
-            self._may_have_missed_race |= opens_prefix and self._largest > 1
             return None, None
         self._held.append(asyncio.Event())
         return self._wave, self._held[-1]
 
-    def _is_time_for_wave(self, opens_prefix: bool) -> bool:
+    def _is_time_for_wave(self, opens_prefix: bool, is_race: bool) -> bool:
         is_sample = self._requests.bit_count() == 1
-        # Workers that are in step have been counted.
-        is_telling = self._wants_wave or (opens_prefix and not self._in_step)
-        return is_sample or (is_telling and self._spent < self._budget)
+        # Workers that are in step have been counted, but one of them may send several at once.
+        is_telling = self._wants_wave or is_race or (opens_prefix and not self._in_step)
+        return is_sample or (is_telling and self.budget.has_room)
 
     def _end_wave_if_quiet(self) -> None:
         wave, now = self._wave, time.monotonic()
@@ -122,15 +126,28 @@ class Pacer:
         if now < max(min(self._last_arrival + quiet, wave.began + _LONGEST_WAVE), wave.not_before):
             self._call_later(_QUIET / 3, self._end_wave_if_quiet)
             return
+        if wave.racers and not wave.follows_pause and wave.size > self._in_step:
+            self._begin_round(wave)
+            return
         self._wave = None
-        self._spent += quiet if self._largest else 0
+        self.budget.spent += quiet if self._largest else 0
         self._largest = max(self._largest, wave.size)
         self._wants_wave = wave.opens_prefix and wave.size == 1  # it may be a primer
-        self._in_step = wave.size if wave.size > 1 and self.keeps_in_step else 0
+        self._in_step = wave.size if wave.size > 1 else 0
         self._give_next_reply(self._go_on_without_one)
+
+    def _begin_round(self, wave: Wave) -> None:
+        """Answers the older requests, whose workers may go on to send several at once too."""
+        for _ in range(wave.older):
+            self._held.popleft().set()
+        wave.follows_pause = self._has_fanned_out = True
+        self._last_arrival = time.monotonic()
+        self._call_later(_QUIET / 3, self._end_wave_if_quiet)
 
     def _quiet(self, wave: Wave) -> float:
         if not self._largest:
+            return _QUIET_AT_FIRST
+        if wave.size > self._in_step > 0:  # new workers are starting
             return _QUIET_AT_FIRST
         expected = self._in_step or (self._largest if wave.opens_prefix else 0)
         if wave.size < expected and self._patience == _PATIENCE:
@@ -141,14 +158,14 @@ class Pacer:
         """Goes on with the workers that are there, and counts them again in case it comes back."""
         self._in_step = len(self._held) if len(self._held) > 1 else 0
         self._wants_wave = True
-        self._spent += self._patience
+        self.budget.spent += self._patience
         self._give_next_reply(self._give_up)
         self._lacks_worker = bool(self._held)
 
     def _give_up(self) -> None:
         """Sends all replies, since the workers seem to have run out of requests."""
         self._in_step, self._lacks_worker = 0, False
-        self._spent += self._patience
+        self.budget.spent += self._patience
         self._patience = _PATIENCE_WITH_BATCHES
         self._give_next_reply(self._give_up)
 

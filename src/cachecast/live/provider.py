@@ -1,6 +1,5 @@
 """The providers behind the endpoint: a live session for each model, and a record of the calls."""
 
-import re
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from cachecast.cache import usage as classes
 from cachecast.core.errors import InputError
 from cachecast.live.backend import Call, DeclinedError, Json, Usage
+from cachecast.live.budget import Subject
 from cachecast.live.capture import Capture
 from cachecast.live.prompts import live_request
 from cachecast.live.stages import NO_TEST, Arrival, Test
@@ -27,8 +27,7 @@ from cachecast.wire.tokens.counter import counter_for
 # by the next request and nothing expires, so what a test sees does not depend on timing.
 _TICK = 1e-5
 _INVALID = 400
-# In tokens, and in characters.
-_TOO_FEW_TO_CACHE, _START_OF_BLOCK = 400, 200
+_TOO_FEW_TO_CACHE = 400
 _FILLER = " and"
 # In tokens. A reply has a few words and its digits before any filler.
 _BEFORE_FILLER, _LONGEST_FILLER = 10, 128_000
@@ -57,24 +56,28 @@ class Provider:
         """The number of pytest-xdist's workers, once one of them has said."""
         self._setup = setup
         self._capture = capture
-        self._pacer = capture.pacer
         self._models: dict[tuple[str, bool], Model | None] = {}
         self._sessions: dict[Identity, LiveSession] = {}
         self._workers: defaultdict[str, _Worker] = defaultdict(_Worker)
 
     async def serve(self, call: Call) -> Usage:
         """Caches and records the call, or raises DeclinedError if its provider would refuse it."""
-        await self._pacer.arrive()
+        pacer = self._capture.pacers[call.worker]
+        under_way = pacer.under_way
+        await pacer.arrive()
         body = self._body(call)
         served = self._served(call, body)
         worker = self._workers[call.worker]
         if worker.test != NO_TEST:
             worker.served.append(served)
         seen = self._capture.clocks.look_at(body, worker.test, time.time())
-        unread = sum(served.usage) - served.usage.read
-        opens_prefix = unread > max(served.usage.read, _TOO_FEW_TO_CACHE)
-        wave, release = self._pacer.hold(opens_prefix, _subject(body), seen.pause)
-        self._capture.add(call, Arrival(worker.test, wave), seen.readings)
+        subject = Subject.of(body)
+        # What another process has written may come later in the report than it did here.
+        read = served.usage.read if self.processes < 2 or pacer.budget.knows(subject) else 0
+        opens_prefix = sum(served.usage) - read > max(read, _TOO_FEW_TO_CACHE)
+        wave, release = pacer.hold(subject, opens_prefix, seen.pause)
+        arrival = Arrival(worker.test, wave, subject.prefix, under_way)
+        self._capture.add(call, arrival, seen.readings)
         if release:
             await release.wait()
         return served.usage
@@ -109,8 +112,6 @@ class Provider:
             case "test", {"number": int(number), "name": str(test), "processes": int(processes)}:
                 self._workers[worker] = _Worker(Test(number, test))
                 self.processes = max(self.processes, processes)
-                # The report takes the order of pytest-xdist's tests from their numbers.
-                self._pacer.keeps_in_step = self.processes < 2
                 return {}
         reason = "a message that the plugin does not send"
         raise DeclinedError(_INVALID, f"This is {reason}.", reason)
@@ -157,12 +158,6 @@ class Provider:
             return catalogue.resolve(chosen, setup.rules, setup.prices, use)
         except InputError:
             return None
-
-
-def _subject(body: Body) -> str:
-    """Returns what prompts of one kind have alike: the first words of their longest block."""
-    longest = max((block.text for block in body.blocks), key=len)
-    return re.sub(r"\S*\d\S*", "", longest[:_START_OF_BLOCK])[: _START_OF_BLOCK // 2]
 
 
 def _check_length(tokens: int, model: Model) -> None:

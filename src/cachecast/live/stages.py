@@ -1,8 +1,8 @@
 """From the waves that were seen to the shape of a suite: its stages, workers and cases."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from cachecast.live.pacing import Wave
@@ -25,6 +25,10 @@ class Arrival(NamedTuple):
 
     test: Test
     wave: Wave | None
+    prefix: int
+    """As in `Subject`."""
+    under_way: int
+    """How many of the requests just before it had no reply when it came."""
 
 
 def places_of(arrivals: Sequence[Arrival], processes: int, has_slow_workers: bool) -> list[Place]:
@@ -32,18 +36,24 @@ def places_of(arrivals: Sequence[Arrival], processes: int, has_slow_workers: boo
 
     `processes` is the number of pytest-xdist's workers, or 0.
     """
-    if processes > 1:
-        return _of_processes(arrivals, processes)
     places: list[Place] = []
     number = 0
     for test, run in groupby(arrivals, lambda arrival: arrival.test):
-        stages = _stages([arrival.wave for arrival in run], has_slow_workers)
-        is_serial = all(stage.workers == 1 for stage in stages)
+        own = list(run)
+        stages = _stages([arrival.wave for arrival in own], has_slow_workers)
+        primers = [0] * len(own) if has_slow_workers else list(_primers(own))
+        if processes > 1:
+            places += _in_process(test, stages, primers, processes)
+            continue
+        case = test.number if all(stage.workers == 1 for stage in stages) else 0
+        later_primers = iter(primers)
         for stage in stages:
             # Requests that go one at a time make one long stage, whatever their tests.
             number += bool(places) and max(stage.workers, places[-1].workers) > 1
-            place = Place(stage.workers, number, test.number if is_serial else 0, test.name)
-            places += [place] * stage.requests
+            places += [
+                Place(stage.workers, number, case, test.name, primer=primer)
+                for primer in islice(later_primers, stage.requests)
+            ]
     return places
 
 
@@ -65,7 +75,9 @@ def _stages(waves: Sequence[Wave | None], has_slow_workers: bool) -> list[_Stage
         if wave and wave.follows_pause and (wave.size > 1 or wave.opens_prefix):
             goes_on = last.workers == wave.size == 1 or (has_slow_workers and last.workers > 1)
             if not goes_on:
-                stages.append(_Stage(wave.size, first_wave=wave.size))
+                racers = min(wave.racers, last.requests)
+                last.requests -= racers
+                stages.append(_Stage(wave.size, first_wave=wave.size, requests=racers))
         stages[-1].workers = max(stages[-1].workers, wave.size if wave else 1)
         stages[-1].requests += len(list(run))
     # Workers that start one by one have no primer.
@@ -75,12 +87,29 @@ def _stages(waves: Sequence[Wave | None], has_slow_workers: bool) -> list[_Stage
     return [stage for stage in stages if stage.requests]
 
 
-def _of_processes(arrivals: Sequence[Arrival], processes: int) -> list[Place]:
-    """Returns the places in one stage. A test whose requests overlap is several cases."""
-    held = [(arrival.test, arrival.wave) for arrival in arrivals if arrival.wave]
-    overlapping = {test for (test, _), run in groupby(held) if len(list(run)) > 1}
-    workers = max(processes, *(arrival.wave.size for arrival in arrivals if arrival.wave))
+def _primers(arrivals: Sequence[Arrival]) -> Iterator[int]:
+    """Yields how many requests before each one its primer is, or 0.
+
+    These primers went among other requests, and were answered before their prefix came again.
+    """
+    firsts: dict[int, int] = {}
+    is_primed: dict[int, bool] = {}
+    for number, arrival in enumerate(arrivals):
+        first = firsts.setdefault(arrival.prefix, number)
+        if first < number:
+            had_company = arrivals[first].under_way + arrivals[first + 1].under_way > 0
+            is_primed.setdefault(arrival.prefix, had_company and first < number - arrival.under_way)
+        yield number - first if is_primed.get(arrival.prefix) else 0
+
+
+def _in_process(test: Test, stages: list[_Stage], primers: list[int], workers: int) -> list[Place]:
+    """Returns the places of a test that has one of pytest-xdist's workers to itself."""
+    if test == NO_TEST:  # the processes cannot be told apart
+        return [Place(max(workers, *(stage.workers for stage in stages)))] * len(primers)
+    besides = [min(n, stage.workers - 1) for stage in stages for n in range(stage.requests)]
     return [
-        Place(workers=workers, case=0 if test in overlapping else test.number, test=test.name)
-        for test, _ in arrivals
+        Place(
+            workers, 0, test.number, test.name, beside=min(beside, primer - 1) if primer else beside
+        )
+        for beside, primer in zip(besides, primers, strict=True)
     ]

@@ -112,6 +112,10 @@ class LoggedRequests(Columns):
     """How many of its stage's requests were under way at once."""
     stage: Ints = zero()
     """A stage's requests are sent once all those of the stage before are answered."""
+    primer: Ints = zero()
+    """If not 0, it waits for the reply to the request that is so many rows before it."""
+    beside: Ints = zero()
+    """It does not wait for the replies to so many of its case's requests just before it."""
     case: Ints = zero()
     """Above 0 and the same for the requests that one test sent, one after another."""
     test: Ints = zero()

@@ -1,11 +1,13 @@
 """A log's requests, sent as a test suite sends them: by workers that share a queue of cases."""
 
+from collections import deque
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import SkipValidation
+from simpy import Event
 
 from cachecast.core.errors import InputError
 from cachecast.replaying.recording import Recording
@@ -31,6 +33,10 @@ class Suite(NamedTuple):
     stages: list[Stage]
     setup: float
     """The seconds before each case."""
+    primers: dict[int, int]
+    """By row, the earlier row whose reply a case waits for if it begins there."""
+    beside: list[int]
+    """As in `LoggedRequests`."""
 
     @property
     def workers(self) -> int:
@@ -54,14 +60,16 @@ def suite_of(recording: Recording, setup: LogSetup) -> Suite | None:
             raise InputError("needs the key 'workers', since the log does not say how many")
     stages = _measured_stages(recording) if was_measured else []
     prime = stated.prime
+    primed = np.flatnonzero((requests.primer > 0) & (requests.primer <= np.arange(requests.size)))
+    primers = dict(zip(primed.tolist(), (primed - requests.primer[primed]).tolist(), strict=True))
     if stated.workers or prime is False:
         if prime is None:  # a suite that has a primer keeps it
             prime = len(stages) > 1 and stages[0].workers == len(stages[0].cases) == 1
         workers = stated.workers or max(stage.workers for stage in stages)
-        stages = [Stage(workers, recording.cases)]
+        stages, primers = [Stage(workers, recording.cases)], {}
     if prime:
         stages = [each for stage in stages for each in _primed(stage)]
-    return Suite(stages, stated.setup)
+    return Suite(stages, stated.setup, primers, requests.beside.tolist())
 
 
 def _measured_stages(recording: Recording) -> list[Stage]:
@@ -92,7 +100,7 @@ class SuiteTraffic(LoggedTraffic):
 
     def process(self, port: Port) -> Process:
         """Starts the workers of each stage together, once those of the last have ended."""
-        workers = _Workers(port, Requests.joined(list(self.batches(port))), self.suite.setup)
+        workers = _Workers(port, Requests.joined(list(self.batches(port))), self.suite)
         for stage in self.suite.stages:
             cases, count = iter(stage.cases), min(stage.workers, len(stage.cases))
             yield port.env.all_of(port.env.process(workers.work(cases)) for _ in range(count))
@@ -101,9 +109,10 @@ class SuiteTraffic(LoggedTraffic):
 class _Workers:
     """What the workers of one run share."""
 
-    def __init__(self, port: Port, requests: Requests, setup: float) -> None:
+    def __init__(self, port: Port, requests: Requests, suite: Suite) -> None:
         self._port = port
-        self._setup = setup
+        self._suite = suite
+        self._answered = {row: port.env.event() for row in suite.primers.values()}
         self._requests = requests
         self._replies = port.context.reply_seconds(requests).tolist()
         self._rows: list[int] = []
@@ -113,17 +122,29 @@ class _Workers:
         port.collect = self._hand_over
 
     def work(self, cases: Iterator[list[int]]) -> Process:
-        """Has one worker take cases from the queue, and send each one's requests in turn."""
-        port, env = self._port, self._port.env
+        """Has one worker take cases from the queue, and send each one's requests in their order."""
+        env, suite = self._port.env, self._suite
         for rows in cases:
-            if self._setup:
-                yield env.timeout(self._setup)
+            if suite.setup:
+                yield env.timeout(suite.setup)
+            if rows[0] in suite.primers:
+                yield self._answered[suite.primers[rows[0]]]
+            under_way: deque[Event] = deque()
             for row in rows:
-                self._rows.append(row)
-                self._times.append(env.now)
-                yield env.timeout(self._replies[row])
-                if port.context.waits_for_prefill:
-                    yield env.timeout(port.prefill_wait(1 + row))
+                while len(under_way) > suite.beside[row]:
+                    yield under_way.popleft()
+                under_way.append(env.process(self._send(row)))
+            yield from under_way
+
+    def _send(self, row: int) -> Process:
+        port, env = self._port, self._port.env
+        self._rows.append(row)
+        self._times.append(env.now)
+        yield env.timeout(self._replies[row])
+        if port.context.waits_for_prefill:
+            yield env.timeout(port.prefill_wait(1 + row))
+        if row in self._answered:
+            self._answered[row].succeed()
 
     def _hand_over(self) -> None:
         if self._rows:

@@ -197,7 +197,7 @@ def _ordered(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     try:
-        return _canonical(json.loads(value))
+        return in_order(json.loads(value))
     except (ValueError, RecursionError):
         return " ".join(value.split())
 
@@ -246,10 +246,16 @@ def _kind_of_text(one: str, other: str, at: int) -> str:
     if one.split() == other.split():
         return "whitespace"
     try:
-        is_same_json = _canonical(json.loads(one)) == _canonical(json.loads(other))
+        old, new = json.loads(one), json.loads(other)
+        if _canonical(old) == _canonical(new):
+            return "key order"
+        return (
+            "item order"
+            if isinstance(old, dict | list) and in_order(old) == in_order(new)
+            else "text"
+        )
     except (ValueError, RecursionError):
         return "text"
-    return "key order" if is_same_json else "text"
 
 
 def _matches_at(pattern: str, text: str, at: int) -> bool:

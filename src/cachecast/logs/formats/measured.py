@@ -17,15 +17,18 @@ from cachecast.logs.usage.tiers import tier_of
 from cachecast.traffic.closed_loops.workers import MOST_WORKERS
 
 KEY = "suite"
+_Number = Annotated[int, msgspec.Meta(ge=0, le=2**32)]
 
 
 class Place(msgspec.Struct, omit_defaults=True):
     """What a row has under `suite`. `LoggedRequests` says what the fields mean."""
 
     workers: Annotated[int, msgspec.Meta(ge=1, le=MOST_WORKERS)]
-    stage: Annotated[int, msgspec.Meta(ge=0, le=2**32)] = 0
-    case: Annotated[int, msgspec.Meta(ge=0, le=2**32)] = 0
+    stage: _Number = 0
+    case: _Number = 0
     test: str | None = None
+    primer: _Number = 0
+    beside: _Number = 0
 
 
 def recognises(row: Json) -> bool:
@@ -54,6 +57,8 @@ def read(file: InputFile, reading: Reading) -> Log:
     requests.case = np.array([place.case for place in own], np.int64)
     requests.test = np.array([reading.tests[place.test] for place in own], np.int64)
     requests.stage = np.array([place.stage for place in own], np.int64)
+    requests.primer = np.array([place.primer for place in own], np.int64)
+    requests.beside = np.array([place.beside for place in own], np.int64)
     return log
 
 

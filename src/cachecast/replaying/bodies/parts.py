@@ -68,7 +68,8 @@ class BodyStops:
 
     def at(self, name: str) -> Bools:
         """Returns which stops are in the blocks at a path, in which a star is any number."""
-        matches = [name in (path, general_path(path)) for path in self.paths[:-1]]
+        pattern = re.compile(re.escape(name).replace(r"\[\*\]", r"\[\d+\]"))
+        matches = [bool(pattern.fullmatch(path)) for path in self.paths[:-1]]
         return np.asarray(np.array([*matches, False])[self.path])
 
     @cached_property

@@ -32,10 +32,11 @@ from cachecast.studies.results.findings import Row
 
 _MOVED_HERE = "moved here"
 _MOVED = {"timestamp": "the timestamp", "id": "the id"}
+# Sorting mends all three at once, and the saving may need more than the one that is found first.
 _SORTED = {
-    "key order": "Sort the keys in {}.",
-    "item order": "Sort the lists in {}.",
-    "whitespace": "Make the white space in {} the same in every request.",
+    "key order": "Sort the keys in {}, and any lists that vary in order.",
+    "item order": "Sort the lists in {}, and any keys that vary in order.",
+    "whitespace": "Make the white space in {} the same in every request, and any order too.",
 }
 
 
@@ -47,11 +48,12 @@ def mend_sentences(space: LogSpace, config: Config, slot: Slot) -> str:
         kind = _kind_mended(space, config, slot, path)
         if slot == MOVE:
             sentences.append(_move_sentence(space, config, path, kind))
-        elif path == ALL_TOOLS and kind == "tool order":
-            sentences.append("Sort the tools by name.")
+        elif path == ALL_TOOLS:
+            sentences.append(
+                "Sort the tools by name, and keep the keys and lists in them in order."
+            )
         else:
-            where = "the tools" if path == ALL_TOOLS else path_words(path)
-            sentences.append(_SORTED.get(kind, "Sort all that is in {}.").format(where))
+            sentences.append(_SORTED.get(kind, "Sort all that is in {}.").format(path_words(path)))
     return " ".join(sentences) or f"Do not {slot.key} anything."
 
 
