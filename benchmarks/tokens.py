@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from cachecast.cache.stops import USER
+from cachecast.core.roles import USER
 from cachecast.providers import catalogue
 from cachecast.wire.block import Body
 from cachecast.wire.body import read_body

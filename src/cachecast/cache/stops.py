@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cachecast.core.arrays import Array, Ints, owners, ranges, starts
+from cachecast.core.roles import FRAMING
 
 STOP = np.dtype(
     [
@@ -30,10 +31,6 @@ STOP = np.dtype(
 NO_SLOT = -1
 MOST_BLOCKS = 0xFFFF
 """The cap on a stop's count of blocks or messages. No provider looks back so far."""
-
-ROLES = ("user", "tools", "system", "assistant", "tool_use", "tool_result")
-USER, TOOLS, SYSTEM, ASSISTANT, TOOL_USE, TOOL_RESULT = range(len(ROLES))
-FRAMING = len(ROLES)  # the few tokens that a provider adds after the last block
 
 # What a source knows of a stop's content. These explain misses, and decide no hit.
 REPEATS = 1  # this content is sent more than once

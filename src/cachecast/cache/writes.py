@@ -5,8 +5,8 @@ import numpy as np
 from cachecast.cache.causes import COLD, MUST_STORE
 from cachecast.cache.entries import ANYWHERE, Memory, find_entry, state_of, store
 from cachecast.cache.inputs import KernelRequests, KernelRules
-from cachecast.cache.stops import FRAMING
 from cachecast.core.compiled import inline
+from cachecast.core.roles import FRAMING
 
 
 @inline

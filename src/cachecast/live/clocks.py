@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from itertools import takewhile
 from typing import NamedTuple
 
-from cachecast.cache.stops import SYSTEM, TOOLS, USER
+from cachecast.core.roles import SYSTEM, TOOLS, USER
 from cachecast.live.stages import NO_TEST, Test
 from cachecast.live.stamps import Stamp, stamps_in
 from cachecast.wire.block import Body

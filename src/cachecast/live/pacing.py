@@ -50,7 +50,8 @@ class Pacer:
         """For all the waiting but that of the first wave. Samples go on past it."""
         self.has_slow_workers = False
         """A worker came back after it was taken to have ended."""
-        self._has_fanned_out = False
+        self._was_out_of_step = False
+        """The number of workers changed while a prefix was being opened."""
         self._patience = _PATIENCE
         self._lacks_worker = False
         self._held: deque[asyncio.Event] = deque()
@@ -68,7 +69,7 @@ class Pacer:
     @property
     def is_in_doubt(self) -> bool:
         """Returns whether other requests may race than the waves show."""
-        return self.has_slow_workers or self._has_fanned_out or self.budget.has_missed_prefix
+        return self.has_slow_workers or self._was_out_of_step or self.budget.has_missed_prefix
 
     @property
     def under_way(self) -> int:
@@ -79,8 +80,7 @@ class Pacer:
         """Gives the next worker its reply, so that it works while this request is served."""
         if self._lacks_worker:
             self.has_slow_workers |= self._patience == _PATIENCE
-            self._has_fanned_out = False
-        self._patience = _PATIENCE
+            self._patience = _PATIENCE
         self._lacks_worker = False
         if self._wave is None and self._held and len(self._held) + 1 >= self._in_step:
             self._held.popleft().set()
@@ -126,6 +126,8 @@ class Pacer:
         if now < max(min(self._last_arrival + quiet, wave.began + _LONGEST_WAVE), wave.not_before):
             self._call_later(_QUIET / 3, self._end_wave_if_quiet)
             return
+        may_race = wave.opens_prefix or wave.racers > 0
+        self._was_out_of_step |= may_race and self._in_step not in (0, wave.size)
         if wave.racers and not wave.follows_pause and wave.size > self._in_step:
             self._begin_round(wave)
             return
@@ -140,7 +142,7 @@ class Pacer:
         """Answers the older requests, whose workers may go on to send several at once too."""
         for _ in range(wave.older):
             self._held.popleft().set()
-        wave.follows_pause = self._has_fanned_out = True
+        wave.follows_pause = True
         self._last_arrival = time.monotonic()
         self._call_later(_QUIET / 3, self._end_wave_if_quiet)
 

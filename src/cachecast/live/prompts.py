@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cachecast.cache.stops import FRAMING
 from cachecast.client.breakpoints import UNSAID
 from cachecast.core.arrays import Floats, Ints
+from cachecast.core.roles import FRAMING
 from cachecast.prompts.index import Blocks
 from cachecast.providers.markers import Marker
 from cachecast.simulation.live import LiveRequest

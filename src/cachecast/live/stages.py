@@ -41,7 +41,7 @@ def places_of(arrivals: Sequence[Arrival], processes: int, has_slow_workers: boo
     for test, run in groupby(arrivals, lambda arrival: arrival.test):
         own = list(run)
         stages = _stages([arrival.wave for arrival in own], has_slow_workers)
-        primers = [0] * len(own) if has_slow_workers else list(_primers(own))
+        primers = list(_primers(own))
         if processes > 1:
             places += _in_process(test, stages, primers, processes)
             continue

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cachecast.cache.stops import FRAMING
 from cachecast.core.arrays import Ints
+from cachecast.core.roles import FRAMING
 from cachecast.logs.body_lengths import Lengths, WeighedPrompt
 from cachecast.prompts.index import NO_PIECE, Blocks
 from cachecast.providers.markers import Marker

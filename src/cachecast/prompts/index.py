@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cachecast.cache import stops as flag
-from cachecast.cache.stops import FRAMING, MOST_BLOCKS, NO_SLOT, STOP, Prompts
+from cachecast.cache.stops import MOST_BLOCKS, NO_SLOT, STOP, Prompts
 from cachecast.core import keys
 from cachecast.core.arrays import Array, Ints, zeros
 from cachecast.core.columns import Columns, zero
 from cachecast.core.compiled import inline, kernel
+from cachecast.core.roles import FRAMING
 from cachecast.core.table import GrowingTable, Table, claim, has_room
 
 _NAMED_BLOCKS = 64

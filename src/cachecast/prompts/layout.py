@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cachecast.cache import stops as flag
-from cachecast.cache.stops import NO_SLOT, ROLES, STOP
+from cachecast.cache.stops import NO_SLOT, STOP
 from cachecast.core import keys
 from cachecast.core.arrays import Array, Keys
 from cachecast.core.errors import InputError, unknown
 from cachecast.core.quantities import MOST_TOKENS
+from cachecast.core.roles import ROLES
 from cachecast.traffic.base import Traffic
 from cachecast.traffic.context import Context
 from cachecast.traffic.segment import Segment

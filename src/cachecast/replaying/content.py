@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cachecast.cache.stops import FRAMING, Prompts
+from cachecast.cache.stops import Prompts
 from cachecast.core import keys
 from cachecast.core.arrays import Array, Ints
 from cachecast.core.compiled import kernel
+from cachecast.core.roles import FRAMING
 from cachecast.replaying.threads import NONE
 
 # Blocks that come later than this are taken together.

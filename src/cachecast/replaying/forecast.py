@@ -13,6 +13,7 @@ from cachecast.cache import stops as flag
 from cachecast.core import wording
 from cachecast.core.arrays import Bools, Floats, occurrences, previous_alike
 from cachecast.core.outlook import Doubt, Range
+from cachecast.core.roles import SYSTEM
 from cachecast.providers.model import Model
 from cachecast.replaying.exposure import of_histories
 from cachecast.replaying.habits import Habit, Habits, default_habit, sorts, warm_cases
@@ -117,7 +118,7 @@ def _add_heads(
         segment=HEAD,
         key=outline.head_key(is_warm=True),
         flags=flag.REPEATS | flag.WARM | flag.MEASURED | flag.LOOKUP,
-        role=flag.SYSTEM,
+        role=SYSTEM,
     )
     outline.add(sizes.mark != IF_ASKED, warm_stop)
     shared_stop = Stop(
@@ -126,7 +127,7 @@ def _add_heads(
         key=outline.head_key(is_warm=False),
         mark=sizes.mark,
         flags=flag.REPEATS | np.where(is_learned & sizes.on_grid, flag.MEASURED, 0),
-        role=flag.SYSTEM,
+        role=SYSTEM,
         is_shared=True,
     )
     outline.add(shared > 0, shared_stop)

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from cachecast.cache.stops import FRAMING, SYSTEM, TOOLS
 from cachecast.core.arrays import Floats, Ints, spread_out
 from cachecast.core.outlook import Outlook, Range
+from cachecast.core.roles import FRAMING, SYSTEM, TOOLS
 from cachecast.providers.model import Model
 from cachecast.providers.tokenizers import Conversion, conversion
 from cachecast.replaying.models import is_same_cache

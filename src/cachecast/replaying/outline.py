@@ -14,6 +14,7 @@ from cachecast.cache.causes import CHANGED, EVICTED
 from cachecast.cache.stops import MOST_BLOCKS, NO_SLOT, STOP, Prompts
 from cachecast.core import keys
 from cachecast.core.arrays import Array, Bools, Ints, Keys, starts, sums_within
+from cachecast.core.roles import FRAMING, USER
 from cachecast.replaying.recording import Outlined, Recording
 from cachecast.replaying.situations import EVENTS, OCCASIONS
 from cachecast.replaying.sizes import MARKERS, UNMARKED, Sizes
@@ -45,7 +46,7 @@ class Stop(NamedTuple):
     mark: Array | int = UNMARKED
     flags: Array | int = 0
     cause: Array | int = 0
-    role: Array | int = flag.USER
+    role: Array | int = USER
     blocks: int = 0
     messages: int = 1
     is_shared: Array | bool = False
@@ -186,7 +187,7 @@ class Outline:
         )
         self.add(extent > 0, end)
         is_framing = in_conversation & (sizes.total - extent <= MOST_FRAMING)
-        role = np.where(is_framing, flag.FRAMING, flag.USER)
+        role = np.where(is_framing, FRAMING, USER)
         tail = Stop(sizes.total, UNNAMED, flags=flag.NEW, role=role, blocks=1)
         self.add(sizes.total > extent, tail)
         # Even an empty prompt needs one stop, which `add` would leave out.

@@ -7,6 +7,7 @@ from cachecast.cache.causes import IN_A_PAUSE
 from cachecast.cache.usage import LONG_WRITE, READ, WRITE
 from cachecast.core import keys, wording
 from cachecast.core.arrays import Bools, Ints, occurrences
+from cachecast.core.roles import SYSTEM
 from cachecast.replaying.head_guesses import (
     LoggedHeads,
     are_unrelated,
@@ -127,7 +128,7 @@ def _add_head(outline: Outline, sizes: Sizes, head: Ints) -> None:
         key=outline.length_key(head),
         mark=_head_marks(sizes, head),
         flags=flag.REPEATS | np.where(was_read, flag.MEASURED, 0),
-        role=flag.SYSTEM,
+        role=SYSTEM,
         is_shared=True,
     )
     outline.add(head > 0, stop)

@@ -19,6 +19,7 @@ from cachecast.client.batch import Batch
 from cachecast.core import keys
 from cachecast.core.arrays import INSTANT, Array, Floats, Ints, Keys
 from cachecast.core.compiled import inline, kernel
+from cachecast.core.roles import FRAMING, USER
 from cachecast.core.table import GrowingTable, Table, claim, find, has_room
 from cachecast.providers.rules import Rules
 
@@ -199,7 +200,7 @@ def _insert(visit: Any, prompt: _Prompt, history: _Position, added_before: int) 
     added["tokens"] = visit["tokens"]
     added["slot"] = NO_SLOT
     added["mark"] = 0
-    added["role"] = flag.USER
+    added["role"] = USER
     added["flags"] = flag.REPEATS | (following["flags"] & _INHERITED)
     if following["flags"] & flag.ESTIMATED and at > first:
         # The visit reaches into the share that is expected to be lost, and is read up to there.
@@ -256,9 +257,7 @@ def _note_visit(
     visit["soonest"] = calls.time[i] + calls.ready_after[i]
     last = prompt.end + added - 1
     visit["latest"] = visit["soonest"] + stops[last]["tokens"] * calls.prefill[i]
-    visit["needs_second"] = (
-        calls.whole_units and at < last and stops[at + 1]["role"] != flag.FRAMING
-    )
+    visit["needs_second"] = calls.whole_units and at < last and stops[at + 1]["role"] != FRAMING
     visit["tokens"] = tokens
     visit["blocks"] = blocks
     visit["calls"] = call_count

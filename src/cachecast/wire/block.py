@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from cachecast.cache.stops import SYSTEM, USER
+from cachecast.core.roles import SYSTEM, USER
 from cachecast.providers.markers import Marker
 from cachecast.providers.model import Api
 from cachecast.wire.attachments import Attachment

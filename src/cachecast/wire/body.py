@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from cachecast.cache import stops as roles
+from cachecast.core import roles
 from cachecast.core.errors import InputError
 from cachecast.providers.markers import Marker, marker
 from cachecast.providers.model import Api, Model

@@ -6,7 +6,7 @@ The sources are Anthropic's pages on prompt caching, tool search and gateways, r
 from collections.abc import Iterator
 from typing import Any
 
-from cachecast.cache.stops import TOOL_RESULT, USER
+from cachecast.core.roles import TOOL_RESULT, USER
 from cachecast.wire.apis import ANY_API
 from cachecast.wire.block import Block, Json
 from cachecast.wire.parts import type_of

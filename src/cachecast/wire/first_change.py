@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from cachecast.cache.stops import SYSTEM, TOOLS
+from cachecast.core.roles import SYSTEM, TOOLS
 from cachecast.wire.apis import ANY_API
 from cachecast.wire.block import Block
 from cachecast.wire.body import REASONING

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from cachecast.cache import stops as roles
+from cachecast.core import roles
 from cachecast.providers.markers import Marker, marker
 from cachecast.wire.apis import ANY_API
 from cachecast.wire.attachments import Attachment, detached, without_opaque

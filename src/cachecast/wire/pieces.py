@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cachecast.cache.stops import SYSTEM, TOOLS, USER
 from cachecast.core.arrays import Floats, Ints
+from cachecast.core.roles import SYSTEM, TOOLS, USER
 from cachecast.wire.block import Block
 from cachecast.wire.chunks import LONGEST, Chunks, chunks_of
 from cachecast.wire.cuts import cuts_in

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from cachecast.cache.stops import TOOLS
+from cachecast.core.roles import TOOLS
 from cachecast.providers.body_rules import BodyRules
 from cachecast.providers.model import Model
 from cachecast.wire.apis import ANY_API

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from cachecast.cache.inputs import KernelRules
 from cachecast.cache.kinds import at_marks
 from cachecast.cache.protocol import Cache, Refusal
-from cachecast.cache.stops import FRAMING, LOOKUP, TOOL_RESULT, TOOL_USE, Prompts
+from cachecast.cache.stops import LOOKUP, Prompts
 from cachecast.cache.unbounded import UnboundedCache
 from cachecast.core.arrays import Array
 from cachecast.core.compiled import inline, kernel
+from cachecast.core.roles import FRAMING, TOOL_RESULT, TOOL_USE
 from cachecast.providers.markers import LONG, NO_MARK, SHORT
 from cachecast.providers.rules import Rules
 

@@ -5,20 +5,11 @@ from dataclasses import dataclass
 from cachecast.cache.inputs import KernelRules
 from cachecast.cache.kinds import at_marks
 from cachecast.cache.protocol import Cache, Refusal
-from cachecast.cache.stops import (
-    EXPLICIT,
-    IMPLICIT,
-    LOOKUP,
-    STORED,
-    SYSTEM,
-    TOOL_RESULT,
-    TOOLS,
-    USER,
-    Prompts,
-)
+from cachecast.cache.stops import EXPLICIT, IMPLICIT, LOOKUP, STORED, Prompts
 from cachecast.cache.unbounded import UnboundedCache
 from cachecast.core.arrays import Array
 from cachecast.core.compiled import inline, kernel
+from cachecast.core.roles import SYSTEM, TOOL_RESULT, TOOLS, USER
 from cachecast.providers.markers import NO_MARK
 from cachecast.providers.rules import Rules
 

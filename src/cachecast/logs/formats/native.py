@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from cachecast.cache.stops import ROLES
 from cachecast.core import quantities
 from cachecast.core.errors import InputError, nearest, unknown
 from cachecast.core.quantities import LONGEST_TIME
+from cachecast.core.roles import ROLES
 from cachecast.io.inputs import InputFile
 from cachecast.logs.format import Format, one_by_one
 from cachecast.logs.models import LoggedModel

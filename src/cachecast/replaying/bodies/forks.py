@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cachecast.cache.stops import ASSISTANT, NO_SLOT
+from cachecast.cache.stops import NO_SLOT
 from cachecast.core import keys
 from cachecast.core.arrays import Bools, Ints, previous_alike
+from cachecast.core.roles import ASSISTANT
 from cachecast.prompts.index import NO_PIECE
 from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.wire.block import Block

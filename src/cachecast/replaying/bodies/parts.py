@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from cachecast.cache.stops import FRAMING, Prompts
+from cachecast.cache.stops import Prompts
 from cachecast.core.arrays import Bools, Ints
+from cachecast.core.roles import FRAMING
 from cachecast.logs.combined import CombinedLog
 from cachecast.prompts.index import NO_PIECE
 from cachecast.wire.block import Block

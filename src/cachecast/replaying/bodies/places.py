@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from cachecast.cache.stops import ASSISTANT, SYSTEM, TOOL_USE, TOOLS, USER
 from cachecast.core.arrays import Bools, Ints
 from cachecast.core.errors import InputError, unknown
+from cachecast.core.roles import ASSISTANT, SYSTEM, TOOL_USE, TOOLS, USER
 from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.replaying.recording import Recording
 from cachecast.replaying.threads import NONE

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from cachecast.cache.stops import SYSTEM, TOOLS, USER, WARM, WITHHELD, has_flag
+from cachecast.cache.stops import WARM, WITHHELD, has_flag
 from cachecast.core import keys
 from cachecast.core.arrays import Bools, Ints, occurrences, ranges
 from cachecast.core.errors import InputError, unknown
+from cachecast.core.roles import SYSTEM, TOOLS, USER
 from cachecast.prompts.index import Blocks
 from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.replaying.content import made_up_keys

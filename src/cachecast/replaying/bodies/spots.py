@@ -9,16 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cachecast.cache.stops import (
-    ASSISTANT,
-    REPEATS,
-    TOOL_USE,
-    TOOLS,
-    UNNAMED,
-    Prompts,
-    has_flag,
-)
+from cachecast.cache.stops import REPEATS, UNNAMED, Prompts, has_flag
 from cachecast.core.arrays import Array, Bools, Ints, occurrences
+from cachecast.core.roles import ASSISTANT, TOOL_USE, TOOLS
 from cachecast.prompts.index import SEGMENTS
 from cachecast.prompts.spots import Difference, End, Spot
 from cachecast.replaying.bodies.forks import forks_in

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from cachecast.cache.stops import SYSTEM, TOOL_RESULT, TOOL_USE, TOOLS
 from cachecast.core.arrays import Floats, Ints
 from cachecast.core.outlook import Range
+from cachecast.core.roles import SYSTEM, TOOL_RESULT, TOOL_USE, TOOLS
 from cachecast.providers import catalogue
 from cachecast.providers.model import Api, Model
 from cachecast.providers.tokenizers import Tokenizer, product_of

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import product
 
-from cachecast.cache.stops import SYSTEM, TOOLS
+from cachecast.core.roles import SYSTEM, TOOLS
 from cachecast.prompts.spots import Difference
 from cachecast.replaying.bodies.places import END, HISTORY, LAST_REPLY, LAST_SYSTEM, Places
 from cachecast.replaying.bodies.rearranging import ALL_TOOLS
