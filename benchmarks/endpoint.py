@@ -7,6 +7,7 @@ import asyncio
 import json
 import os
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -130,7 +131,7 @@ def print_loads(to_stub):
         words = __file__, "load", api, int(is_stamped), clients, requests
         runs = [measure(*words)[1] for _ in range(TRIES)]
         rates, answered = zip(
-            *(json.loads(run.stderr.splitlines()[0]) for run in runs), strict=True
+            *(json.loads(re.search(rb"\[.*\]", run.stderr)[0]) for run in runs), strict=True
         )
         reported = min(json.loads(run.stdout)["results"][0]["requests"] for run in runs)
         floor = json.loads(finished(*words, **to_stub)[1].stdout)[0]

@@ -72,10 +72,19 @@ def test_xdist_workers_share_one_cache_and_a_gate_fails_the_run(run, here):
     assert hit_rates(here) == {"test_cases": 0.7, "test_fixture": 0.5}
 
 
-def test_under_xdist_a_test_keeps_its_primer_and_its_threads(run, here):
+@pytest.mark.parametrize("workers", ["-n2", "--cachecast-set=traffic.workers=2"])
+def test_on_several_workers_a_test_keeps_its_primer_and_its_threads(run, here, workers):
     (here / "test_suite.py").write_text(SUITE + PRIMED)
-    run("-n", "2", "-k", "primed or threads", "--cachecast-report=report.json")
+    run(workers, "-k", "primed or threads", "--cachecast-report=report.json")
     assert hit_rates(here) == {"test_primed": 0.8, "test_threads": 0.5}
+
+
+def test_every_run_of_a_test_has_its_threads_although_only_the_first_is_timed(run, here):
+    (here / "test_suite.py").write_text(
+        SUITE + PRIMED.replace("fair", "calm").replace("bold", "calm")
+    )
+    run("-k", "primed", "--cachecast-report=report.json")
+    assert json.loads((here / "report.json").read_text())["results"][0]["elapsed"] == 3 * 2
 
 
 def test_a_bad_option_stops_the_run_before_any_test(run):

@@ -39,7 +39,12 @@ def test_the_step_says_where_to_prime(tmp_path):
     def step(*stages):
         return report_of("optimize", tmp_path, measured(*stages))["steps"][0]["change"]
 
-    assert step((4, 20)).startswith("Run one case first")
+    tests = [
+        line | {"suite": {"workers": 4, "case": n, "test": "test_a"}}
+        for n, line in enumerate(measured((4, 20)), 1)
+    ]
+    assert report_of("optimize", tmp_path, tests)["steps"][0]["change"].startswith("Run one case")
+    assert step((4, 20)).startswith("Wherever requests go out in parallel")
     assert step((4, 4), (8, 8)).startswith("Wherever requests go out in parallel")
 
 

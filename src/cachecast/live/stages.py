@@ -38,21 +38,38 @@ def places_of(arrivals: Sequence[Arrival], processes: int, has_slow_workers: boo
     """
     places: list[Place] = []
     number = 0
+    timed: dict[tuple[str | None, int], list[_Stage]] = {}
     for test, run in groupby(arrivals, lambda arrival: arrival.test):
         own = list(run)
         stages = _stages([arrival.wave for arrival in own], has_slow_workers)
+        if any(arrival.wave and arrival.wave.opens_prefix for arrival in own):
+            timed[test.name, len(own)] = stages
+        else:  # it was hardly held, and is taken to send as its function did before
+            stages = timed.get((test.name, len(own)), stages)
         primers = list(_primers(own))
-        if processes > 1:
-            places += _in_process(test, stages, primers, processes)
+        besides = _besides(stages, primers)
+        if processes > 1 and test != NO_TEST:
+            places += [Place(processes, 0, test.number, test.name, beside=n) for n in besides]
             continue
-        case = test.number if all(stage.workers == 1 for stage in stages) else 0
-        later_primers = iter(primers)
+        if processes > 1:  # without the plugin, they cannot be told apart
+            places += [Place(max(processes, *(stage.workers for stage in stages)))] * len(own)
+            continue
+        is_split = test != NO_TEST and any(stage.workers > 1 for stage in stages)
+        waits = zip(primers, besides, strict=True)
         for stage in stages:
             # Requests that go one at a time make one long stage, whatever their tests.
             number += bool(places) and max(stage.workers, places[-1].workers) > 1
             places += [
-                Place(stage.workers, number, case, test.name, primer=primer)
-                for primer in islice(later_primers, stage.requests)
+                Place(
+                    stage.workers,
+                    number,
+                    test.number,
+                    test.name,
+                    is_split,
+                    primer,
+                    beside * is_split,
+                )
+                for primer, beside in islice(waits, stage.requests)
             ]
     return places
 
@@ -102,14 +119,10 @@ def _primers(arrivals: Sequence[Arrival]) -> Iterator[int]:
         yield number - first if is_primed.get(arrival.prefix) else 0
 
 
-def _in_process(test: Test, stages: list[_Stage], primers: list[int], workers: int) -> list[Place]:
-    """Returns the places of a test that has one of pytest-xdist's workers to itself."""
-    if test == NO_TEST:  # the processes cannot be told apart
-        return [Place(max(workers, *(stage.workers for stage in stages)))] * len(primers)
-    besides = [min(n, stage.workers - 1) for stage in stages for n in range(stage.requests)]
+def _besides(stages: list[_Stage], primers: list[int]) -> list[int]:
+    """Returns how many of a test's requests go on beside each one, if the test has one worker."""
+    in_stage = [min(n, stage.workers - 1) for stage in stages for n in range(stage.requests)]
     return [
-        Place(
-            workers, 0, test.number, test.name, beside=min(beside, primer - 1) if primer else beside
-        )
-        for beside, primer in zip(besides, primers, strict=True)
+        min(beside, primer - 1) if primer else beside
+        for beside, primer in zip(in_stage, primers, strict=True)
     ]

@@ -112,6 +112,8 @@ class LoggedRequests(Columns):
     """How many of its stage's requests were under way at once."""
     stage: Ints = zero()
     """A stage's requests are sent once all those of the stage before are answered."""
+    is_split: Bools = zero(np.bool_)
+    """Its case is a test whose own threads or tasks are the workers of its stage."""
     primer: Ints = zero()
     """If not 0, it waits for the reply to the request that is so many rows before it."""
     beside: Ints = zero()

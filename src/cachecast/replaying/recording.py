@@ -136,10 +136,19 @@ class Recording:
     @cached_property
     def cases(self) -> list[list[int]]:
         """Returns the rows of each case of a suite: a test, a conversation or a lone request."""
+        return self._cases(whole_tests=False)
+
+    @cached_property
+    def whole_cases(self) -> list[list[int]]:
+        """Returns the same, but with a test that has threads of its own as one case too."""
+        return self._cases(whole_tests=True)
+
+    def _cases(self, whole_tests: bool) -> list[list[int]]:
         requests, conversation = self.log.requests, self.conversations.number
         own = np.where(conversation >= 0, conversation, requests.size + np.arange(requests.size))
         of_test = keys.mix(requests.file.view(np.uint64), requests.case.view(np.uint64))
-        names = np.where(requests.case > 0, of_test, own.view(np.uint64))
+        is_by_test = (requests.case > 0) & (whole_tests | ~requests.is_split)
+        names = np.where(is_by_test, of_test, own.view(np.uint64))
         cases: dict[int, list[int]] = {}
         for row, name in enumerate(names.tolist()):
             cases.setdefault(name, []).append(row)

@@ -67,9 +67,14 @@ def suite_of(recording: Recording, setup: LogSetup) -> Suite | None:
             prime = len(stages) > 1 and stages[0].workers == len(stages[0].cases) == 1
         workers = stated.workers or max(stage.workers for stage in stages)
         stages, primers = [Stage(workers, recording.cases)], {}
+    beside = requests.beside * ~requests.is_split
+    if stated.workers and len(np.unique(requests.case)) > 1:
+        # The workers take whole tests, as pytest-xdist's do. A lone test's pool is replaced.
+        stages, beside = [Stage(stated.workers, recording.whole_cases)], requests.beside
+        prime = stated.prime or (prime and len(recording.whole_cases[0]) == 1)
     if prime:
         stages = [each for stage in stages for each in _primed(stage)]
-    return Suite(stages, stated.setup, primers, requests.beside.tolist())
+    return Suite(stages, stated.setup, primers, beside.tolist())
 
 
 def _measured_stages(recording: Recording) -> list[Stage]:

@@ -27,6 +27,7 @@ class Place(msgspec.Struct, omit_defaults=True):
     stage: _Number = 0
     case: _Number = 0
     test: str | None = None
+    is_split: bool = False
     primer: _Number = 0
     beside: _Number = 0
 
@@ -57,6 +58,7 @@ def read(file: InputFile, reading: Reading) -> Log:
     requests.case = np.array([place.case for place in own], np.int64)
     requests.test = np.array([reading.tests[place.test] for place in own], np.int64)
     requests.stage = np.array([place.stage for place in own], np.int64)
+    requests.is_split = np.array([place.is_split for place in own], np.bool_)
     requests.primer = np.array([place.primer for place in own], np.int64)
     requests.beside = np.array([place.beside for place in own], np.int64)
     return log

@@ -68,10 +68,13 @@ class LogSpace(Space[LogSetup]):
 
     @property
     def is_one_pool(self) -> bool:
-        """Returns whether all of a suite's cases share one queue, and are whole tests if named."""
+        """Returns whether a suite's cases share one queue, and are what its user calls cases."""
         suite, requests = suite_of(self.recording, self.setup), self.recording.log.requests
-        is_within_test = (requests.test > 0) & (requests.case == 0)
-        return suite is not None and len(suite.stages) == 1 and not is_within_test.any()
+        if suite is None or len(suite.stages) > 1:
+            return False
+        # A program's own case may be several requests, of which only the first need go alone.
+        are_lone_requests = requests.is_measured and len(self.recording.cases) == requests.size
+        return not (requests.is_split.any() or (are_lone_requests and not requests.test.any()))
 
     @cached_property
     def marked_models(self) -> list[Model]:
