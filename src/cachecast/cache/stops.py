@@ -85,11 +85,6 @@ class Prompts(NamedTuple):
         """Returns the request that each of `indices` belongs to."""
         return owners(self.end - self.first)
 
-    def sums_so_far(self, values: Array) -> Ints:
-        """Returns the running sum within each prompt, of one value for each of `indices`."""
-        sums, counts = np.append(0, values.cumsum()), self.end - self.first
-        return np.asarray(sums[1:] - sums[starts(counts)].repeat(counts))
-
     def last_blocks(self) -> Ints:
         """Returns where each prompt's last stop is, not counting the provider's framing."""
         last = self.end - 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from cachecast.cache.stops import NO_SLOT
 from cachecast.core import keys
-from cachecast.core.arrays import Bools, Ints, previous_alike
+from cachecast.core.arrays import Bools, Ints, previous_alike, sums_within
 from cachecast.core.roles import ASSISTANT
 from cachecast.prompts.index import NO_PIECE
 from cachecast.replaying.bodies.parts import BodyStops
@@ -82,7 +82,7 @@ def _sent_otherwise(body: BodyStops, is_new: Bools) -> dict[int, int]:
     earlier = previous_alike(blocks.id)[first_new]
     is_setting = ~body.is_content & (body.piece != NO_PIECE)
     settings = np.add.reduceat(blocks.id * is_setting, body.prompts.first)
-    replies_before = body.prompts.sums_so_far(blocks.role == ASSISTANT)
+    replies_before = sums_within(owner, blocks.role == ASSISTANT)
     is_telling = settings[owner[earlier]] != settings[owner[first_new]]
     is_telling |= replies_before[earlier] > replies_before[first_new]
     is_telling &= (earlier != _NONE) & (body.own_tokens[first_new] > _ALIKE_BY_CHANCE)

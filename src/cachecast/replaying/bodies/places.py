@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cachecast.core.arrays import Bools, Ints
+from cachecast.core.arrays import Bools, Ints, sums_within
 from cachecast.core.errors import InputError, unknown
 from cachecast.core.roles import ASSISTANT, SYSTEM, TOOL_USE, TOOLS, USER
 from cachecast.replaying.bodies.parts import BodyStops
@@ -131,7 +131,7 @@ class Places:
     @cached_property
     def _is_in_head(self) -> Bools:
         is_turn = self._stays & ~np.isin(self._stops["role"], [TOOLS, SYSTEM])
-        return np.asarray(self._stays & (self.body.prompts.sums_so_far(is_turn) == 0))
+        return np.asarray(self._stays & (sums_within(self.body.owner, is_turn) == 0))
 
     @cached_property
     def _senders(self) -> Ints:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cachecast.cache.stops import WARM, WITHHELD, has_flag
 from cachecast.core import keys
-from cachecast.core.arrays import Bools, Ints, occurrences, ranges
+from cachecast.core.arrays import Bools, Ints, occurrences, ranges, sums_within
 from cachecast.core.errors import InputError, unknown
 from cachecast.core.roles import SYSTEM, TOOLS, USER
 from cachecast.prompts.index import Blocks
@@ -159,7 +159,7 @@ def _carry_over(old: Recording, new: Recording, origin: Ints) -> None:
     was, stops = old.prompts.stops[origin], new.prompts.stops
 
     def from_first_on(selected: Bools) -> Bools:
-        return new.prompts.sums_so_far(selected) > 0
+        return sums_within(new.prompts.owners(), selected) > 0
 
     is_withheld = from_first_on(has_flag(was, WITHHELD)) & (stops["key"] != 0)
     stops["flags"][is_withheld] |= WITHHELD

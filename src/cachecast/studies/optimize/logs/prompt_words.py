@@ -9,7 +9,7 @@ import numpy as np
 from cachecast.cache.stops import EXPLICIT, IMPLICIT, has_flag
 from cachecast.core.arrays import Bools, Ints, occurrences
 from cachecast.core.errors import either
-from cachecast.replaying.bodies.parts import BodyStops, general_path
+from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.replaying.bodies.places import (
     END,
     HISTORY,
@@ -74,7 +74,7 @@ def _move_sentence(space: LogSpace, config: Config, path: str, kind: str) -> str
     recording = space.recording_of(config)
     assert recording.is_moved is not None
     body = BodyStops(recording.log, recording.prompts)
-    is_own = np.array([path in (each, general_path(each)) for each in body.paths])[body.path]
+    is_own = body.at(path)
     moved = body.last_of_each(recording.is_moved & is_own)
     what = _MOVED.get(kind, "what varies")
     if len(moved):
