@@ -37,7 +37,14 @@ class Curve(NamedTuple):
     logarithmic: bool
 
 
-Evidence = Table | Curve | str
+class Code(NamedTuple):
+    """Text to copy, such as a request. No medium wraps it."""
+
+    caption: str
+    text: str
+
+
+Evidence = Table | Curve | Code | str
 
 
 @dataclass
@@ -53,6 +60,6 @@ class Story:
         self.evidence += [part for part in parts if part is not None]
 
     @property
-    def prose(self) -> list[Table | str]:
+    def prose(self) -> list[Table | Code | str]:
         """Returns the evidence without the curves, which only a terminal draws."""
         return [part for part in self.evidence if not isinstance(part, Curve)]

@@ -22,6 +22,7 @@ from cachecast.scenario.moving import what_follows
 from cachecast.traffic.client_settings import CacheKey, KeepAlive, Models
 from cachecast.traffic.closed_loops.workers import MOST_WORKERS
 from cachecast.traffic.context import Latency
+from cachecast.traffic.history import Compact
 from cachecast.traffic.kinds import AnyTraffic
 from cachecast.traffic.populations import Population
 from cachecast.traffic.segment import Name, Names, Prompt
@@ -36,6 +37,7 @@ _RESERVED = frozenset(
 _FOR_LOGS_ONLY = {
     "ttl": "in a scenario, each segment's `cache` gives its lifetime",
     "head_ttl": "in a scenario, each segment's `cache` gives its lifetime",
+    "compact": "in a scenario it goes on the history, the segment with `adds`",
     "excerpts": "a scenario has no prompt text",
     "log": "a scenario's trace takes `column`, `unit` and `dates`",
 }
@@ -165,6 +167,7 @@ class LogSetup(Setup):
     """For the first of several breakpoints."""
     log: LogOptions = Field(default_factory=LogOptions)
     traffic: SuiteKeys | None = None
+    compact: Compact | None = None
     sort: Names | None = None
     move: Names | None = None
     breakpoints: Names | None = None

@@ -1,10 +1,11 @@
 """A story for a pull request or a job summary."""
 
 import re
+import textwrap
 from collections.abc import Iterable
 
 from cachecast.io.files import printable
-from cachecast.report.story import Story, Table
+from cachecast.report.story import Code, Story, Table
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 # What Markdown would act on, and a backslash disarms.
@@ -48,6 +49,12 @@ def _table_line(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def _code(code: Code) -> str:
+    """Returns an indented block, which no text within it can end, as a fence could."""
+    block = textwrap.indent(printable(code.text, keep="\n"), "    ")
+    return f"{escaped(code.caption)}:\n\n{block}"
+
+
 def _folded_notes(notes: list[str]) -> str:
     items = "\n".join(f"- {escaped(note)}" for note in notes)
     return f"<details><summary>Notes and assumptions</summary>\n\n{items}\n\n</details>"
@@ -59,6 +66,8 @@ def as_markdown(story: Story, notes: list[str]) -> str:
     for part in story.prose:
         if isinstance(part, Table):
             blocks.append(_table(part))
+        elif isinstance(part, Code):
+            blocks.append(_code(part))
         else:
             blocks.append(escaped(part))
     if notes:

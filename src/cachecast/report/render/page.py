@@ -8,7 +8,7 @@ from markupsafe import Markup
 from cachecast.io.files import printable
 from cachecast.report.charts.figures import figures_of
 from cachecast.report.charts.pictures import as_svg
-from cachecast.report.story import Story, Table
+from cachecast.report.story import Code, Story, Table
 from cachecast.studies.results.basis import ASSUMED
 from cachecast.studies.results.findings import Findings
 
@@ -33,7 +33,7 @@ def as_html(story: Story, findings: Findings, whole_page: bool = True) -> str:
     )
 
 
-def _place_of_figures(prose: list[Table | str]) -> int:
+def _place_of_figures(prose: list[Table | Code | str]) -> int:
     """Returns the index in `prose` at which figures go: at the first long table, or the end."""
     for index, part in enumerate(prose):
         if isinstance(part, Table) and len(part.rows) > _MOST_ROWS_OF_SHORT_TABLE:

@@ -7,7 +7,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from cachecast.io.files import printable
-from cachecast.report.story import Curve, Evidence, Story, Table
+from cachecast.report.story import Code, Curve, Evidence, Story, Table
 
 WIDTH = 80
 
@@ -42,6 +42,8 @@ def _print_evidence(console: Console, part: Evidence, width: int) -> None:
         console.print(_text(f"{part.caption}:"))
     if isinstance(part, Table):
         console.print(_table(part))
+    elif isinstance(part, Code):
+        console.print(Text(printable(part.text, keep="\n")), soft_wrap=True)
     else:
         _print_curve(console, part, min(width, WIDTH))
 

@@ -31,6 +31,8 @@ class Findings:
     expect: list[Row] = field(default_factory=list)
     against: Row | None = None
     """What the baseline was held against, and the `miss` that explains most of the change."""
+    trade_offs: list[Row] = field(default_factory=list)
+    """Rows that are no advice, since each has a `catch`, such as replies that come hours later."""
     doubts: set[Doubt] = field(default_factory=set)
     """What sets `cost_best` and `cost_worst` apart, where they differ."""
 
@@ -47,7 +49,12 @@ class Findings:
     @property
     def extras(self) -> dict[str, Any]:
         """Returns what JSON holds beside the results and the notes."""
-        given = {"expect": self.expect, "caveats": self.caveats, "against": self.against}
+        given = {
+            "expect": self.expect,
+            "caveats": self.caveats,
+            "against": self.against,
+            "trade_offs": self.trade_offs,
+        }
         return {name: values for name, values in given.items() if values}
 
 
