@@ -6,7 +6,19 @@ from typing import TYPE_CHECKING, Any
 from cachecast.core.errors import InputError
 
 if TYPE_CHECKING:
-    from cachecast.api import diff, estimate, fit, measure, models, optimize, replay, run, sweep
+    from cachecast.api import (
+        compare,
+        diff,
+        estimate,
+        fit,
+        measure,
+        models,
+        optimize,
+        replay,
+        run,
+        sensitivity,
+        sweep,
+    )
     from cachecast.report.report import Report
     from cachecast.scenario.loading import load
     from cachecast.scenario.schema import Scenario
@@ -15,6 +27,7 @@ __all__ = [
     "InputError",
     "Report",
     "Scenario",
+    "compare",
     "diff",
     "estimate",
     "fit",
@@ -24,6 +37,7 @@ __all__ = [
     "optimize",
     "replay",
     "run",
+    "sensitivity",
     "sweep",
 ]
 _HOMES = {"Report": "report.report", "Scenario": "scenario.schema"}

@@ -90,9 +90,7 @@ def optimize(
     changes += _format_of_logs(log_format)
     subject = _scenario_or_logs(source, is_stated=log_format is not None)
     if isinstance(subject, list):  # the paths of logs
-        if write is not None:
-            option = wording.option("write")
-            raise InputError(f"{option}: logs have no scenario to write; `fit` makes one")
+        _refuse_to_write_logs(write)
         from cachecast.studies.optimize.logs.study import optimize_logs
 
         setup = log_setup(changes)
@@ -106,6 +104,62 @@ def optimize(
         report = Report(optimize_scenario(scenario, runner, changes, _path(write)))
         _write_scenario(report, write)
     return report
+
+
+def compare(
+    source: Source | Iterable[File],
+    models: str | Iterable[str],
+    set: Overrides | None = None,
+    *,
+    write: File | None = None,
+    force: bool = False,
+    log_format: str | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: "Progress | None" = None,
+) -> Report:
+    """Optimizes a scenario, or logs, on each of the models, and ranks them by cost.
+
+    `write` saves the scenario of the cheapest.
+    """
+    from cachecast.studies.compare import study
+
+    names = study.model_names(models)
+    changes = stated(set, seed=seed) + _format_of_logs(log_format)
+    subject = _scenario_or_logs(source, is_stated=log_format is not None)
+    if isinstance(subject, list):  # the paths of logs
+        _refuse_to_write_logs(write)
+        setup = log_setup(changes)
+        with _runner(jobs, scheduler, progress) as runner:
+            return Report(study.compare_logs(subject, setup, names, runner))
+    scenario = load_changed(subject, changes)
+    _check_new(write, force)
+    with _runner(jobs, scheduler, progress) as runner:
+        report = Report(study.compare_scenario(scenario, names, runner, changes, _path(write)))
+        _write_scenario(report, write)
+    return report
+
+
+def sensitivity(
+    scenario: Source,
+    vary: "Vary | None" = None,
+    set: Overrides | None = None,
+    *,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: "Progress | None" = None,
+) -> Report:
+    """Halves and doubles each guess in a scenario, or tries the ends that `vary` gives.
+
+    `vary` is like {"traffic.rate": "1/h..100/h"} or ["KEY=A..B", "KEY"].
+    """
+    loaded = load(scenario, set, seed=seed)
+    from cachecast.studies.sensitivity import sensitivity
+
+    with _runner(jobs, scheduler, progress) as runner:
+        return Report(sensitivity(loaded, vary, runner))
 
 
 def estimate(
@@ -289,6 +343,12 @@ def _scenario_or_logs(source: Source | Iterable[File], is_stated: bool) -> Sourc
     if others or is_stated or is_log(first):
         return paths
     return first
+
+
+def _refuse_to_write_logs(file: File | None) -> None:
+    if file is not None:
+        option = wording.option("write")
+        raise InputError(f"{option}: logs have no scenario to write; `fit` makes one")
 
 
 def _body_source(body: File | dict[str, Any]) -> Path | dict[str, Any]:

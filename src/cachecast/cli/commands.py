@@ -72,6 +72,7 @@ def run(
     format: options.Format = options.Style.TABLE,
     html: options.Html = None,
     plot: options.Plot = None,
+    notes: options.Notes = False,
     by: options.By = None,
     save_requests: options.SaveRequests = None,
     against: options.Against = None,
@@ -80,7 +81,7 @@ def run(
     scheduler: options.Scheduler = None,
 ) -> None:
     """What a scenario hits and costs, and why it misses."""
-    outputs = Outputs(format, html, plot)
+    outputs = Outputs(format, html, plot, notes)
     with progress_bar() as progress:
         report = cachecast.run(
             scenario,
@@ -112,9 +113,10 @@ def estimate(
     format: options.Format = options.Style.TABLE,
     html: options.Html = None,
     plot: options.Plot = None,
+    notes: options.Notes = False,
 ) -> None:
     """The closed form alone, for each lifetime on offer."""
-    outputs = Outputs(format, html, plot)
+    outputs = Outputs(format, html, plot, notes)
     report = cachecast.estimate(
         model,
         prefix,
@@ -143,12 +145,13 @@ def sweep(
     format: options.Format = options.Style.TABLE,
     html: options.Html = None,
     plot: options.Plot = None,
+    notes: options.Notes = False,
     seed: options.Seed = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """How it changes with any key, and where caching pays."""
-    outputs = Outputs(format, html, plot)
+    outputs = Outputs(format, html, plot, notes)
     with progress_bar() as progress:
         report = cachecast.sweep(
             scenario,
@@ -165,9 +168,7 @@ def sweep(
 
 @app.command()
 def optimize(
-    sources: Annotated[
-        list[Path] | None, Argument(metavar="[SCENARIO | LOG...]", help="Default: scenario.yaml.")
-    ] = None,
+    sources: options.ScenarioOrLogs = None,
     write: Annotated[
         Path | None, Option(metavar="FILE", help="Save the scenario, with its comments.")
     ] = None,
@@ -179,6 +180,7 @@ def optimize(
     format: options.Format = options.Style.TABLE,
     html: options.Html = None,
     plot: options.Plot = None,
+    notes: options.Notes = False,
     seed: options.Seed = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -186,7 +188,7 @@ def optimize(
     """The cheapest configuration, and the steps to it."""
     if not sources:
         sources = [options.STARTER]
-    outputs = Outputs(format, html, plot)
+    outputs = Outputs(format, html, plot, notes)
     with progress_bar() as progress:
         report = cachecast.optimize(
             sources,
@@ -204,6 +206,72 @@ def optimize(
     outputs.show(report)
     if write:
         tell(f"Wrote {write}.")
+
+
+@app.command()
+def compare(
+    models: Annotated[list[str], Option(metavar="A,B,C", help="The models, with commas between.")],
+    sources: options.ScenarioOrLogs = None,
+    write: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the scenario of the cheapest.")
+    ] = None,
+    force: options.Force = False,
+    log_format: options.LogFormat = None,
+    set: options.Set = None,
+    format: options.Format = options.Style.TABLE,
+    html: options.Html = None,
+    plot: options.Plot = None,
+    notes: options.Notes = False,
+    seed: options.Seed = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Which model is cheapest, each at its own best."""
+    outputs = Outputs(format, html, plot, notes)
+    with progress_bar() as progress:
+        report = cachecast.compare(
+            sources or [options.STARTER],
+            models,
+            set,
+            write=write,
+            force=force,
+            log_format=log_format,
+            seed=seed,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    outputs.show(report)
+    if write:
+        tell(f"Wrote {write}.")
+
+
+@app.command()
+def sensitivity(
+    scenario: options.ScenarioFile = options.STARTER,
+    vary: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KEY=A..B",
+            help="A key and its two ends. Repeatable. Default: halve and double every guess.",
+        ),
+    ] = None,
+    set: options.Set = None,
+    format: options.Format = options.Style.TABLE,
+    html: options.Html = None,
+    plot: options.Plot = None,
+    notes: options.Notes = False,
+    seed: options.Seed = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Which guesses move the cost, or the best choice."""
+    outputs = Outputs(format, html, plot, notes)
+    with progress_bar() as progress:
+        report = cachecast.sensitivity(
+            scenario, vary, set, seed=seed, jobs=jobs, scheduler=scheduler, progress=progress
+        )
+    outputs.show(report)
 
 
 @app.command()
@@ -226,6 +294,7 @@ def replay(
     format: options.Format = options.Style.TABLE,
     html: options.Html = None,
     plot: options.Plot = None,
+    notes: options.Notes = False,
     by: options.By = None,
     save_requests: options.SaveRequests = None,
     against: options.Against = None,
@@ -234,7 +303,7 @@ def replay(
     scheduler: options.Scheduler = None,
 ) -> None:
     """What real traffic cost, why, and under other policies."""
-    outputs = Outputs(format, html, plot)
+    outputs = Outputs(format, html, plot, notes)
     with progress_bar() as progress:
         report = cachecast.replay(
             logs,
@@ -276,11 +345,12 @@ def measure(
     format: options.Format = options.Style.TABLE,
     html: options.Html = None,
     plot: options.Plot = None,
+    notes: options.Notes = False,
     by: options.By = None,
     seed: options.Seed = None,
 ) -> None:
     """What a test suite's requests would cost, with no key."""
-    outputs = Outputs(format, html, plot)
+    outputs = Outputs(format, html, plot, notes)
     report = cachecast.measure(
         command,
         set,
@@ -308,9 +378,11 @@ def fit(
     log_format: options.LogFormat = None,
     set: options.Set = None,
     format: options.Format = options.Style.TABLE,
+    notes: options.Notes = False,
     jobs: options.Jobs = None,
 ) -> None:
     """Write the scenario that describes a log."""
+    outputs = Outputs(format, all_notes=notes)
     with progress_bar() as progress:
         report = cachecast.fit(
             logs,
@@ -325,9 +397,9 @@ def fit(
     if write is None and format == options.Style.TABLE:
         # The scenario takes the report's place, so that the output can be saved as a YAML file.
         say(report.scenario_text)
-        tell("\n".join(report.notes), dim=True)
+        outputs.show_notes(report)
         return
-    Outputs(format).show(report)
+    outputs.show(report)
     if write:
         tell(f"Wrote {write}.")
 
@@ -339,9 +411,10 @@ def diff(
     model: Annotated[str | None, Option(metavar="NAME", help="For bodies that name none.")] = None,
     format: options.Format = options.Style.TABLE,
     html: options.Html = None,
+    notes: options.Notes = False,
 ) -> None:
     """Where two request bodies first differ, and its cost."""
-    Outputs(format, html).show(cachecast.diff(first, second, model=model))
+    Outputs(format, html, all_notes=notes).show(cachecast.diff(first, second, model=model))
 
 
 @app.command()
@@ -351,7 +424,7 @@ def models(
     format: options.Format = options.Style.TABLE,
 ) -> None:
     """Rules and prices in force, with dates and sources."""
-    Outputs(format).show(cachecast.models(name, as_of=as_of))
+    Outputs(format, all_notes=True).show(cachecast.models(name, as_of=as_of))
 
 
 @app.command()

@@ -19,6 +19,9 @@ class Style(StrEnum):
 
 
 ScenarioFile = Annotated[Path, Argument(metavar="SCENARIO", help="A YAML scenario.")]
+ScenarioOrLogs = Annotated[
+    list[Path] | None, Argument(metavar="[SCENARIO | LOG...]", help="Default: scenario.yaml.")
+]
 Logs = Annotated[
     list[Path], Argument(metavar="LOG...", help="Log files or folders, or - for a pipe.")
 ]
@@ -50,6 +53,7 @@ Against = Annotated[
 Excerpts = Annotated[
     bool, Option("--excerpts", help="Show a few words of the prompt at each difference.")
 ]
+Notes = Annotated[bool, Option("--notes", help="Print every note and assumption.")]
 Force = Annotated[bool, Option("--force", help="Replace the file if it exists.")]
 Html = Annotated[Path | None, Option(metavar="FILE", help="Also write a page that works offline.")]
 Plot = Annotated[
@@ -60,6 +64,6 @@ By = Annotated[
     str | None,
     Option(
         metavar="COLUMN",
-        help="Break down by workload, a population, cache, model, turn, day, key or test.",
+        help="Break down by workload, a population, cache, model, day, size, test and more.",
     ),
 ]

@@ -72,6 +72,7 @@ class Outputs:
     style: Style
     html: Path | None = None
     plot: Path | None = None
+    all_notes: bool = False
 
     def __post_init__(self) -> None:
         if self.html:
@@ -86,14 +87,20 @@ class Outputs:
         if self.plot:
             report.plot(self.plot)
         say(self._rendered(report))
-        if report.notes:
-            notes = "\n".join(report.notes)
-            if self.style == Style.TABLE:
-                notes = f"\n{notes}"
-            tell(notes, dim=True)
+        if report.notes and self.style == Style.TABLE:
+            tell("")
+        self.show_notes(report)
         if report.failures:
             tell("\n".join(report.failures))
             sys.exit(status.EXPECT_FAILED)
+
+    def show_notes(self, report: "Report") -> None:
+        """Prints the report's main notes, or all of them if the user has asked for that."""
+        notes = report.notes if self.all_notes else report.main_notes
+        if hidden := len(report.notes) - len(notes):
+            notes = [*notes, f"Add --notes to see {hidden} more, which matter less here."]
+        if notes:
+            tell("\n".join(notes), dim=True)
 
     def _rendered(self, report: "Report") -> str:
         match self.style:

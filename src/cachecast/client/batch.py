@@ -20,6 +20,8 @@ class Outgoing(TimedColumns):
     """Seconds until what it writes can be read, besides any prefill."""
     prefill: Floats = zero(np.float64)
     """Further seconds for each token that is not read."""
+    first_token: Floats = zero(np.float64)
+    """As in Requests, but only where some workload's latency depends on hits."""
     model: Ints = zero()
     """Which of the plan's models."""
     workload: Ints = zero()
@@ -42,6 +44,8 @@ class Outgoing(TimedColumns):
 
     group_label: Ints = zero()
     """The value of the label by which results are broken down."""
+    labels: Ints = zero()
+    """By request and the plan's `kept_labels`. It is -1 where a workload has no such label."""
     miss_draw: Floats = zero(np.float64)
     """One uniform draw, which settles all that its cache leaves to chance."""
     is_fated: Bools = zero(np.bool_)

@@ -1,7 +1,7 @@
 """A quantity that may be random."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -43,6 +43,18 @@ class Distribution:
         if self.kind == "lognormal" and not self.fixed:
             return self.values[0] * math.exp(self._sigma**2 / 2)
         return float(np.average(self.values, weights=self.weights))
+
+    @property
+    def typical(self) -> float:
+        """Returns the value that users know it by: a lognormal's median, and any other's mean."""
+        return self.values[0] if self.kind == "lognormal" else self.mean
+
+    def times(self, factor: float) -> "Distribution":
+        """Returns the same shape with all values multiplied, as far as whole numbers allow."""
+        values = [value * factor for value in self.values]
+        if self.whole and self.kind not in ("exponential", "lognormal"):
+            values = [math.floor(value + 0.5) for value in values]
+        return replace(self, values=tuple(max(value, self.least) for value in values))
 
     @cached_property
     def bounds(self) -> tuple[float, float]:

@@ -7,7 +7,7 @@ private parsers return NaN instead, so that the reader can say what was wanted.
 import math
 import re
 from datetime import UTC, date, datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import AfterValidator, PlainSerializer, PlainValidator
@@ -46,6 +46,15 @@ _SECONDS_IN = {
     ]
     for name in names.split()
 }
+_RATE_UNITS = {
+    1.0: "s",
+    MINUTE: "min",
+    HOUR: "h",
+    DAY: "day",
+    WEEK: "week",
+    MONTH: "month",
+    YEAR: "year",
+}
 _SCALES = {"": 1.0, "k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "b": 1e9, "billion": 1e9}
 
 _NUMBER = r"[-+]?(?:\d+(?:[,_' ]\d+)*(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"
@@ -61,6 +70,34 @@ _TOO_MANY_ZONE_MINUTES = re.compile(r"[-+]\d\d:?[6-9]\d$")
 # In 20.000 the point may mark thousands. A rate can be fractional, so 1.234/s is taken as written.
 _AMBIGUOUS_COUNT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _AMBIGUOUS_RATE = re.compile(r"[1-9]\d{0,2}\.\d\d0")
+
+
+class StatedRate(float):
+    """Events per second, which remembers that the user wrote them as so many in a period."""
+
+    amount: float
+    period: float
+
+    def __new__(cls, amount: float, period: float) -> Self:
+        """Returns the rate of `amount` events in `period` seconds."""
+        stated = super().__new__(cls, amount / period)
+        stated.amount, stated.period = amount, period
+        return stated
+
+    def __reduce__(self) -> tuple[type, tuple[float, float]]:
+        return type(self), (self.amount, self.period)
+
+    def times(self, factor: float) -> "StatedRate":
+        """Returns a multiple of it, in the same unit."""
+        return StatedRate(self.amount * factor, self.period)
+
+    @property
+    def written(self) -> str:
+        """Returns it exactly, as a scenario spells it."""
+        return f"{self.amount!r}".removesuffix(".0") + f"/{rate_unit(self.period)}"
+
+
+_NO_RATE = StatedRate(math.nan, 1)
 
 
 def _normalized(value: object) -> str:
@@ -114,16 +151,16 @@ def _period_seconds(text: str) -> float:
     return math.nan
 
 
-def _per_second(text: str) -> float:
+def _per_second(text: str) -> StatedRate:
     """Returns the events per second in a text like 12/h or "3 calls every 5m", or NaN."""
     match = _RATE.fullmatch(text)
     if not match:
-        return math.nan
+        return _NO_RATE
     _refuse_dotted_thousands(match["amount"], _AMBIGUOUS_RATE)
     period = _period_seconds(match["period"])
     if period == 0:
-        return math.nan
-    return _scaled_number(match["amount"]) / period
+        return _NO_RATE
+    return StatedRate(_scaled_number(match["amount"]), period)
 
 
 def _check_amount(amount: float, value: object, wanted: str) -> None:
@@ -184,12 +221,12 @@ def seconds(value: object) -> float:
     return total
 
 
-def rate(value: object) -> float:
+def rate(value: object) -> StatedRate:
     """Returns the events per second in a rate like "12/h" or "5 rpm". Only 0 needs no unit."""
     text = _RATE_ACRONYM.sub(r"/\g<unit>", _normalized(value))
     without_unit = _scaled_number(text)
     if without_unit == 0:
-        return 0.0
+        return StatedRate(0.0, 1.0)
     if math.isfinite(without_unit):
         raise InputError(f"{shown(value)} needs a unit, like {text}/s, {text}/h or {text}/month")
     amount = _per_second(text)
@@ -272,7 +309,7 @@ Count = Annotated[int, reads(count)]
 Tokens = Annotated[int, reads(tokens)]
 Share = Annotated[float, reads(share)]
 Seconds = Annotated[float, reads(seconds), PlainSerializer(lambda value: f"{value!r}s")]
-Rate = Annotated[float, reads(rate), PlainSerializer(lambda value: f"{value!r}/s")]
+Rate = Annotated[StatedRate, reads(rate), PlainSerializer(lambda value: value.written)]
 Moment = Annotated[datetime, reads(moment), PlainSerializer(datetime.isoformat)]
 
 
@@ -309,12 +346,19 @@ def exact_time_text(value: float) -> str:
     return text or "0s"
 
 
-def rate_text(value: float) -> str:
-    """Returns a rate per second in the shortest unit that holds half an event or more."""
-    for unit, size in [("s", 1.0), ("h", HOUR), ("d", DAY)]:
-        if value * size >= 0.5:
-            return f"{figure(value * size)}/{unit}"
-    return f"{figure(value * MONTH)}/month"
+def rate_unit(period: float) -> str:
+    """Returns what follows the slash in a rate over so many seconds, like "h" or "5m"."""
+    return _RATE_UNITS.get(period) or exact_time_text(period)
+
+
+def rate_text(value: float, period: float | None = None) -> str:
+    """Returns a rate per second as so many in the period.
+
+    The default is the shortest usual period that holds half an event or more.
+    """
+    if period is None:
+        period = next((each for each in (1.0, HOUR, DAY) if value * each >= 0.5), MONTH)
+    return f"{figure(value * period)}/{rate_unit(period)}"
 
 
 def counted(amount: float, noun: str) -> str:
@@ -322,4 +366,4 @@ def counted(amount: float, noun: str) -> str:
     text = figure(amount)
     if text == "1":
         return f"1 {noun}"
-    return f"{text} {noun}s"
+    return f"{text} {noun}{'es' if noun.endswith('s') else 's'}"

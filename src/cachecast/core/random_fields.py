@@ -126,7 +126,7 @@ def _checked(
     return Distribution(kind, tuple(values), domain.whole, domain.least, weights)
 
 
-def _written(distribution: Distribution) -> Any:
+def written(distribution: Distribution) -> Any:
     """Returns the distribution as a scenario spells it."""
     values: list[Any] = list(distribution.values)
     if not distribution.whole:
@@ -159,7 +159,7 @@ _SCHEMA = WithJsonSchema(
         },
     }
 )
-_WRITTEN = PlainSerializer(_written)
+_WRITTEN = PlainSerializer(written)
 
 Pause = Annotated[Distribution, PlainValidator(pause), _WRITTEN, _SCHEMA]
 Length = Annotated[Distribution, PlainValidator(length), _WRITTEN, _SCHEMA]

@@ -51,12 +51,18 @@ PING_ALLOWANCE = 5
 """Finalists with pings can be this many times the baseline's work before they get fewer runs."""
 LONG_GLANCE = 3_000_000
 """The most that a glance may take, where a shorter run would be all cold start."""
+GLANCE_AT_HIGHER_RATE = 8_000_000
+"""The most that a glance may take to see whether advice holds with more traffic."""
 ONE_LOOK_IS_ENOUGH = 20_000_000
 """A replication this large tells candidates apart by itself."""
 HELD_AT_A_TIME = 50_000_000
 """For all the candidates whose plans are in memory together."""
 EVERY_PING_COUNT = 20_000_000
 """For trying every number of pings on a log, and not only some."""
+
+# `sensitivity`.
+ALL_GUESSES = 1_200_000_000
+"""For the costs at both ends of all guesses together."""
 
 # `fit`, in requests.
 FIT_TRIAL = 250_000
@@ -71,6 +77,8 @@ ENDS_OF_RANGE = 6_000_000
 MOST_AT_END_OF_RANGE = 200
 
 # In replications.
+METERED = 40
+"""For the busiest minute and the first tokens, which need every request's own outcome."""
 LOOK_AT_CROSSING = 20
 """For a sweep to look for a third choice where two meet."""
 

@@ -13,6 +13,7 @@ UNSEEN = 3
 _TRUSTED = 3
 # Sums of prices differ in their last digits, however equal the tokens are.
 _ROUNDING = 1e-12
+_ENOUGH_FOR_PERCENTILES = 20
 
 
 def are_equal(values: Floats) -> bool:
@@ -49,6 +50,15 @@ def widened(half: float, unseen: float) -> float:
     stands as it is.
     """
     return min(half + unseen, max(half, _TRUSTED * unseen))
+
+
+def usual_range(values: Floats, is_random: bool) -> tuple[float, float] | None:
+    """Returns what 9 replications in 10 lie between, or None if there are too few to tell."""
+    if is_random and len(values) < _ENOUGH_FOR_PERCENTILES:
+        return None
+    # Of numpy's methods, this is the one that leaves 5% beyond each end on average.
+    low, high = np.quantile(values, [0.05, 0.95], method="weibull")
+    return float(low), float(high)
 
 
 def ratio_margin(above: Floats, below: Floats) -> float | None:

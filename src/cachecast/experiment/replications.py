@@ -35,7 +35,11 @@ class Comparison:
     """The number of replications; None is as many as needed."""
     spare_effort: float = budget.AUTO_SPARE
     """What may be spent on each plan even if its interval needs less."""
+    most_effort: float = budget.AUTO_MOST
+    """What may be spent on all plans together, where the replications are as many as needed."""
     first_replication: int = 0
+    metered: int = 0
+    """The load is measured in so many of the first replications."""
     count: int = 0
     """The replications that have been handed out so far."""
     samples: list[Sample] = field(default_factory=list)
@@ -71,7 +75,7 @@ class Comparison:
             slices = _SLICES  # a lone replication gets its interval from its slices
         # A plan that has proved not to be random needs no second replication.
         return {
-            index: Task(plan, more, slices)
+            index: Task(plan, more, slices, self.metered)
             for index, plan in enumerate(self.plans)
             if not self.samples or self.samples[index].random
         }
@@ -91,7 +95,7 @@ class Comparison:
     def _most_replications(self) -> int:
         if self.wanted:
             return self.wanted
-        affordable = int(budget.AUTO_MOST / budget.total_effort(self.plans))
+        affordable = int(self.most_effort / budget.total_effort(self.plans))
         return max(min(affordable, budget.AUTO_MOST_REPLICATIONS), 1)
 
     def _target(self) -> int:

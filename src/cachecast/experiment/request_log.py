@@ -1,14 +1,16 @@
 """A row for every request of a plan's first replication."""
 
 import io
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from cachecast.cache.causes import CAUSE_NAMES
 from cachecast.cache.usage import CLASS_NAMES
+from cachecast.core.arrays import Ints
 from cachecast.experiment.sample import simulate
 from cachecast.io import files
 from cachecast.simulation.engine import Watchers
@@ -26,6 +28,9 @@ _SCHEMA = pl.Schema(
         "source": pl.String,
         "model": pl.String,
         "ping": pl.Boolean,
+        "workload": pl.String,
+        "cache": pl.Int64,
+        "conversation": pl.Int64,
     }
 )
 _Sink = Callable[[pl.DataFrame], None]
@@ -37,12 +42,33 @@ def save_requests(plans: Mapping[str, Plan], path: Path) -> None:
     as_text: Callable[[str], str] = str
     if path.suffix.lower() == ".csv":
         open_sink, as_text = _csv_sink, files.as_cell
+    labels = _labels_in(plans.values())
     with files.replacing(path) as draft, open_sink(draft) as sink:
-        sink(pl.DataFrame(schema=_SCHEMA))
+        sink(pl.DataFrame(schema=_schema(labels, as_text)))
         for variant, plan in plans.items():
-            simulate(
-                plan, range(1), watchers=Watchers(served=_writer(variant, plan, as_text, sink))
-            )
+            labelled = replace(plan, kept_labels=labels)
+            write = _writer(variant, labelled, as_text, sink)
+            simulate(labelled, range(1), watchers=Watchers(served=write))
+
+
+def _labels_in(plans: Iterable[Plan]) -> tuple[str, ...]:
+    """Returns the populations that the plans draw, and the labels of their traffic, like `case`."""
+    names: list[str] = []
+    for workload in (workload for plan in plans for workload in plan.workloads):
+        names += [*workload.context.populations, *workload.traffic.labels()]
+    return tuple(name for name in dict.fromkeys(names) if name != "conversation")
+
+
+def _schema(labels: Iterable[str], as_text: Callable[[str], str]) -> pl.Schema:
+    """Returns the columns: the usual ones, and then one for each label, which hides none."""
+    names = [f"population.{name}" if name in _SCHEMA else as_text(name) for name in labels]
+    return pl.Schema([*_SCHEMA.items(), *((name, pl.Int64) for name in names)])
+
+
+def _numbered(numbers: Ints) -> pl.Series:
+    """Returns numbers that count from 1, as groups do, with null for those that are below 0."""
+    series = pl.Series(numbers + 1)
+    return series.set(series < 1, None)
 
 
 def _writer(
@@ -55,6 +81,9 @@ def _writer(
     causes = pl.Series(CAUSE_NAMES)
     sources = pl.Series([as_text(name) for name in plan.log_files] or [None], dtype=pl.String)
     models = pl.Series([as_text(planned.model.name) for planned in plan.models])
+    workloads = pl.Series([as_text(workload.name) for workload in plan.workloads])
+    schema = _schema(plan.kept_labels, as_text)
+    label_columns = schema.names()[len(_SCHEMA) :]
 
     def write(served: Served) -> None:
         requests, outcomes = served.batch.requests, served.outcomes
@@ -67,8 +96,13 @@ def _writer(
             "source": sources.gather(requests.log_file),
             "model": models.gather(requests.model),
             "ping": requests.is_ping,
+            "workload": workloads.gather(requests.workload),
+            "cache": _numbered(requests.cache),
+            "conversation": _numbered(requests.conversation - 1),
         }
-        sink(pl.DataFrame(columns, _SCHEMA))
+        for index, name in enumerate(label_columns):
+            columns[name] = _numbered(requests.labels[:, index])
+        sink(pl.DataFrame(columns, schema))
 
     return write
 

@@ -26,6 +26,7 @@ class Task(NamedTuple):
     plan: Plan
     replications: range
     slices: int = 1
+    metered: int = 0
 
     @property
     def effort(self) -> float:

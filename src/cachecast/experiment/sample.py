@@ -13,6 +13,7 @@ from cachecast.core.errors import InputError
 from cachecast.core.quantities import MOST_TOKENS
 from cachecast.core.streams import Streams
 from cachecast.experiment.intervals import UNSEEN, cost_margin, widened
+from cachecast.experiment.load import Load, Meter
 from cachecast.simulation.caches import Counts
 from cachecast.simulation.engine import Engine, Watchers
 from cachecast.simulation.pipeline import empty_counts
@@ -40,6 +41,8 @@ class Sample:
     was_cut: bool
     coverage: Counter[str]
     """For each quantity with rare values, its draws as a share of those that it needs."""
+    loads: tuple[Load, ...] = ()
+    """For each replication that was metered."""
 
     @property
     def count(self) -> int:
@@ -109,7 +112,11 @@ class Sample:
         """Returns the sample of one group alone."""
         one = slice(index, index + 1)
         return replace(
-            self, totals=self.totals[one], misses=self.misses[one], by_group=self.by_group[:, one]
+            self,
+            totals=self.totals[one],
+            misses=self.misses[one],
+            by_group=self.by_group[:, one],
+            loads=tuple(load.group(index) for load in self.loads),
         )
 
     def __add__(self, later: "Sample") -> "Sample":
@@ -122,21 +129,36 @@ class Sample:
             random=self.random or later.random,
             was_cut=self.was_cut or later.was_cut,
             coverage=self.coverage + later.coverage,
+            loads=self.loads + later.loads,
         )
 
 
 def simulate(
-    plan: Plan, replications: range, slices: int = 1, watchers: Watchers | None = None
+    plan: Plan,
+    replications: range,
+    slices: int = 1,
+    metered: int = 0,
+    watchers: Watchers | None = None,
 ) -> Sample:
-    """Runs these replications in this process, each counted in so many slices of its period."""
+    """Runs these replications in this process, each counted in so many slices of its period.
+
+    The load is measured in those whose number is below `metered`.
+    """
+    watchers = watchers or Watchers()
     totals = np.zeros((len(replications), slices, plan.tally_rows, usage.TOTALS_WIDTH), np.int64)
     misses = empty_counts(plan).misses
-    endings = []
+    endings, loads = [], []
     coverage: Counter[str] = Counter()
     for totals_by_slice, replication in zip(totals, replications, strict=True):
         streams = Streams(plan.seed, replication)
         counts = [Counts(each, misses) for each in totals_by_slice]
-        endings.append(Engine(plan, streams, counts, watchers or Watchers()).run())
+        if replication < metered:
+            meter = Meter(plan)
+            metering = watchers._replace(served=meter.watch)
+            endings.append(Engine(plan, streams, counts, metering).run())
+            loads.append(meter.load())
+        else:
+            endings.append(Engine(plan, streams, counts, watchers).run())
         coverage.update(streams.coverage)
 
     by_slice = totals.reshape(-1, *plan.tally_shape, usage.TOTALS_WIDTH)
@@ -160,6 +182,7 @@ def simulate(
         random=random,
         was_cut=any(ending.was_cut for ending in endings),
         coverage=coverage,
+        loads=tuple(loads),
     )
 
 

@@ -3,8 +3,9 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
@@ -21,6 +22,7 @@ MOST_MEMBERS = 100_000
 
 _OTHER_NAME = "file(s) whose name is not that of a log"
 # What a system or an editor leaves among a user's files.
+_copies: ContextVar[dict[Path, InputFile]] = ContextVar("copies of pipes")
 _LITTER = (".DS_Store", "._", "~$", "Thumbs.db")
 
 
@@ -95,9 +97,25 @@ def _is_named_as_log(file: InputFile, skipped: Counted) -> bool:
     return True
 
 
+@contextmanager
+def pipes_kept(paths: Sequence[Path]) -> Iterator[None]:
+    """Lets any pipes among these paths be located again and again, within the `with`."""
+    with ExitStack() as stack:
+        pipes = [path for path in paths if _is_pipe(path)]
+        token = _copies.set({path: _readable_twice(path, stack) for path in pipes})
+        stack.callback(_copies.reset, token)
+        yield
+
+
+def _is_pipe(path: Path) -> bool:
+    return path == STANDARD_INPUT or (path.exists() and not (path.is_file() or path.is_dir()))
+
+
 def _readable_twice(path: Path, stack: ExitStack) -> InputFile:
     """Returns the file at this path. A pipe gives its content only once, and so is copied."""
-    if path != STANDARD_INPUT and (path.is_file() or not path.exists()):
+    if kept := _copies.get({}).get(path):
+        return kept
+    if not _is_pipe(path):
         return InputFile.at(path)
     copy = stack.enter_context(scratch_folder()) / "input"
     with reading(path), _pipe(path) as pipe, copy.open("wb") as target:

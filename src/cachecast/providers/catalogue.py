@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from cachecast.core import wording
 from cachecast.core.errors import InputError, either, nearest, shown
+from cachecast.core.notes import Topic, noted
 from cachecast.core.outlook import Range
 from cachecast.providers import hosts, listings, names, price_list, tokenizers
 from cachecast.providers.body_rules import BodyRules
 from cachecast.providers.chance import ChanceMisses
+from cachecast.providers.limits import RateLimit
 from cachecast.providers.listings import Sale
 from cachecast.providers.markers import Marker
 from cachecast.providers.model import Identity, Model
@@ -188,7 +190,9 @@ def _still_assumed(listed: _Listed, overrides: Rules) -> tuple[str, ...]:
     settled = [f"rules.{key}" for key in overrides.model_fields_set]
     assumed = [text for text in listed.model.assumed if not any(key in text for key in settled)]
     if listed.assumed_lifetime and not overrides.states_lifetime:
-        assumed.insert(0, listed.assumed_lifetime)
+        is_guess = len(listed.model.rules.curve) > 1
+        topic = Topic.GUESSED_LIFETIME if is_guess else Topic.PROMISED_LIFETIME
+        assumed.insert(0, noted(listed.assumed_lifetime, topic))
     return tuple(assumed)
 
 
@@ -227,13 +231,16 @@ def _listed(typed: str, auto_is_off: bool, has_marker: bool) -> _Listed | None:
         auto_cache=family.get("auto_cache", False),
         longest_prefix=family.get("longest_prefix"),
         takes_cache_key=family.get("takes_cache_key", False),
+        rate_limit=_layered_rate_limit(layers),
         tokenizer=tokenizer(row.get("tokenizer") or family["tokenizer"]),
         live_misses=live_misses,
         batch_misses=chance_misses("batch").and_those_of(live_misses),
         sources=tuple(layer["source"] for layer in layers if "source" in layer),
         source_date=family["source_date"],
         assumed=_assumptions(layers, row, explicit),
-        assumed_of_prices=(*sale.assumed, *_assumed_of_name(row, sale)),
+        assumed_of_prices=tuple(
+            noted(text, Topic.PRICES) for text in (*sale.assumed, *_assumed_of_name(row, sale))
+        ),
     )
     if reason := _why_uncached(model, family):
         model = _uncached(model, reason)
@@ -301,9 +308,18 @@ def _layered_chance_misses(layers: list[Table]) -> ChanceMisses | None:
     return None
 
 
+def _layered_rate_limit(layers: list[Table]) -> RateLimit:
+    """Returns the way of counting that the last of the catalogue's tables names, if any does."""
+    for layer in reversed(layers):
+        if "rate_limit" in layer:
+            return RateLimit(**_data()["rate_limits"][layer["rate_limit"]])
+    return RateLimit()
+
+
 def _assumptions(layers: list[Table], row: Table, explicit: bool) -> tuple[str, ...]:
     """Returns what is assumed of the model's cache."""
-    assumed = [text for layer in layers for text in layer.get("assumed", [])]
+    details = [text for layer in layers for text in layer.get("assumed", [])]
+    assumed = [noted(text, Topic.BACKGROUND) for text in details]
     guesses = _data()["guesses"]
     for key in row.get("guessed", []):
         if explicit or key != "storage":  # only an explicit cache pays rent

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cachecast.core.notes import Topic, noted
 from cachecast.core.outlook import Range
 
 
@@ -34,10 +35,11 @@ class ChanceMisses:
     @property
     def words(self) -> str:
         """Returns the assumption as a report states it."""
-        rates = f"{_percents(self.lone)} of requests miss a live prefix by chance"
+        rates = f"{_percents(self.lone)} of requests miss by chance, though their prefix is cached"
         if self.in_conversations != self.lone:
             rates += f", or {_percents(self.in_conversations)} later in a conversation"
-        return f"{rates}. {self.evidence}. Set rules.miss_rate if you know yours"
+        text = f"{rates}. {self.evidence}. Set rules.miss_rate if you know yours"
+        return noted(text, Topic.CHANCE_MISSES)
 
 
 def _percents(rate: Range) -> str:

@@ -9,6 +9,7 @@ from cachecast.core.quantities import time_text
 from cachecast.providers import price_list
 from cachecast.providers.body_rules import BodyRules
 from cachecast.providers.chance import ChanceMisses
+from cachecast.providers.limits import RateLimit
 from cachecast.providers.markers import LONG, NO_MARK, SHORT, Marker
 from cachecast.providers.prices import Prices, ServiceTier, Unlisted
 from cachecast.providers.rules import Rules
@@ -70,6 +71,7 @@ class Model:
     """Its requests may have a `prompt_cache_key`."""
     longest_prefix: int | None = None
     """The most tokens that it caches, if that is less than it takes."""
+    rate_limit: RateLimit = field(default_factory=RateLimit)
     tokenizer: Tokenizer | None = None
     live_misses: ChanceMisses | None = None
     batch_misses: ChanceMisses | None = None

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cachecast.core.errors import either
+from cachecast.core.notes import Topic, noted
 from cachecast.core.outlook import ONE, Range
 
 
@@ -57,11 +58,11 @@ def conversion(
     factor = Range._make(means.tolist())
     old_names, new_names = ([each.name for each in mix] for mix in (counted_by, billed_by))
     note = (
-        f"Assumed: on {either(new_names, 'and')}, a text has {factor.likely:.2f} tokens "
-        f"({factor.best:.2f} to {factor.worst:.2f}) for each on {either(old_names, 'and')}, by "
-        f"{either(dict.fromkeys(sources), 'and')}."
+        f"Assumed: the same text has {factor.likely:.2f} times as many tokens "
+        f"({factor.best:.2f} to {factor.worst:.2f}) on {either(new_names, 'and')} as on "
+        f"{either(old_names, 'and')}. That is from {either(dict.fromkeys(sources), 'and')}."
     )
-    return Conversion(factor, (note,))
+    return Conversion(factor, (noted(note, Topic.TOKEN_COUNTS),))
 
 
 def _inverse(factor: Range) -> Range:

@@ -24,7 +24,8 @@ from cachecast.traffic.history import BLOCKS_PER_CALL
 UNNAMED, HEAD, HISTORY = range(3)
 OCCASION_OF_SEGMENT = dict(enumerate(OCCASIONS, start=HISTORY + 1))
 """The history is a segment again for each thing that its miss can come after."""
-SEGMENTS = (None, "head", "history", *["history"] * len(OCCASIONS))
+HISTORY_NAME = "history"
+SEGMENTS = (None, "head", HISTORY_NAME, *[HISTORY_NAME] * len(OCCASIONS))
 SENT_BEFORE = flag.REPEATS | flag.SENT | flag.STORED
 """The flags of a prefix that an earlier request has stored."""
 _NEVER_READ = flag.REPEATS | flag.WITHHELD

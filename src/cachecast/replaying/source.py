@@ -30,7 +30,7 @@ from cachecast.replaying.moving import (
     with_own_misses,
 )
 from cachecast.replaying.notes import replay_notes
-from cachecast.replaying.outline import OCCASION_OF_SEGMENT
+from cachecast.replaying.outline import HISTORY_NAME, OCCASION_OF_SEGMENT
 from cachecast.replaying.recording import Recording
 from cachecast.replaying.suite import Suite, SuiteTraffic, suite_of
 from cachecast.replaying.traffic import TO_BE_DRAWN, LoggedPrompts, LoggedTraffic, histories_of
@@ -189,6 +189,7 @@ class _LoggedSource:
             occasions=OCCASION_OF_SEGMENT if self.recording.outlined else {},
             spots=self.recording.spots,
             shows_excerpts=self.setup.excerpts,
+            histories=frozenset([HISTORY_NAME] if self.recording.outlined else []),
         )
 
     @cached_property

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from cachecast.io import files
 from cachecast.io.files import PICTURES, File
+from cachecast.report.notes import main_notes
 from cachecast.report.render import data
 from cachecast.report.stories.choice import story_of
 from cachecast.report.stories.expect import failures
@@ -39,13 +40,18 @@ class Report:
         return self.findings.notes
 
     @property
+    def main_notes(self) -> list[str]:
+        """Returns the warnings, and the one or two assumptions that could change this answer."""
+        return main_notes(self.findings)
+
+    @property
     def scenario_text(self) -> str:
-        """Returns the YAML of the scenario that `fit` or `optimize` found.
+        """Returns the YAML of the scenario that `fit`, `optimize` or `compare` found.
 
         Raises AttributeError if the study made no scenario.
         """
         if self.findings.scenario_text is None:
-            raise AttributeError("only `fit`, and `optimize` on a scenario, make a scenario")
+            raise AttributeError("only `fit`, and `optimize` or `compare` on a scenario, make one")
         return self.findings.scenario_text
 
     @property
@@ -79,7 +85,7 @@ class Report:
         """Returns the report and its notes as Markdown, for a pull request or a job summary."""
         from cachecast.report.render.markdown import as_markdown
 
-        return as_markdown(self.story, self.notes)
+        return as_markdown(self.story, self.main_notes, self.notes)
 
     def to_html(self, path: File | None = None) -> str:
         """Returns one page that works offline, and writes it to `path` if one is given."""

@@ -12,10 +12,18 @@ class Table(NamedTuple):
     text_columns: tuple[int, ...] = (0,)
     """The indexes of the columns of words. The others hold numbers, and align to the right."""
     caption: str = ""
+    drawn_column: int | None = None
+    """The index of a column of bars made of characters, which only a terminal shows."""
 
     def without_empty_columns(self) -> "Table":
         """Returns a copy with only the columns in which some row has a value."""
-        kept = [column for column in range(len(self.headers)) if self._has_values(column)]
+        return self._with_only([c for c in range(len(self.headers)) if self._has_values(c)])
+
+    def without_drawing(self) -> "Table":
+        """Returns a copy without its `drawn_column`."""
+        return self._with_only([c for c in range(len(self.headers)) if c != self.drawn_column])
+
+    def _with_only(self, kept: list[int]) -> "Table":
         return Table(
             headers=[self.headers[column] for column in kept],
             rows=[[row[column] for column in kept] for row in self.rows],
@@ -54,6 +62,8 @@ class Story:
     title: str
     answer: str
     evidence: list[Evidence] = field(default_factory=list)
+    details: list[Table | Code | str] = field(default_factory=list)
+    """Further evidence, for which only a page has room."""
 
     def add(self, *parts: Evidence | None) -> None:
         """Appends these parts to the evidence. None stands for nothing to say, and is skipped."""
@@ -61,5 +71,6 @@ class Story:
 
     @property
     def prose(self) -> list[Table | Code | str]:
-        """Returns the evidence without the curves, which only a terminal draws."""
-        return [part for part in self.evidence if not isinstance(part, Curve)]
+        """Returns the evidence without the curves and bars, which only a terminal draws."""
+        parts = [part for part in self.evidence if not isinstance(part, Curve)]
+        return [part.without_drawing() if isinstance(part, Table) else part for part in parts]

@@ -9,7 +9,6 @@ from cachecast.core.quantities import (
     YEAR,
     counted,
     figure,
-    time_text,
 )
 
 # A smaller share would show as 0.0%, so it counts as no difference.
@@ -23,6 +22,7 @@ _MOST_PERCENT_PLACES = 2
 _WHOLE_AMOUNTS_FROM = 10
 _TIME_UNITS = {"day": DAY, "hour": HOUR, "minute": MINUTE}
 _FEWEST_UNITS_ON_AXIS = 3
+_LARGE_COUNTS = {"B": 1e9, "M": 1e6, "k": 1e3}
 _PERIOD_NAMES = {HOUR: "an hour", DAY: "a day", WEEK: "a week", MONTH: "a month", YEAR: "a year"}
 
 
@@ -91,7 +91,23 @@ def per_period(period: float | None) -> str:
         return ""
     if period in _PERIOD_NAMES:
         return f" {_PERIOD_NAMES[period]}"
-    return f" in {time_text(period)}"
+    return f" in {span(period)}"
+
+
+def period_noun(period: float | None) -> str:
+    """Returns what one replication stands for, like "week", or else "run"."""
+    if period is None or period not in _PERIOD_NAMES:
+        return "run"
+    return _PERIOD_NAMES[period].split()[-1]
+
+
+def compact(tokens: float) -> str:
+    """Returns a count of tokens to three digits, like "61.2k" or "2.4M"."""
+    rounded = float(f"{tokens:.3g}")
+    for suffix, size in _LARGE_COUNTS.items():
+        if rounded >= size:
+            return figure(rounded / size) + suffix
+    return figure(rounded)
 
 
 def amount(value: float) -> str:

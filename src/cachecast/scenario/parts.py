@@ -48,9 +48,17 @@ class Part:
 
     @property
     def traffic(self) -> Traffic:
-        """Returns its traffic. A sub-agent's is its parent's."""
-        assert self.settings.traffic is not None
-        return self.settings.traffic
+        """Returns its traffic, after `scale`. A sub-agent's is its parent's."""
+        stated = self.settings.traffic
+        assert stated is not None
+        if self.settings.scale == 1:
+            return stated
+        return stated.scaled(self.settings.scale) or stated
+
+    @property
+    def has_rate(self) -> bool:
+        """Returns whether its traffic has a rate, on which `scale` acts."""
+        return self.traffic.scaled(1) is not None
 
     @property
     def prompt(self) -> list[Segment]:
@@ -112,6 +120,15 @@ class Part:
         """Returns where the value that this part has for a key is written."""
         return (*self.homes.get(key, ()), key)
 
+    @property
+    def home(self) -> tuple[str, ...]:
+        """Returns the path under which a setting is written to apply to this part alone."""
+        if self.role:
+            return (*map(str, self.path("traffic")), "subagents", self.role)
+        if self.name:
+            return ("workloads", self.name)
+        return ()
+
     def dotted(self, key: str) -> str:
         """Returns the same place as a change names it, like "workloads.chat.prompt"."""
         return ".".join(map(str, self.path(key)))
@@ -168,6 +185,10 @@ def _derived(base: Part, name: str, overrides: dict[str, Any], home: KeyPath) ->
         prices = Prices(as_of=base.settings.prices.as_of)
         defaults = {"rules": Rules(), "prices": prices}
         overrides = defaults | overrides
+    if "routing" in overrides:
+        # The caches are the scenario's, so a workload need not count them again.
+        routing = base.settings.routing.model_copy(update=overrides["routing"].given())
+        overrides = overrides | {"routing": routing}
     homes = base.homes | dict.fromkeys(overrides, home)
     return Part(name, base.settings.model_copy(update=overrides), homes)
 

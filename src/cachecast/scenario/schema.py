@@ -228,6 +228,7 @@ class Workload(Settings):
     long_after: Annotated[Seconds, POSITIVE] | None = None
     cache_key: CacheKey | None = None
     batch: bool | None = None
+    routing: Routing | None = None
 
 
 class Scenario(Setup):
@@ -239,6 +240,8 @@ class Scenario(Setup):
     prompt: Prompt | None = None
     workloads: Annotated[dict[Name, Workload], Field(max_length=50)] = Field(default_factory=dict)
     duration: Annotated[Seconds, POSITIVE] | None = None
+    scale: Annotated[Number, POSITIVE, at_most(1_000_000)] = 1.0
+    """Multiplies the rate of every workload that has one."""
     start: Moment | None = None
     populations: Annotated[dict[Name, Population], Field(max_length=8)] = Field(
         default_factory=dict

@@ -35,7 +35,7 @@ class Caches:
         self._chance = Chance(plan, streams)
         self._with_outcomes = with_outcomes
         rules = [planned.rules for planned in plan.models]
-        routed = plan.routing.caches > 1 or plan.has_cache_keys
+        routed = plan.caches > 1 or plan.has_cache_keys
         self._caches = [kind_of(each).new_cache(routed) for each in rules]
         self._visits = [Visits(each) for each in rules if plan.tracks_visits]
         self._miss_rates = np.array([planned.miss_rates for planned in plan.models])

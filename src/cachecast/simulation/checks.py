@@ -4,11 +4,17 @@ from collections.abc import Sequence
 
 from cachecast.client.policy import ClientPolicy
 from cachecast.core.errors import InputError, either, unknown
+from cachecast.core.notes import Topic, noted
 from cachecast.core.quantities import MINUTE, exact_time_text, figure, time_text
 from cachecast.providers.markers import LONG
 from cachecast.providers.model import Model
 from cachecast.simulation.source import Sender
 from cachecast.traffic.client_settings import KeepAlive
+
+_ON_PINGS = noted(
+    "Assumed: a ping is billed for its prefix and nothing else, and holds up no other request.",
+    Topic.PINGS,
+)
 
 
 def check(sender: Sender, models: Sequence[Model]) -> None:
@@ -94,9 +100,7 @@ def assumptions(clients: Sequence[ClientPolicy]) -> list[str]:
     notes = []
     for client in clients:
         if client.pings:
-            notes.append(
-                "Assumed: a ping bills its prefix and nothing else, and takes no connection."
-            )
+            notes.append(_ON_PINGS)
         if client.cache_key:
             notes.append(
                 f"Assumed: each {figure(client.cache_key.limit * MINUTE)} requests that a cache "

@@ -10,7 +10,7 @@ from cachecast.cache.usage import MISSES_WIDTH, TOTALS_WIDTH, Outcomes
 from cachecast.client.batch import Batch, Outgoing, merged
 from cachecast.client.long_after import Lengthener
 from cachecast.client.pings import Pinger, Pinging
-from cachecast.core.arrays import Floats
+from cachecast.core.arrays import Floats, Ints
 from cachecast.core.streams import Streams
 from cachecast.prompts.composer import Composed, Due
 from cachecast.simulation.caches import Caches, Counts
@@ -96,6 +96,10 @@ class Pipeline:
         if prefill_speed := workload.context.latency.prefill_tokens_per_second:
             outgoing.prefill = np.full(requests.size, 1 / prefill_speed)
             outgoing.ticket = requests.ticket
+        if plan.waits_for_prefill:
+            outgoing.first_token = requests.first_token
+        if plan.kept_labels:
+            outgoing.labels = _labels(requests, workload, plan.kept_labels)
         if workload.in_conversations:
             outgoing.conversation = requests.conversation + 1
             outgoing.final = requests.final
@@ -105,7 +109,7 @@ class Pipeline:
         if plan.grouping and plan.grouping.label:
             outgoing.group_label = workload.context.label(requests, plan.grouping.label)
         _add_composed(outgoing, composed)
-        address(outgoing, requests, workload, plan.routing)
+        address(outgoing, requests, workload)
         return outgoing
 
     def _ready_after(self, number: int, requests: Requests) -> Floats:
@@ -125,6 +129,15 @@ class Pipeline:
             delays = self._draws[number].draw(latency.write_delay, "write_delay", requests.size)
             seconds = seconds + delays
         return seconds
+
+
+def _labels(requests: Requests, workload: Workload, names: tuple[str, ...]) -> Ints:
+    """Returns `Outgoing.labels` for these names."""
+    labels = np.full((requests.size, len(names)), -1)
+    for column, name in enumerate(names):
+        if name in workload.context.populations or name in workload.traffic.labels():
+            labels[:, column] = workload.context.label(requests, name)
+    return labels
 
 
 def _add_composed(outgoing: Outgoing, composed: Composed) -> None:

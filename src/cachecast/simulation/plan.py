@@ -63,6 +63,13 @@ class Workload:
     parent: int | None = None
     """A sub-agent's requests are sent by its parent's process."""
     role: str | None = None
+    routing: Routing = field(default_factory=Routing)
+    """How it chooses among the caches. If it knows fewer than the plan has, they are the first."""
+
+    @property
+    def name(self) -> str:
+        """Returns the name by which reports show it."""
+        return self.context.name or "main"
 
     @property
     def in_conversations(self) -> bool:
@@ -82,7 +89,6 @@ class Plan:
     workloads: list[Workload]
     models: list[PlannedModel]
     prompts: PromptSource
-    routing: Routing
     seed: int
     notes: list[str]
     grouping: Grouping | None = None
@@ -96,6 +102,10 @@ class Plan:
     """For the segments of request bodies, where in the bodies they are."""
     shows_excerpts: bool = False
     """The user has asked for prompt text beside each difference."""
+    histories: frozenset[str] = frozenset()
+    """The names of the segments that grow with a conversation."""
+    kept_labels: tuple[str, ...] = ()
+    """The labels that requests take along to the caches, for whoever watches them there."""
 
     @cached_property
     def prices(self) -> PriceTable:
@@ -119,11 +129,20 @@ class Plan:
 
     def groups_of(self, outcomes: Outcomes) -> Ints:
         """Returns the group in which each of some served requests is counted."""
-        return outcomes.row // (2 * self.prices.bands)
+        return self.groups_in(outcomes.row)
+
+    def groups_in(self, rows: Ints) -> Ints:
+        """Returns the group that each of these rows of the tally belongs to."""
+        return rows // (2 * self.prices.bands)
 
     def costs_of(self, outcomes: Outcomes) -> Floats:
         """Returns what each of some served requests cost."""
         return self.prices.cost_of_each(outcomes.tokens, self.bands_of(outcomes))
+
+    @cached_property
+    def caches(self) -> int:
+        """Returns the number of the user's separate caches."""
+        return max(workload.routing.caches for workload in self.workloads)
 
     @cached_property
     def has_pings(self) -> bool:
@@ -138,10 +157,10 @@ class Plan:
     @cached_property
     def tracks_visits(self) -> bool:
         """Returns whether a call may have to read an entry older than its previous call's."""
-        wanders = self.routing.wanders or self.has_cache_keys
         return any(
-            workload.in_conversations and (wanders or workload.may_miss_last_call)
+            self.has_cache_keys or workload.routing.wanders or workload.may_miss_last_call
             for workload in self.workloads
+            if workload.in_conversations
         )
 
     @cached_property

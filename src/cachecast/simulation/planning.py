@@ -1,5 +1,7 @@
 """Makes the plan for any source of requests."""
 
+from dataclasses import replace
+
 from cachecast.core.outlook import Outlook
 from cachecast.simulation import checks
 from cachecast.simulation.grouping import Groups, grouping
@@ -17,18 +19,19 @@ def plan_for(source: Source, by: str | None = None, outlook: Outlook = Outlook.L
         with sender.locating():
             checks.check(sender, own_models)
         notes += checks.idle_settings(sender, own_models)
-    workloads = [sender.workload for sender in described.senders]
+    workloads = [
+        replace(sender.workload, routing=sender.settings.routing) for sender in described.senders
+    ]
     notes += checks.assumptions([workload.client for workload in workloads])
     groups: dict[str, Groups] = {
-        "workload": [workload.context.name or "main" for workload in workloads],
+        "workload": [workload.name for workload in workloads],
         "model": [planned.model.name for planned in models.planned],
-        "cache": source.setup.routing.caches,
+        "cache": max(workload.routing.caches for workload in workloads),
     }
     return Plan(
         workloads=workloads,
         models=models.planned,
         prompts=described.prompts,
-        routing=source.setup.routing,
         seed=source.setup.seed,
         notes=notes,
         grouping=grouping(by, groups | described.groups, described.seconds),
@@ -37,4 +40,5 @@ def plan_for(source: Source, by: str | None = None, outlook: Outlook = Outlook.L
         occasions=described.occasions,
         spots=described.spots,
         shows_excerpts=described.shows_excerpts,
+        histories=described.histories,
     )

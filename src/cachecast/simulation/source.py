@@ -106,7 +106,8 @@ class Description(NamedTuple):
     """For some segments by number, what a change in them came after."""
     spots: Mapping[int, Spot] = {}
     shows_excerpts: bool = False
-    """These two are as in `Plan`."""
+    histories: frozenset[str] = frozenset()
+    """These three are as in `Plan`."""
 
 
 class Source(Protocol):

@@ -15,6 +15,7 @@ from cachecast.cache import usage
 from cachecast.core import wording
 from cachecast.core.arrays import Floats
 from cachecast.core.errors import InputError
+from cachecast.core.notes import ASSUMED
 from cachecast.core.outlook import ENDS, Doubt, Outlook
 from cachecast.core.quantities import (
     MONTH,
@@ -34,7 +35,7 @@ from cachecast.providers.model import Model
 from cachecast.scenario.document import Change, Document
 from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import Scenario
-from cachecast.studies.results.basis import ASSUMED, assumption_notes, prices_notes
+from cachecast.studies.results.basis import assumption_notes, prices_notes
 from cachecast.studies.results.columns import bill_columns, ends_columns, finished
 from cachecast.studies.results.findings import Findings, Row
 from cachecast.traffic.context import Context
@@ -85,6 +86,9 @@ class Question(Settings):
 class Estimate(Findings):
     """A row for each lifetime, the default first."""
 
+    rate_period: float | None
+    """The seconds in the unit of the user's rate, if they gave one."""
+
 
 def estimate(arguments: dict[str, object], changes: list[Change]) -> Estimate:
     """Returns the cost at the given hit rate, or at that of Poisson arrivals."""
@@ -106,6 +110,7 @@ def estimate(arguments: dict[str, object], changes: list[Change]) -> Estimate:
         name=scenario.name,
         doubts=_doubts(question, model),
         period=None if question.is_timeless else question.period,
+        rate_period=question.rate.period if question.rate else None,
     )
 
 

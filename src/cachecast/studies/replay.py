@@ -219,7 +219,7 @@ def _charges_by_group(ledger: Ledger, baseline: Plan) -> dict[str | int, Charges
     grouping = baseline.grouping
     assert grouping and ledger.requests
     # The user's separate caches are only simulated, so the bill cannot be divided among them.
-    if grouping.by == "cache" and baseline.routing.caches != 1:
+    if grouping.by == "cache" and baseline.caches != 1:
         return {}
     charges = charges_by_group(ledger.requests, baseline.groups_of(outcomes_by_row(baseline)))
     return dict(zip(grouping.names, charges, strict=False))

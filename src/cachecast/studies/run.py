@@ -8,10 +8,13 @@ from typing import Any
 
 from cachecast.core import wording
 from cachecast.core.errors import InputError
+from cachecast.core.outlook import Outlook
+from cachecast.experiment import budget
 from cachecast.experiment.plans import plan_scenario
 from cachecast.experiment.replications import Comparison, replicate
 from cachecast.experiment.runner import Runner
 from cachecast.io import files
+from cachecast.providers.model import Model
 from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import Scenario, Setup
 from cachecast.simulation.grouping import MOST_GROUPS, OTHERS
@@ -24,6 +27,7 @@ from cachecast.studies.results.notes import notes_on
 from cachecast.studies.results.ranges import Planner, add_ends
 from cachecast.studies.results.rows import group_column, grouped_rows, measured_row
 from cachecast.studies.results.theory import theory_columns
+from cachecast.studies.results.workloads import by_workload, workload_rows
 
 
 @dataclass(kw_only=True)
@@ -51,6 +55,16 @@ class Run(Findings):
             return super().extras | {"totals": self.whole}
         return super().extras
 
+    @property
+    def is_logged(self) -> bool:
+        """Returns whether its requests come from logs."""
+        return any(plan.log_files for plan in self.plans.values())
+
+    @property
+    def models(self) -> list[Model]:
+        """Returns the models of all its plans."""
+        return [planned.model for plan in self.plans.values() for planned in plan.models]
+
     def break_down(self, comparison: Comparison) -> None:
         """Replaces each variant's row by those of its groups, if the plans have any."""
         grouping = comparison.plans[0].grouping
@@ -72,13 +86,14 @@ def run(
 ) -> Run:
     """Simulates the baseline and each variant on the same traffic."""
     variants = scenario.each_variant()
-    plans = {name: plan_scenario(variant, by) for name, variant in variants.items()}
+    planners = [by_workload(each) for each in scenario_planners(variants.values(), by)]
+    plans = {name: plan(Outlook.LIKELY) for name, plan in zip(variants, planners, strict=True)}
     inputs = input_files(scenario)
     expected = expectations(scenario, COLUMNS, earlier)
     save_requests(plans, requests_file, inputs)
     comparison = comparison_of(scenario, plans.values())
     replicate([comparison], runner)
-    add_ends(comparison, scenario_planners(variants.values(), by), runner)
+    add_ends(comparison, planners, runner)
     rows = scenario_rows(variants, comparison)
     found = Run(
         rows=rows,
@@ -88,7 +103,10 @@ def run(
         inputs=inputs,
         plans=plans,
     )
-    found.break_down(comparison)
+    if by:
+        found.break_down(comparison)
+    else:
+        found.workloads = workload_rows(rows, comparison)
     conclude(found, expected, earlier)
     return found
 
@@ -103,8 +121,8 @@ def conclude(found: Findings, expected: list[Condition], earlier: Earlier | None
 def comparison_of(setup: Setup, plans: Iterable[Plan]) -> Comparison:
     """Returns the comparison of these plans, with as many replications as the settings ask for."""
     if setup.replications == "auto":
-        return Comparison(list(plans))
-    return Comparison(list(plans), wanted=setup.replications)
+        return Comparison(list(plans), metered=budget.METERED)
+    return Comparison(list(plans), wanted=setup.replications, metered=budget.METERED)
 
 
 def scenario_planners(scenarios: Iterable[Scenario], by: str | None = None) -> list[Planner]:

@@ -69,6 +69,10 @@ class Traffic(Settings):
         """Returns whether each value of the label belongs to one request alone."""
         return False
 
+    def scaled(self, factor: float) -> "Traffic | None":
+        """Returns it with its rate multiplied by the factor, or None if it has no rate."""
+        return None
+
     def files(self, folder: Path) -> list[Path]:
         """Returns the files that it reads, given the scenario's folder."""
         return []

@@ -6,7 +6,16 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, mo
 
 from cachecast.core import quantities
 from cachecast.core.errors import InputError, shown
-from cachecast.core.quantities import MINUTE, POSITIVE, Count, Rate, Seconds, Share, at_most
+from cachecast.core.quantities import (
+    MINUTE,
+    POSITIVE,
+    Count,
+    Rate,
+    Seconds,
+    Share,
+    StatedRate,
+    at_most,
+)
 from cachecast.core.settings import Settings
 from cachecast.traffic.segment import Name, Names
 
@@ -27,7 +36,7 @@ class CacheKey(Settings):
     """OpenAI's `prompt_cache_key`. Past `limit` in a minute, a key spills to another machine."""
 
     by: Names = Field(default_factory=list)
-    limit: Annotated[Rate, POSITIVE] = 15 / MINUTE
+    limit: Annotated[Rate, POSITIVE] = StatedRate(15, MINUTE)
 
 
 class ModelMix(Settings):

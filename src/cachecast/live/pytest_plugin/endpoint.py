@@ -60,7 +60,7 @@ def _report(options: dict[str, Any], line_to_pytest: TextIO) -> dict[str, Any]:
         report = Report(measured(wait, setup, wishes, runner))
     for target in targets:
         files.write_text(target, _RENDERERS[target.suffix.lower()](report))
-    notes = files.printable("\n".join(report.notes), keep="\n")
+    notes = files.printable("\n".join(report.main_notes), keep="\n")
     text = f"{report.to_text(min(asked['width'], _WIDEST))}\n{notes}\n"
     return {"text": text, "failures": list(map(files.printable, report.failures))}
 

@@ -8,7 +8,7 @@ from cachecast.io.files import printable
 from cachecast.report.charts import style
 from cachecast.report.charts.style import Chart, Figure
 from cachecast.report.stories.ranges import has_range
-from cachecast.report.units import axis_title, axis_unit, value_text
+from cachecast.report.units import axis_title, axis_unit
 from cachecast.report.words import per_period
 from cachecast.scenario.schema import BASELINE, NO_CACHE
 from cachecast.studies.results.findings import Row
@@ -213,7 +213,7 @@ def _break_even_marks(sweep: Sweep, colours: alt.Color) -> Chart:
         {
             "x": _position(axis, crossing[axis.key]),
             "variant": crossing["variant"],
-            "text": value_text(axis, crossing[axis.key]),
+            "text": axis.text(crossing[axis.key]),
             "at": _LOWEST_LABEL - _LABEL_STEP * (index % _LABEL_LEVELS),
         }
         for index, crossing in enumerate(sweep.break_even)

@@ -6,7 +6,6 @@ from cachecast.io.files import printable
 from cachecast.report.charts import style
 from cachecast.report.charts.style import Chart, Figure
 from cachecast.report.stories.ranges import saving_columns
-from cachecast.report.units import value_text
 from cachecast.report.words import change
 from cachecast.studies.sweep.axis import Axis
 from cachecast.studies.sweep.findings import Sweep
@@ -38,7 +37,7 @@ def _heat_map(sweep: Sweep, variant: str, saving: str) -> Chart:
     across, up = sweep.axes
     cells = [
         {
-            "x": value_text(across, x),
+            "x": across.text(x),
             "y": up.text(y),
             "change": -row[saving],
             "text": change(row[saving]),

@@ -55,13 +55,12 @@ def _code(code: Code) -> str:
     return f"{escaped(code.caption)}:\n\n{block}"
 
 
-def _folded_notes(notes: list[str]) -> str:
-    items = "\n".join(f"- {escaped(note)}" for note in notes)
-    return f"<details><summary>Notes and assumptions</summary>\n\n{items}\n\n</details>"
+def _bullets(notes: list[str]) -> str:
+    return "\n".join(f"- {escaped(note)}" for note in notes)
 
 
-def as_markdown(story: Story, notes: list[str]) -> str:
-    """Returns the story as Markdown, with the notes folded away at its end."""
+def as_markdown(story: Story, main_notes: list[str], notes: list[str]) -> str:
+    """Returns the story as Markdown, then the main notes, and the others folded away."""
     blocks = [f"### {escaped(story.title)}", f"**{escaped(story.answer)}**"]
     for part in story.prose:
         if isinstance(part, Table):
@@ -70,6 +69,9 @@ def as_markdown(story: Story, notes: list[str]) -> str:
             blocks.append(_code(part))
         else:
             blocks.append(escaped(part))
-    if notes:
-        blocks.append(_folded_notes(notes))
+    if main_notes:
+        blocks.append(_bullets(main_notes))
+    if others := [note for note in notes if note not in main_notes]:
+        summary = "<summary>More notes and assumptions</summary>"
+        blocks.append(f"<details>{summary}\n\n{_bullets(others)}\n\n</details>")
     return "\n\n".join(blocks) + "\n"

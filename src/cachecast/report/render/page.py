@@ -5,11 +5,11 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
+from cachecast.core.notes import ASSUMED
 from cachecast.io.files import printable
 from cachecast.report.charts.figures import figures_of
 from cachecast.report.charts.pictures import as_svg
 from cachecast.report.story import Code, Story, Table
-from cachecast.studies.results.basis import ASSUMED
 from cachecast.studies.results.findings import Findings
 
 _MOST_ROWS_OF_SHORT_TABLE = 12

@@ -58,7 +58,9 @@ def _print_curve(console: Console, curve: Curve, width: int) -> None:
 def _table(table: Table) -> RichTable:
     drawn = RichTable(box=None, pad_edge=False, header_style="dim")
     for column, header in enumerate(table.headers):
-        if column in table.text_columns:
+        if column == table.drawn_column:
+            drawn.add_column(_text(header), no_wrap=True)
+        elif column in table.text_columns:
             drawn.add_column(_text(header), justify="left", overflow="fold")
         else:
             drawn.add_column(_text(header), justify="right", overflow="fold")

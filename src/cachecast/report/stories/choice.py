@@ -10,6 +10,7 @@ from cachecast.studies.results.findings import Findings
 
 # Classes and functions are named and not imported, so that `estimate` need not load the simulator.
 _STORY_BY_CLASS = {
+    "Compared": "cachecast.report.stories.compare:compare_story",
     "Diff": "cachecast.report.stories.diff:diff_story",
     "Estimate": "cachecast.report.stories.estimate:estimate_story",
     "Fit": "cachecast.report.stories.fit:fit_story",
@@ -18,6 +19,7 @@ _STORY_BY_CLASS = {
     "Optimum": "cachecast.report.stories.optimum:optimum_story",
     "Replay": "cachecast.report.stories.replay:replay_story",
     "Run": "cachecast.report.stories.run:run_story",
+    "Sensitivity": "cachecast.report.stories.sensitivity:sensitivity_story",
     "Sweep": "cachecast.report.stories.sweep:sweep_story",
     "Totals": "cachecast.report.stories.totals:totals_story",
 }

@@ -1,11 +1,12 @@
 """The table that compares variants."""
 
 import math
+from collections.abc import Sequence
 
-from cachecast.core.quantities import MONTH, time_text
+from cachecast.core.quantities import time_text
 from cachecast.report.stories.ranges import RANGE_HEADER, cost_range, has_range
 from cachecast.report.story import Table
-from cachecast.report.words import amount, amount_or_blank, change, money, percent
+from cachecast.report.words import amount, amount_or_blank, change, money, percent, period_noun
 from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.results.findings import Row, same_work
 
@@ -17,17 +18,16 @@ _HEADERS = {
     "hit_rate": "hit rate",
     "cost": "cost",
     "range": RANGE_HEADER,
-    "usual_range": "9 times in 10",
-    "uncached": "uncached",
+    "usual_range": "9 runs in 10",
+    "uncached": "with no cache",
     "change": "vs no cache",
     "elapsed": "takes",
     "pings": "pings",
-    "first_token": "first token",
     "queue_wait": "queued",
 }
 
 
-def same_uncached_cost(row: Row, baseline: Row) -> bool:
+def _same_uncached_cost(row: Row, baseline: Row) -> bool:
     """Returns whether the savings of the two rows are shares of the same bill."""
     return math.isclose(
         row["cost_without_cache"], baseline["cost_without_cache"], rel_tol=_SAME_COST_TOLERANCE
@@ -35,16 +35,23 @@ def same_uncached_cost(row: Row, baseline: Row) -> bool:
 
 
 def comparison_table(
-    rows: list[Row], baseline: Row, period: float | None, caption: str = ""
+    rows: list[Row],
+    baseline: Row,
+    period: float | None,
+    caption: str = "",
+    trade_offs: Sequence[Row] = (),
 ) -> Table:
-    """Returns a line for each row and one for no cache, with the cheapest first."""
+    """Returns a line for each row and one for no cache, with the cheapest first.
+
+    The trade-offs are among them, each with a star.
+    """
+    rows = [*rows, *(row | {"variant": f"{row['variant']} *"} for row in trade_offs)]
     costed_cells = [(row["cost"], _variant_cells(row)) for row in rows]
     costed_cells.append((baseline["cost_without_cache"], _no_cache_cells(baseline)))
     costed_cells.sort(key=lambda pair: pair[0])
 
     headers = dict(_HEADERS)
-    if period == MONTH:
-        headers["usual_range"] = "9 months in 10"
+    headers["usual_range"] = f"9 {period_noun(period)}s in 10"
     for column in _columns_without_differences(rows, baseline):
         del headers[column]
     if "uncached" in headers and any(map(has_range, rows)):
@@ -61,7 +68,7 @@ def _columns_without_differences(rows: list[Row], baseline: Row) -> list[str]:
     columns = []
     if all(same_work(row, baseline) for row in rows):
         columns.append("requests")
-    if all(same_uncached_cost(row, baseline) for row in rows):
+    if all(_same_uncached_cost(row, baseline) for row in rows):
         columns.append("uncached")
     if all(row["elapsed"] == rows[0]["elapsed"] for row in rows):
         columns.append("elapsed")
@@ -81,7 +88,7 @@ def _variant_cells(row: Row) -> dict[str, str]:
     }
     if row["cost_p05"] is not None and row["cost_p05"] != row["cost_p95"]:
         cells["usual_range"] = f"{money(row['cost_p05'])} to {money(row['cost_p95'])}"
-    for column in ("elapsed", "first_token", "queue_wait"):
+    for column in ("elapsed", "queue_wait"):
         if row[column] is not None:
             cells[column] = time_text(row[column])
     return cells

@@ -7,10 +7,11 @@ from cachecast.report.stories.ranges import RANGE_HEADER, cost_range, range_sent
 from cachecast.report.story import Story, Table
 from cachecast.report.words import change, money, percent
 from cachecast.scenario.schema import NO_CACHE
-from cachecast.studies.results.findings import Findings, Row
+from cachecast.studies.estimate import Estimate
+from cachecast.studies.results.findings import Row
 
 
-def estimate_story(findings: Findings) -> Story:
+def estimate_story(findings: Estimate) -> Story:
     """Returns whether the default lifetime pays, then every lifetime, and the default's bill."""
     rows = findings.rows
     default = rows[0]
@@ -21,11 +22,12 @@ def estimate_story(findings: Findings) -> Story:
         title=title(findings, default),
         answer=answer(rows, findings),
     )
-    story.add(_lifetimes_table(rows), range_sentence(rows, findings.doubts), detail)
+    story.add(_lifetimes_table(findings), range_sentence(rows, findings.doubts), detail)
     return story
 
 
-def _lifetimes_table(rows: list[Row]) -> Table:
+def _lifetimes_table(findings: Estimate) -> Table:
+    rows = findings.rows
     lines = [
         [
             row["variant"],
@@ -33,7 +35,7 @@ def _lifetimes_table(rows: list[Row]) -> Table:
             money(row["cost"], exact=True),
             cost_range(row),
             change(row["saving"]),
-            _break_even_cell(row),
+            _break_even_cell(row, findings.rate_period),
         ]
         for row in rows
     ]
@@ -42,11 +44,11 @@ def _lifetimes_table(rows: list[Row]) -> Table:
     return Table(headers, lines).without_empty_columns()
 
 
-def _break_even_cell(row: Row) -> str:
+def _break_even_cell(row: Row, rate_period: float | None) -> str:
     """Returns the hit rate and the rate of requests above which this lifetime pays, if any."""
     hit_rate = row["break_even_hit_rate"]
     if hit_rate is None:
         return ""
     if hit_rate == 0:
         return "any hit"
-    return f"{percent(hit_rate)} hits, {rate_text(row['break_even_rate'])}"
+    return f"{percent(hit_rate)} hits, {rate_text(row['break_even_rate'], rate_period)}"

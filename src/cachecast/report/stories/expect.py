@@ -27,7 +27,7 @@ def failures(findings: Findings) -> list[str]:
         if not check["met"]
     ]
     if lines and findings.baseline["misses"]:
-        lines.append(dearest_miss_sentence(findings.baseline))
+        lines.append(dearest_miss_sentence(findings.baseline, findings.is_logged))
     return lines
 
 

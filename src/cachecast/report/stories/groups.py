@@ -1,6 +1,7 @@
 """What the screen says of results by group: who loses money, and how uneven the load is."""
 
 from cachecast.core.quantities import figure
+from cachecast.report.stories.misses import avoidable
 from cachecast.report.stories.ranges import RANGE_HEADER, cost_range
 from cachecast.report.story import Table
 from cachecast.report.words import NEGLIGIBLE_SHARE, amount, change, money, paragraph, percent
@@ -33,10 +34,10 @@ def _losses(by: str, groups: list[Row]) -> str:
     """Returns a sentence on the groups in which caching loses money."""
     losers = [group for group in groups if group["saving"] < -NEGLIGIBLE_SHARE]
     if not losers:
-        return f"By {by}, caching loses money in none."
+        return f"Split by {by}, caching loses money in no group."
     lost = sum(group["cost"] - group["cost_without_cache"] for group in losers)
     how_many = f"{len(losers):,} of {len(groups):,}"
-    return f"By {by}, caching loses money in {how_many}: {money(lost)} in all."
+    return f"Split by {by}, caching loses money in {how_many} groups, {money(lost)} in all."
 
 
 def _uneven_load(by: str, groups: list[Row]) -> str | None:
@@ -81,6 +82,4 @@ def _extremes(groups: list[Row]) -> list[Row]:
 
 
 def _dearest_cause(group: Row) -> str:
-    if not group["misses"]:
-        return ""
-    return str(group["misses"][0]["cause"])
+    return next((miss["cause"] for miss in avoidable(group["misses"])), "")

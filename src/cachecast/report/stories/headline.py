@@ -1,7 +1,6 @@
 """The title of a story, and the sentences of its answer."""
 
 from cachecast.core.quantities import counted
-from cachecast.report.stories.comparison import same_uncached_cost
 from cachecast.report.stories.ranges import doubts_words, gain_range, gains, has_range
 from cachecast.report.words import (
     NEGLIGIBLE_SHARE,
@@ -22,10 +21,13 @@ _WORTH_A_MENTION = 0.01
 
 def title(findings: Findings, row: Row) -> str:
     """Returns a title like "My endpoint: gpt-4o, 5,000 requests in 30 days"."""
-    subject = f"{models_words(row)}, {counted(round(row['requests'], 1), 'request')}"
-    if row["elapsed"]:
-        subject += f" in {span(row['elapsed'])}"
-    return with_name(findings, subject)
+    return with_name(findings, f"{models_words(row)}, {traffic_words(row)}")
+
+
+def traffic_words(row: Row) -> str:
+    """Returns words like "5,000 requests in 30 days"."""
+    requests = counted(round(row["requests"], 1), "request")
+    return f"{requests} in {span(row['elapsed'])}" if row["elapsed"] else requests
 
 
 def models_words(row: Row) -> str:
@@ -55,27 +57,25 @@ def _other_verdict(row: Row, findings: Findings) -> str | None:
     if not row["saving_worst"] < -NEGLIGIBLE_SHARE or not row["saving_best"] > NEGLIGIBLE_SHARE:
         return None
     best, worst = percent(row["saving_best"], 0), percent(-row["saving_worst"], 0)
-    return f"Depending on {doubts_words(findings.doubts)}, it could save {best} or lose {worst}."
+    return (
+        f"Depending on {doubts_words(findings.doubts)}, caching could save {best} or lose {worst}."
+    )
 
 
 def _verdict(row: Row, period: float | None) -> str:
     """Returns a sentence on whether caching saves money in this row, and how much."""
     if not row["requests"]:
         return "No request arrives."
+    cost = f"This costs {money(row['cost'])}{per_period(period)}"
     if not row["saving"]:
-        if row["cacheable_tokens"]:
-            return "Caching changes nothing."
-        return "Nothing is cached."
+        reason = "Caching changes nothing" if row["cacheable_tokens"] else "Nothing is cached"
+        return f"{cost}. {reason}."
     may_save_or_lose = row["saving_low"] is not None and row["saving_low"] < 0 < row["saving_high"]
     if may_save_or_lose:
-        return "Caching about breaks even."
-
-    saved = row["cost_without_cache"] - row["cost"]
-    how_much = f"{percent(abs(row['saving']), 0)}: {money(abs(saved))}{per_period(period)}"
-    verb = "saves" if saved > 0 else "loses"
-    if not row["read_tokens"]:
-        return f"Caching {verb} {how_much}. No write is ever read."
-    return f"Caching {verb} {how_much}."
+        return f"{cost}, about the same as with no cache."
+    direction = "less" if row["saving"] > 0 else "more"
+    verdict = f"{cost}, {percent(abs(row['saving']), 0)} {direction} than with no cache."
+    return verdict if row["read_tokens"] else f"{verdict} No write is ever read."
 
 
 def better_choice(rows: list[Row], findings: Findings, in_the_past: bool = False) -> str | None:
@@ -88,7 +88,7 @@ def better_choice(rows: list[Row], findings: Findings, in_the_past: bool = False
     if best is None:
         return _possible_winner(baseline, rows[1:], findings)
     if best["cost"] > baseline["cost_without_cache"] and best["saving"] < 0:
-        return "No cache is the cheapest choice."
+        return "The cheapest choice is not to cache."
 
     choice = _gain_sentence(best, baseline, findings.period, in_the_past)
     return paragraph(choice, gain_range(best, baseline, findings.doubts))
@@ -96,12 +96,10 @@ def better_choice(rows: list[Row], findings: Findings, in_the_past: bool = False
 
 def _gain_sentence(best: Row, baseline: Row, period: float | None, in_the_past: bool) -> str:
     name = quoted(best["variant"])
-    gain = f"{money(baseline['cost'] - best['cost'])}{per_period(period)} less"
+    gain = f"{money(baseline['cost'] - best['cost'])}{per_period(period)}"
     if in_the_past:
-        return f"{name} would have cost {gain}."
-    if not same_uncached_cost(best, baseline):  # its saving is a share of another bill
-        return f"{name} would cost {gain}."
-    return f"{name} would save {percent(best['saving'], 0)}: {gain}."
+        return f"{name} would have saved {gain} on the bill."
+    return f"With {name} it would cost {money(best['cost'])}, which saves {gain}."
 
 
 def _rivals(baseline: Row, others: list[Row]) -> list[Row]:
@@ -122,7 +120,7 @@ def _possible_winner(baseline: Row, others: list[Row], findings: Findings) -> st
         return None
     depending = f"depending on {doubts_words(findings.doubts)}"
     return (
-        f"No other choice is likely to be cheaper but, {depending}, "
+        f"No other choice is likely to be cheaper. But {depending}, "
         f"{quoted(row['variant'])} could save {money(most)}{per_period(findings.period)}."
     )
 

@@ -3,11 +3,12 @@
 from cachecast.core.quantities import counted
 from cachecast.report.stories.against import led_by_change
 from cachecast.report.stories.bodies import advice_evidence, root_cause
+from cachecast.report.stories.capacity import capacity_evidence
 from cachecast.report.stories.comparison import comparison_table
 from cachecast.report.stories.expect import expect_table
 from cachecast.report.stories.groups import groups_evidence
 from cachecast.report.stories.headline import title
-from cachecast.report.stories.misses import waste_table
+from cachecast.report.stories.misses import avoidable, waste_evidence
 from cachecast.report.stories.ranges import range_sentence
 from cachecast.report.story import Story, Table
 from cachecast.report.words import NEGLIGIBLE_SHARE, amount, money, paragraph, percent
@@ -25,8 +26,9 @@ def measurement_story(found: Measurement) -> Story:
     story.add(
         comparison_table(found.totals, row, period=None),
         range_sentence(found.totals, found.doubts),
-        waste_table(row),
+        *waste_evidence(row, is_logged=True),
         *advice_evidence(row),
+        *capacity_evidence([row], found.models, period=None),
         _tests_table(found.tests),
         *groups_evidence(found),
         _errors_table(found.errors),
@@ -73,9 +75,7 @@ def _tests_table(tests: list[Row]) -> Table | None:
 
 
 def _dearest_miss(misses: list[Row]) -> str:
-    if not misses:
-        return ""
-    return str(misses[0]["kind"] or misses[0]["cause"])
+    return next((miss["kind"] or miss["cause"] for miss in avoidable(misses)), "")
 
 
 def _errors_table(errors: list[Row]) -> Table | None:

@@ -1,51 +1,65 @@
 """Why requests missed the cache, which writes were never read, and what that cost."""
 
 from cachecast.cache.causes import IN_A_PAUSE
+from cachecast.core.errors import either
 from cachecast.core.quantities import counted
-from cachecast.report.stories.bodies import miss_words, varying_words
+from cachecast.report.stories.bodies import varying_words
 from cachecast.report.story import Table
-from cachecast.report.words import NEGLIGIBLE_SHARE, amount, money, quoted
+from cachecast.report.words import amount, money, paragraph
+from cachecast.scenario.schema import BASELINE
 from cachecast.studies.results.findings import Row
 
 _MOST_LINES = 6
 _MOST_OCCASIONS = 6
-_MEANINGS = {
-    "too_short": "under the minimum, or rounded off",
-    "changed": "it differs from what was cached",
-    "unmarked": "repeats, but has no breakpoint",
-    "lookback": "the entry is too many blocks back",
-    "race": "sent before the write was readable",
-    "routed": "warm in another cache",
-    "evicted": "dropped by chance",
-    "expired": "idle past the lifetime",
-    "cold": "first use",
+# A smaller share of the input's cost needs no sentence.
+_WORTH_A_SENTENCE = 0.02
+_WHAT_HAPPENED = {
+    "too_short": "{} was under the minimum, or rounded off",
+    "changed": "{} differed from what was cached",
+    "unmarked": "{} repeats, but has no breakpoint",
+    "lookback": "{} was cached too many blocks back",
+    "race": "{} was still being written",
+    "routed": "{} was in another cache",
+    "evicted": "{} was dropped by chance",
+    "expired": "{} had expired",
+    "cold": "{} was sent for the first time",
 }
+_PARTS_OF_A_LOGGED_PROMPT = {"head": "the shared prefix", "history": "the conversation so far"}
 
 
-def waste_table(row: Row) -> Table | None:
-    """Returns a table of the row's dearest misses and its unread writes, if it has any."""
-    costed_lines = [(miss["cost"], _line(miss)) for miss in _joined(row["misses"])[:_MOST_LINES]]
-    caption = f"Misses in {row['variant']}, and what they cost above a read"
-    unread = row["unread_write_cost"]
-    if unread > NEGLIGIBLE_SHARE * row["input_cost"]:
-        line = ["unread writes", "", "", money(unread), "paid above plain input"]
-        costed_lines.append((unread, line))
-        caption = f"Waste in {row['variant']}. A miss is priced above a read, and may go unread too"
-    if not costed_lines:
-        return None
-    costed_lines.sort(key=lambda pair: pair[0], reverse=True)
-    return Table(
-        headers=[
-            "cause",
-            "at" if any(miss["path"] for miss in row["misses"]) else "segment",
-            "requests",
-            "cost",
-            "meaning",
-        ],
-        rows=[line for _, line in costed_lines],
-        text_columns=(0, 1, 4),
-        caption=caption,
+def avoidable(misses: list[Row]) -> list[Row]:
+    """Returns the misses without the first uses, which no cache could have served."""
+    return [miss for miss in misses if miss["cause"] != "cold"]
+
+
+def waste_evidence(row: Row, is_logged: bool) -> list[Table | str | None]:
+    """Returns a table of the row's dearest misses, and a sentence on its unread writes."""
+    lines = [_line(miss, is_logged) for miss in _joined(avoidable(row["misses"]))[:_MOST_LINES]]
+    subject = "requests" if row["variant"] == BASELINE else f"requests in {row['variant']}"
+    table = Table(
+        headers=["cause", "what happened", "requests", "extra cost"],
+        rows=lines,
+        text_columns=(0, 1),
+        caption=f"Why {subject} missed, and how much more that cost than a hit",
     ).without_empty_columns()
+    sentences = paragraph(_first_uses(row), _unread_writes(row, has_misses=bool(lines)))
+    return [table if lines else None, sentences or None]
+
+
+def _first_uses(row: Row) -> str | None:
+    """Returns a sentence on the prefixes that were sent for the first time, if they cost much."""
+    cost = sum(miss["cost"] for miss in row["misses"] if miss["cause"] == "cold")
+    if cost <= _WORTH_A_SENTENCE * row["input_cost"]:
+        return None
+    return f"Text that is sent for the first time cannot hit, which costs {money(cost)} more."
+
+
+def _unread_writes(row: Row, has_misses: bool) -> str | None:
+    cost = row["unread_write_cost"]
+    if cost <= _WORTH_A_SENTENCE * row["input_cost"]:
+        return None
+    overlap = ", partly in the misses above" if has_misses else ""
+    return f"Writes that were never read cost {money(cost)} more than plain input{overlap}."
 
 
 def _joined(misses: list[Row]) -> list[Row]:
@@ -64,22 +78,27 @@ def _joined(misses: list[Row]) -> list[Row]:
     return sorted([occasioned[0] | sums, *others], key=lambda miss: miss["cost"], reverse=True)
 
 
-def _line(miss: Row) -> list[str]:
+def _line(miss: Row, is_logged: bool) -> list[str]:
     requests = amount(miss["requests"]) if miss["requests"] else ""
-    cause = miss["cause"]
-    meaning = varying_words(miss["kind"]) if miss["kind"] else _MEANINGS[cause]
-    return [cause, _segment_cell(miss), requests, money(miss["cost"]), meaning]
+    return [miss["cause"], _what_happened(miss, is_logged), requests, money(miss["cost"])]
 
 
-def _segment_cell(miss: Row) -> str:
-    """Returns the segment that changed or, for other causes, the one at which the miss starts."""
+def _what_happened(miss: Row, is_logged: bool) -> str:
+    if miss["kind"]:
+        return f"{varying_words(miss['kind'])} at {miss['path']}"
+    return _WHAT_HAPPENED[miss["cause"]].format(_part_words(miss, is_logged))
+
+
+def _part_words(miss: Row, is_logged: bool) -> str:
+    """Returns the part of the prompt that went unread, as the subject of a sentence."""
     if miss["path"]:
-        return str(miss["path"])
-    if not miss["segment"]:
-        return ""
-    if miss["cause"] == "changed":
-        return str(miss["segment"])
-    return f"from {miss['segment']}"
+        return f"the prefix up to {miss['path']}"
+    segment = miss["segment"]
+    if not segment:
+        return "the prefix"
+    if not is_logged:
+        return f"`{segment}`"
+    return _PARTS_OF_A_LOGGED_PROMPT.get(segment, f"{segment} of the prompt")
 
 
 def occasions_sentence(row: Row) -> str | None:
@@ -87,20 +106,17 @@ def occasions_sentence(row: Row) -> str | None:
     occasioned = [miss for miss in row["misses"] if miss["after"]]
     if not occasioned:
         return None
-    parts = [f"after {m['after']}, {money(m['cost'])}" for m in occasioned[:_MOST_OCCASIONS]]
+    parts = [f"{money(m['cost'])} after {m['after']}" for m in occasioned[:_MOST_OCCASIONS]]
     if rest := occasioned[_MOST_OCCASIONS:]:
-        parts.append(f"others, {money(sum(miss['cost'] for miss in rest))}")
-    return f"The history changed: {'; '.join(parts)}."
+        parts.append(f"{money(sum(miss['cost'] for miss in rest))} at other times")
+    return f"Changes to the conversation cost {either(parts, 'and')}."
 
 
-def dearest_miss_sentence(row: Row) -> str:
+def dearest_miss_sentence(row: Row, is_logged: bool) -> str:
     """Returns a sentence on the dearest cause of misses in a row that has some."""
-    miss = _joined(row["misses"])[0]
-    cause = miss["cause"]
-    if miss["segment"]:
-        cause += f" at {quoted(miss['segment'])}"
-    cause = miss_words(miss) if miss["path"] else f"{cause} ({_MEANINGS[miss['cause']]})"
+    miss = _joined(avoidable(row["misses"]) or row["misses"])[0]
+    sender = f", first sent by {miss['first_sent_by']}" if miss["first_sent_by"] else ""
     return (
-        f"The dearest cause of misses is {cause}: "
-        f"{money(miss['cost'])} in {counted(miss['requests'], 'request')}."
+        f"The dearest miss ({miss['cause']}) cost {money(miss['cost'])} in "
+        f"{counted(miss['requests'], 'request')}: {_what_happened(miss, is_logged)}{sender}."
     )

@@ -3,31 +3,45 @@
 from cachecast.core.quantities import figure, rate_text
 from cachecast.core.wording import ASSUMED_BREAKPOINTS
 from cachecast.report.stories.bodies import excerpts_evidence, miss_words, worth_mending
+from cachecast.report.stories.capacity import (
+    busiest_cache_sentence,
+    capacity_evidence,
+    first_token_table,
+)
 from cachecast.report.stories.comparison import comparison_table
+from cachecast.report.stories.guesses import guess_name, turns_table
 from cachecast.report.stories.headline import title
 from cachecast.report.stories.ranges import doubts_words, gain_range, range_sentence, with_range
+from cachecast.report.stories.workloads import workloads_table
 from cachecast.report.story import Story, Table
-from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, per_period, percent
-from cachecast.studies.optimize.optimum import SAME_PROMPT, Optimum
+from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, per_period, percent, quoted
+from cachecast.studies.optimize.optimum import Optimum
+from cachecast.studies.optimize.outcome import SAME_PROMPT
 from cachecast.studies.results.findings import Row
 
 
 def optimum_story(optimum: Optimum) -> Story:
     """Returns what can be saved, then the steps, their limits and what to send in a request."""
-    lower_bound = f"Lower bound, with every repeated token read: {money(optimum.lower_bound)}."
+    best, baseline = optimum.rows[0], optimum.baseline
     answer = paragraph(_answer(optimum), None if optimum.steps else _not_searched(optimum))
-    story = Story(title(optimum, optimum.baseline), answer)
+    story = Story(title(optimum, baseline), answer)
     story.add(
         _steps_table(optimum.steps),
-        comparison_table(optimum.rows, optimum.baseline, optimum.period),
-        range_sentence(optimum.rows, optimum.doubts),
+        _on_routing(optimum),
+        comparison_table(optimum.rows, baseline, optimum.period, trade_offs=optimum.trade_offs),
+        range_sentence([*optimum.rows, *optimum.trade_offs], optimum.doubts),
+        *map(_trade_off, optimum.trade_offs),
         *(note for note in optimum.notes if note.startswith(ASSUMED_BREAKPOINTS)),
         _left_out(optimum),
         _not_searched(optimum) if optimum.steps else None,
         _content_warning(optimum),
-        paragraph(lower_bound, _where_it_holds(optimum.holds)),
+        workloads_table(optimum, baseline, best),
+        paragraph(_lower_bound(optimum), _where_it_holds(optimum), _on_guesses(optimum)),
+        turns_table(optimum.guesses, "The advice depends on these guesses"),
+        *capacity_evidence(optimum.rows, optimum.models, optimum.period),
+        first_token_table(optimum.rows, baseline),
         _example_table(optimum.example),
-        *excerpts_evidence(optimum.baseline),
+        *excerpts_evidence(baseline),
         _fields_table(optimum.request_fields),
     )
     return story
@@ -44,11 +58,50 @@ def _answer(optimum: Optimum) -> str:
         if optimum.doubts:
             return f"{advice}: nothing tried is a safe way to pay less than {cost}."
         return f"{advice}: nothing tried costs less than {cost}."
-    saved = optimum.baseline["cost"] - lowest_cost
-    how_much = f"{percent(saved / optimum.baseline['cost'], 0)}: {money(saved)}{period}"
+    before = optimum.baseline["cost"]
+    how_much = f"{money(before - lowest_cost)}{period}, or {percent(1 - lowest_cost / before, 0)}"
     subject = "One step saves" if len(optimum.steps) == 1 else f"{len(optimum.steps)} steps save"
+    falls = f"The bill falls from {money(before)} to {money(lowest_cost)}."
     how_sure = gain_range(optimum.rows[0], optimum.baseline, optimum.doubts)
-    return paragraph(f"{subject} {how_much}.", how_sure)
+    return paragraph(f"{subject} {how_much}.", falls, how_sure)
+
+
+def _on_routing(optimum: Optimum) -> str | None:
+    """Returns a sentence on the busiest cache, if a step changes the routing."""
+    if not any(slot.kind == "by" for slot, _ in optimum.config):
+        return None
+    sentence = busiest_cache_sentence(optimum.rows[0])
+    if sentence is None:
+        return None
+    before = percent(optimum.baseline["busiest_cache_share"], 0)
+    return f"Routing so changes the load. {sentence} It gets {before} of the requests now."
+
+
+def _trade_off(row: Row) -> str:
+    """Returns the footnote of a row that is no advice."""
+    steps = f"Its steps: {' '.join(row['changes'])}" if row.get("changes") else None
+    return paragraph(
+        f"* {quoted(row['variant'])} is your call, and no advice.", row["catch"], steps
+    )
+
+
+def _lower_bound(optimum: Optimum) -> str:
+    return (
+        f"Even with free writes and a hit on every repeated token, the bill would be "
+        f"{money(optimum.lower_bound)}."
+    )
+
+
+def _on_guesses(optimum: Optimum) -> str | None:
+    """Returns a sentence if the advice holds at both ends of every guess."""
+    if not optimum.guesses or optimum.depends_on:
+        return None
+    if len(optimum.guesses) == 1:
+        name = guess_name(optimum.guesses[0].guess)
+        return f"It holds with `{name}`, the scenario's one guess, halved or doubled."
+    return (
+        f"It holds with any one of the scenario's {len(optimum.guesses)} guesses halved or doubled."
+    )
 
 
 def _not_searched(optimum: Optimum) -> str | None:
@@ -80,8 +133,9 @@ def _left_out(optimum: Optimum) -> str | None:
     if row is None:
         return None
     return (
-        f"Left out, since a step of it could lose much: {' '.join(row['changes'])} That would "
-        f"cost {with_range(row)}, depending on {doubts_words(optimum.doubts)}."
+        f"Another way is likely to cost less, but is too much of a gamble to advise. It would cost "
+        f"{with_range(row)}, depending on {doubts_words(optimum.doubts)}. Its steps: "
+        f"{' '.join(row['changes'])}"
     )
 
 
@@ -98,28 +152,32 @@ def _content_warning(optimum: Optimum) -> str | None:
     return f"{warning} Without them, nothing tried saves money."
 
 
-def _where_it_holds(holds: Row | None) -> str | None:
+def _where_it_holds(optimum: Optimum) -> str | None:
     """Returns a sentence on the rates at which the advice stays the best, if they are known."""
+    holds = optimum.holds
     if not holds:
         return None
-    low = _end_of_range(holds, "from")
+    low, high = (_end_of_range(optimum, holds, end) for end in ("from", "to"))
+    if holds["open_below"] and holds["open_above"]:
+        return f"The advice holds at every rate tried, from {low} to {high}."
     if holds["open_below"]:
-        low += " or less"
-    high = _end_of_range(holds, "to")
+        return f"The advice holds up to {high}, and at every lower rate tried."
     if holds["open_above"]:
-        high += " or more"
-    return f"The advice holds from {low} to {high}."
+        return f"The advice holds down to {low}, and at every higher rate tried, up to {high}."
+    return f"The advice holds only at rates from {low} to {high}."
 
 
-def _end_of_range(holds: Row, end: str) -> str:
+def _end_of_range(optimum: Optimum, holds: Row, end: str) -> str:
     """Returns one end of the range in which the advice holds. `end` is "from" or "to".
 
-    It is a rate if `holds` has one, and otherwise a multiple of the present rate.
+    It is in the unit of the scenario's rate or, if there are several, a multiple of them all.
     """
-    if end in holds:
-        return rate_text(holds[end])
     factor = holds[f"{end}_factor"]
-    return f"{figure(factor)} times the rate"
+    if optimum.stated_rate:
+        return rate_text(optimum.stated_rate * factor, optimum.stated_rate.period)
+    if factor < 1:
+        return f"{percent(factor, 0)} of your traffic"
+    return f"{figure(factor, 2)} times your traffic"
 
 
 def _example_table(example: Row | None) -> Table | None:

@@ -6,6 +6,7 @@ from cachecast.core.errors import either
 from cachecast.core.outlook import Doubt
 from cachecast.providers.model import EXPLICIT
 from cachecast.report.words import money
+from cachecast.studies.results import ranges
 from cachecast.studies.results.findings import Row
 
 RANGE_HEADER = "best to worst"
@@ -53,20 +54,12 @@ def range_sentence(rows: list[Row], doubts: set[Doubt]) -> str | None:
     """Returns a sentence on what the ranges of these rows stand for, if any has one."""
     if not any(map(has_range, rows)):
         return None
-    return f"Best to worst covers what is not known: {doubts_words(doubts)}."
+    return f'"Best to worst" is how far {doubts_words(doubts)} could move a cost.'
 
 
 def gains(row: Row, baseline: Row) -> tuple[float, float]:
     """Returns the least and the most by which the row can be cheaper than the baseline."""
-    likely = baseline["cost"] - row["cost"]
-    if _models(row) == _models(baseline):  # both meet the same misses and token counts
-        at_ends = [baseline[end] - row[end] for end in ENDS.values()]
-    else:
-        at_ends = [
-            baseline["cost_best"] - row["cost_worst"],
-            baseline["cost_worst"] - row["cost_best"],
-        ]
-    return min(likely, *at_ends), max(likely, *at_ends)
+    return ranges.gains(row, baseline, are_alike=_models(row) == _models(baseline))
 
 
 def _models(row: Row) -> str:

@@ -6,7 +6,7 @@ from cachecast.report.stories.comparison import comparison_table
 from cachecast.report.stories.expect import expect_table
 from cachecast.report.stories.groups import groups_evidence
 from cachecast.report.stories.headline import better_choice, title
-from cachecast.report.stories.misses import occasions_sentence, waste_table
+from cachecast.report.stories.misses import occasions_sentence, waste_evidence
 from cachecast.report.stories.ranges import cost_range, has_range, range_sentence
 from cachecast.report.stories.run import run_story
 from cachecast.report.story import Story, Table
@@ -47,7 +47,7 @@ def replay_story(replay: Replay) -> Story:
     story.add(
         _bill_table(baseline, _LABEL_BY_METHOD[replay.method]),
         _beside_the_simulation(baseline),
-        waste_table(baseline),
+        *waste_evidence(baseline, is_logged=True),
         *advice_evidence(baseline),
         occasions_sentence(baseline),
         comparison_table(policies, baseline, period=None, caption="Policies, on the same traffic"),

@@ -4,12 +4,14 @@ from cachecast.core.errors import either
 from cachecast.report.stories.against import led_by_change
 from cachecast.report.stories.bill import bill_sentence
 from cachecast.report.stories.bodies import advice_evidence, root_cause
+from cachecast.report.stories.capacity import capacity_evidence, first_token_table
 from cachecast.report.stories.comparison import comparison_table
 from cachecast.report.stories.expect import expect_table
 from cachecast.report.stories.groups import groups_evidence
 from cachecast.report.stories.headline import answer, title
-from cachecast.report.stories.misses import waste_table
+from cachecast.report.stories.misses import waste_evidence
 from cachecast.report.stories.ranges import range_sentence
+from cachecast.report.stories.workloads import workloads_table
 from cachecast.report.story import Story
 from cachecast.report.words import money, paragraph, percent, quoted
 from cachecast.studies.results.findings import Row, same_work
@@ -17,29 +19,36 @@ from cachecast.studies.run import Run
 
 # A variant that costs within this share of the cheapest is about a tie.
 _TIE_SHARE = 0.01
+# A hit rate that is known within so much needs no interval.
+_NARROW = 0.01
 
 
 def run_story(run: Run) -> Story:
-    """Returns whether caching pays, then the variants, the hit rate, the bill and the misses."""
+    """Returns what the traffic costs, then the variants, the bill, the misses and the load."""
     rows = run.totals
     baseline = rows[0]
+    by_cost = sorted(rows, key=lambda row: row["cost"])
     story = Story(title(run, baseline), paragraph(answer(rows, run), root_cause(baseline)))
     story.add(
-        comparison_table(rows, baseline, run.period),
-        range_sentence(rows, run.doubts),
-        _near_ties(rows),
-        paragraph(_hit_rates(baseline), _break_even(baseline), bill_sentence(baseline)),
-        waste_table(baseline),
+        comparison_table(rows, baseline, run.period, trade_offs=run.trade_offs),
+        paragraph(range_sentence(rows, run.doubts), _near_ties(by_cost)) or None,
+        workloads_table(run, baseline),
+        paragraph(
+            _hit_rates(baseline, len(rows) > 1), _break_even(baseline), bill_sentence(baseline)
+        ),
+        *waste_evidence(baseline, run.is_logged),
         *advice_evidence(baseline),
+        *capacity_evidence(rows, run.models, run.period),
+        first_token_table(by_cost, baseline),
         *groups_evidence(run),
         expect_table(run),
     )
     return led_by_change(story, run)
 
 
-def _near_ties(rows: list[Row]) -> str | None:
+def _near_ties(by_cost: list[Row]) -> str | None:
     """Returns a sentence on the variants that cost barely more than the cheapest, if any do."""
-    best, *others = sorted(rows, key=lambda row: row["cost"])
+    best, *others = by_cost
     names = [
         quoted(row["variant"])
         for row in others
@@ -47,29 +56,27 @@ def _near_ties(rows: list[Row]) -> str | None:
     ]
     if not names:
         return None
-    within = f"Within {percent(_TIE_SHARE, 0)} of {quoted(best['variant'])}"
-    return f"{within}, so about a tie: {either(names, 'and')}."
+    verb = "costs" if len(names) == 1 else "cost"
+    within = f"within {percent(_TIE_SHARE, 0)} of {quoted(best['variant'])}"
+    return f"{either(names, 'and')} {verb} {within}, which is about a tie."
 
 
-def _hit_rates(row: Row) -> str:
+def _hit_rates(row: Row, has_variants: bool) -> str:
     """Returns the simulated hit rate, beside what the user assumed and what theory gives."""
-    simulated = f"Simulated {percent(row['hit_rate'])}"
-    if row["assumed_cost"] is None:
-        text = f"{simulated} hits"
-    else:
-        assumed = percent(row["assumed_hit_rate"], 0)
-        text = f"You assumed {assumed} hits ({money(row['assumed_cost'])}). {simulated}"
-
-    if row["hit_rate_low"] is not None:
-        low = percent(row["hit_rate_low"])
-        high = percent(row["hit_rate_high"])
-        if low != high:
-            text += f" (95% interval {low} to {high})"
+    subject = "The baseline's" if has_variants else "The"
+    simulated = f"{subject} hit rate is {percent(row['hit_rate'])}"
+    low, high = row["hit_rate_low"], row["hit_rate_high"]
+    if low is not None and high - low > _NARROW:
+        simulated += f" (95% interval {percent(low)} to {percent(high)})"
     if row["analytic_hit_rate"] is not None:
-        text += f"; theory {percent(row['analytic_hit_rate'])}"
+        simulated += f", and theory gives {percent(row['analytic_hit_rate'])}"
+    sentences = [f"{simulated}."]
+    if row["assumed_cost"] is not None:
+        assumed = percent(row["assumed_hit_rate"], 0)
+        sentences.append(f"You assumed {assumed}, which would cost {money(row['assumed_cost'])}.")
     if row["poisson_hit_rate"] not in (None, row["analytic_hit_rate"]):
-        text += f"; Poisson arrivals would give {percent(row['poisson_hit_rate'])}"
-    return f"{text}."
+        sentences.append(f"Poisson arrivals would give {percent(row['poisson_hit_rate'])}.")
+    return paragraph(*sentences)
 
 
 def _break_even(row: Row) -> str | None:
@@ -78,5 +85,5 @@ def _break_even(row: Row) -> str | None:
     if hit_rate is None:
         return None
     if hit_rate == 0:
-        return "Writes are free."
-    return f"Caching pays above {percent(hit_rate)}."
+        return "Writes cost nothing extra, so any hit pays."
+    return f"Caching pays at any hit rate above {percent(hit_rate)}."

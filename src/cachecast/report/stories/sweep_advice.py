@@ -6,7 +6,6 @@ from typing import Any
 
 from cachecast.core.errors import either
 from cachecast.report.stories.ranges import ENDS, doubts_words, with_range
-from cachecast.report.units import PER_MONTH, axis_unit, value_text
 from cachecast.report.words import money, paragraph, per_period, quoted
 from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.results.findings import Row, same_work
@@ -141,12 +140,8 @@ def _choice_name(choice: str) -> str:
 
 
 def _place(axis: Axis, value: Any) -> str:
-    """Returns a value as a sentence names it: "traffic.workers = 8", or "2,100/month (2.92/h)"."""
-    text = value_text(axis, value)
+    """Returns a value as a sentence names it: "traffic.workers = 8", or "2,100/month"."""
+    text = axis.text(value)
     if axis.kind != "rate":
         return f"{axis.key} = {text}"
-    # A monthly rate is hard to picture, so it is also given in the unit that suits it alone.
-    in_own_unit = axis.text(value)
-    if axis_unit(axis) == PER_MONTH and in_own_unit != text:
-        return f"{text} ({in_own_unit})"
     return text

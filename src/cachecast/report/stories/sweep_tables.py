@@ -3,7 +3,6 @@
 from cachecast.report.stories.ranges import RANGE_HEADER, cost_range, has_range, saving_columns
 from cachecast.report.stories.sweep_advice import advice_along
 from cachecast.report.story import Table
-from cachecast.report.units import value_text
 from cachecast.report.words import change, money, per_period, percent
 from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.sweep.findings import Sweep
@@ -24,7 +23,7 @@ def _line_per_variant(sweep: Sweep) -> Table:
     axis = sweep.axes[0]
     lines = [
         [
-            value_text(axis, value),
+            axis.text(value),
             row["variant"],
             percent(row["hit_rate"]),
             money(row["cost"]),
@@ -48,7 +47,7 @@ def _line_per_value(sweep: Sweep) -> Table:
     rows_by_variant = [sweep.rows_of(variant) for variant in sweep.variants]
     lines = []
     for value, *rows in zip(axis.values, *rows_by_variant, strict=True):
-        line = [value_text(axis, value), money(rows[0]["cost_without_cache"])]
+        line = [axis.text(value), money(rows[0]["cost_without_cache"])]
         for row in rows:
             line += [money(row["cost"]), percent(row["hit_rate"], 0)]
         lines.append(line)
@@ -92,7 +91,7 @@ def _grid_table(sweep: Sweep, variant: str, name: str, saving: str) -> Table:
         # The first axis changes fastest, so its values repeat in a cycle through the rows.
         results = rows[line :: len(down.values)]
         cells = [change(results[column][saving]) for column in columns]
-        lines.append([value_text(down, value), *cells])
+        lines.append([down.text(value), *cells])
     return Table(
         headers=["", *(across.text(across.values[column]) for column in columns)],
         rows=lines,

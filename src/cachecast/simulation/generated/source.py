@@ -6,6 +6,7 @@ from datetime import datetime
 
 from cachecast.billing.tariff import Calendar
 from cachecast.core.arrays import INSTANT
+from cachecast.core.errors import InputError, either
 from cachecast.core.outlook import Doubt, Outlook
 from cachecast.core.quantities import LONGEST_TIME, MONTH
 from cachecast.prompts.layout import Shared, content_key
@@ -69,11 +70,14 @@ class GeneratedSource:
             seconds=_seconds(workloads),
             notes=[
                 *self.setup.move.notes,
+                *_on_scale(self.setup, parts),
+                *_on_caches(parts),
                 *(note for part in parts for note in part.conversion.notes),
                 *([_COUNTED_FILES] if any(part.texts for part in parts) else []),
                 *(f"Nothing varies by the population {name!r}." for name in unused),
             ],
             doubts=_doubts(parts),
+            histories=frozenset(each.name for part in parts for each in part.prompt if each.adds),
         )
 
     def _groups(self, workloads: list[Workload]) -> dict[str, Groups]:
@@ -86,6 +90,32 @@ class GeneratedSource:
         if sizes.pop("conversation", None):
             sizes["turn"] = MOST_GROUPS
         return {**sizes}
+
+
+def _on_scale(scenario: Scenario, parts: list[Part]) -> list[str]:
+    """Returns a note on each workload that `scale` leaves alone, and refuses if it leaves all."""
+    if scenario.scale == 1:
+        return []
+    if not any(part.has_rate for part in parts):
+        with scenario.locating("scale"):
+            raise InputError(
+                "multiplies rates, and this traffic has none. For a suite raise `cases` or `runs`, "
+                "and for workers their `count`"
+            )
+    return [
+        f"`scale` leaves the workload `{part.name}` as it is, since that has no rate."
+        for part in parts
+        if not (part.has_rate or part.parent)
+    ]
+
+
+def _on_caches(parts: list[Part]) -> list[str]:
+    """Returns a note if the workloads do not all know the same number of caches."""
+    counts = {part.name: part.settings.routing.caches for part in parts if not part.parent}
+    if len(set(counts.values())) == 1:
+        return []
+    uses = either([f"`{name}` uses {count:,}" for name, count in counts.items()], "and")
+    return [f"The workloads differ in their number of caches: {uses}. They share the first ones."]
 
 
 def _doubts(parts: list[Part]) -> frozenset[Doubt]:

@@ -51,6 +51,8 @@ class Judge:
         self._glance_changes = [*changes, *_shortening(whole)]
         shortened = self._plan_after(self._glance_changes)
         self._glance_replications = math.ceil(budget.GLANCE / budget.effort(shortened))
+        self.glance_effort = budget.effort(shortened) * self._glance_replications
+        """What a glance at one candidate takes."""
 
     def under(self, outlook: Outlook) -> "Judge":
         """Returns a judge of the same traffic, who takes another outlook."""

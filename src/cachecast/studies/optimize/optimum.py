@@ -1,29 +1,28 @@
-"""Confirms what a search found on seeds that it did not see, and prices the steps to it."""
+"""The cheapest configuration, with the price of each step to it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from cachecast.cache import usage
 from cachecast.cache.causes import COLD
-from cachecast.core.outlook import Outlook
-from cachecast.core.quantities import time_text
-from cachecast.experiment.replications import Comparison, replicate, sampled
+from cachecast.core.quantities import StatedRate, time_text
+from cachecast.experiment.replications import Comparison, sampled
 from cachecast.experiment.runner import Runner
 from cachecast.experiment.sample import Sample
 from cachecast.scenario.schema import BASELINE
 from cachecast.simulation.plan import Plan
-from cachecast.studies.optimize.config import NO_CHANGE, Config, changes_content
+from cachecast.studies.guesses.turning import Turning
+from cachecast.studies.optimize.advice import Advice
+from cachecast.studies.optimize.config import Config, changes_content
+from cachecast.studies.optimize.outcome import measured
 from cachecast.studies.optimize.space import Space
 from cachecast.studies.optimize.words import RequestField, Step
 from cachecast.studies.results.columns import finished
 from cachecast.studies.results.findings import Row
 from cachecast.studies.results.notes import notes_on
-from cachecast.studies.results.ranges import add_ends
-from cachecast.studies.results.rows import measured_row
-from cachecast.studies.run import Run, comparison_of
+from cachecast.studies.run import Run
 
-BEST, SAME_PROMPT = "optimized", "same prompt"
 # A step that adds less time than this adds only rounding.
 _NO_TIME = 1e-6
 _CLEARLY_LESS = 0.99
@@ -41,6 +40,10 @@ class Optimum(Run):
     request_fields: list[dict[str, str]] = field(default_factory=list)
     holds: Row | None = None
     """The range of rates of traffic within which the advice holds."""
+    stated_rate: StatedRate | None = None
+    """The scenario's rate after any `scale`, if it has just one."""
+    guesses: list[Turning] = field(default_factory=list)
+    """Each guess that was halved and doubled, and where that turns the advice."""
     left_out: Row | None = None
     """The row of a configuration that is likely to cost less, but could lose much."""
     example: Row | None = None
@@ -64,13 +67,19 @@ class Optimum(Run):
         return self.plans[self.rows[0]["variant"]]
 
     @property
+    def depends_on(self) -> list[Row]:
+        """Returns a row for each value of a guess beyond which other advice is cheaper."""
+        return [row for guess in self.guesses for row in guess.turn_rows]
+
+    @property
     def extras(self) -> dict[str, Any]:
         """Returns the steps, the request fields, and the limits of the advice."""
-        return ({"caveats": self.caveats} if self.caveats else {}) | {
+        return super().extras | {
             "steps": self.steps,
             "request_fields": self.request_fields,
             "lower_bound": self.lower_bound,
             "holds": self.holds,
+            "depends_on": self.depends_on,
             "left_out": self.left_out,
             "example": self.example,
             "settings": self.settings,
@@ -81,34 +90,16 @@ class Optimum(Run):
         self.request_fields = [each._asdict() for each in dict.fromkeys(fields)]
 
 
-def confirmed(
-    space: Space[Any],
-    found: dict[str, Config],
-    caching_off: Config,
-    steps_to: Callable[[Config], list[Step]],
-    runner: Runner,
-) -> Optimum:
-    """Returns the baseline, and those of the configurations whose saving fresh seeds bear out.
-
-    The advice is never dearer than another row, that for no cache included.
-    """
-    comparison, configs, measured = _measured(space, found, runner)
-    chosen = _borne_out(measured)
-    if (
-        chosen[0]["cost"] > measured[0]["cost_without_cache"]
-        and caching_off
-        and space.plan(caching_off)
-    ):
-        comparison, configs, measured = _measured(space, {BEST: caching_off}, runner)
-        chosen = sorted(measured, key=lambda row: row["cost"])
-    elif chosen[0]["variant"] == SAME_PROMPT:  # another prompt gains nothing after all
-        return confirmed(space, {BEST: found[SAME_PROMPT]}, caching_off, steps_to, runner)
+def optimum_of(advice: Advice[Any], runner: Runner) -> Optimum:
+    """Returns the advice's rows, with the steps to each and their prices."""
+    space, outcome, steps_to = advice.space, advice.outcome, advice.steps_to
+    comparison, configs = outcome.comparison, outcome.configs
     plans = dict(zip(configs, comparison.plans, strict=True))
     samples = dict(zip(configs, comparison.samples, strict=True))
 
     rows: list[Row] = []
     steps = {}
-    for row in chosen:
+    for row in outcome.kept:
         name = row["variant"]
         steps[name] = _priced_steps(
             space, steps_to(configs[name]), comparison, samples[name], runner
@@ -127,57 +118,22 @@ def confirmed(
         name=space.setup.name,
         period=plans[BASELINE].period,
         plans=plans,
+        workloads=outcome.workloads,
         configs=configs,
         steps=steps[winner],
+        left_out=_left_out(advice, runner),
         lower_bound=_lower_bound(plans[unpadded], samples[unpadded]),
     )
 
 
-def weigh_gamble(
-    optimum: Optimum,
-    space: Space[Any],
-    gamble: Config | None,
-    steps_to: Callable[[Config], list[Step]],
-    runner: Runner,
-) -> None:
-    """Sets `left_out` to the unsafe configuration, if it is likely to cost clearly less."""
-    if not gamble:
-        return
-    _, _, (_, row) = _measured(space, {"left out": gamble}, runner)
-    if row["cost"] < _CLEARLY_LESS * optimum.rows[0]["cost"]:
-        optimum.left_out = {"changes": [step.words for step in steps_to(gamble)]} | row
-
-
-def _measured(
-    space: Space[Any], found: dict[str, Config], runner: Runner
-) -> tuple[Comparison, dict[str, Config], list[Row]]:
-    """Returns the baseline and these configurations compared, by name, and as rows."""
-    configs = {BASELINE: NO_CHANGE} | {name: config for name, config in found.items() if config}
-    planners = list(map(space.planner, configs.values()))
-    comparison = comparison_of(space.setup, [planner(Outlook.LIKELY) for planner in planners])
-    replicate([comparison], runner)
-    add_ends(comparison, planners, runner)
-    rows = [
-        measured_row(name, comparison, index, space.setup.assumed_hit_rate)
-        for index, name in enumerate(configs)
-    ]
-    return comparison, configs, rows
-
-
-def _borne_out(rows: list[Row]) -> list[Row]:
-    """Returns the baseline and the rows that surely save, from the cheapest on.
-
-    Of two that cost the same, the one that keeps the prompt comes first.
-    """
-    kept = [row for row in rows if row["variant"] == BASELINE or _surely_saves(row)]
-    return sorted(kept, key=lambda row: (row["cost"], row["variant"] == BEST))
-
-
-def _surely_saves(row: Row) -> bool:
-    """Returns whether the row is cheaper than the baseline, over all of any interval it has."""
-    if row["cost_difference_high"] is None:
-        return bool(row["cost_difference"] < 0)
-    return bool(row["cost_difference_high"] < 0)
+def _left_out(advice: Advice[Any], runner: Runner) -> Row | None:
+    """Returns the row of the unsafe configuration, if that is likely to cost clearly less."""
+    if not advice.gamble:
+        return None
+    _, row = measured(advice.space, {"left out": advice.gamble}, runner).rows
+    if row["cost"] >= _CLEARLY_LESS * advice.outcome.kept[0]["cost"]:
+        return None
+    return {"changes": [step.words for step in advice.steps_to(advice.gamble)]} | row
 
 
 def _priced_steps(

@@ -13,7 +13,7 @@ from cachecast.studies.optimize.config import (
     trouble,
 )
 from cachecast.studies.optimize.judge import Judge, ties
-from cachecast.studies.optimize.optimum import BEST, SAME_PROMPT
+from cachecast.studies.optimize.outcome import BEST, SAME_PROMPT
 from cachecast.studies.optimize.safety import Safety
 from cachecast.studies.optimize.space import Area, Moves
 

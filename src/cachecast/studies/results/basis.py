@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from cachecast.billing.peaks import peak_hours
 from cachecast.billing.tariff import Tariff
 from cachecast.core.errors import either
+from cachecast.core.notes import ASSUMED, noted, topic_of
 from cachecast.core.quantities import figure
 from cachecast.providers.model import Model
-
-ASSUMED = "Assumed"
 
 
 def prices_notes(priced: Sequence[tuple[Model, Tariff]], at_mean_hour: bool = False) -> list[str]:
@@ -63,8 +62,8 @@ def assumption_notes(models: Sequence[Model]) -> list[str]:
             names_by_text.setdefault(text, {})[model.name] = None
     notes = []
     for text, names in names_by_text.items():
+        whose = ""
         if len(names) < len({model.name for model in models}):
-            notes.append(f"{ASSUMED} for {either(names, 'and')}: {text}.")
-        else:
-            notes.append(f"{ASSUMED}: {text}.")
+            whose = f" for {either(names, 'and')}"
+        notes.append(noted(f"{ASSUMED}{whose}: {text}.", topic_of(text)))
     return notes

@@ -133,3 +133,11 @@ def add_fixed(row: Row, fixed: Row) -> None:
     prompt_tokens = sum(row[f"{name}_tokens"] or 0 for name in CLASS_NAMES[INPUT])
     row["token_hit_rate"] = ratio(row["read_tokens"] or 0, prompt_tokens)
     row |= finished(row)
+
+
+def add_what_is_not_simulated(rows: list[Row], ledger: Ledger) -> None:
+    """Makes each row of a policy stand for the whole of the logs."""
+    billed, fixed = all_charges(ledger)
+    for row in rows:
+        row |= {name: billed.get(name) for name in LOG_COLUMNS}
+        add_fixed(row, fixed)

@@ -1,5 +1,6 @@
 """The columns of a result that follow from its tokens and their prices."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -21,7 +22,12 @@ cost cost_low cost_high cost_best cost_worst cost_p05 cost_p95
 cost_without_cache saving saving_low saving_high saving_best saving_worst unread_write_cost
 cost_difference cost_difference_low cost_difference_high
 closed_form_cost assumed_hit_rate assumed_cost break_even_hit_rate
-analytic_hit_rate analytic_cost poisson_hit_rate first_token queue_wait misses
+analytic_hit_rate analytic_cost poisson_hit_rate first_token queue_wait misses new_text_cost
+peak_requests_per_minute peak_input_tokens_per_minute peak_output_tokens_per_minute
+peak_requests_per_minute_p95 peak_input_tokens_per_minute_p95 peak_output_tokens_per_minute_p95
+busiest_cache_share busiest_cache_requests_per_minute busiest_cache_input_tokens_per_minute
+busiest_cache_output_tokens_per_minute
+first_token_p50 first_token_p95 first_token_p50_without_cache first_token_p95_without_cache
 """.split()
 
 
@@ -107,6 +113,19 @@ def ends_columns(row: Row, ends: Iterable[Sequence[float]] = ()) -> Row:
         "saving_best": max(savings),
         "saving_worst": min(savings),
     }
+
+
+def difference_from(row: Row, other: Row | None) -> Row:
+    """Returns the row's `cost_difference` from one that was measured apart, with its interval."""
+    columns = dict.fromkeys(["cost_difference", "cost_difference_low", "cost_difference_high"])
+    if other is None:
+        return columns
+    columns["cost_difference"] = difference = row["cost"] - other["cost"]
+    if row["cost_high"] is not None and other["cost_high"] is not None:
+        margin = math.hypot(row["cost_high"] - row["cost"], other["cost_high"] - other["cost"])
+        columns["cost_difference_low"] = difference - margin
+        columns["cost_difference_high"] = difference + margin
+    return finished(columns)
 
 
 def _saving(cost: float, without_cache: float) -> float:

@@ -31,6 +31,8 @@ class Findings:
     expect: list[Row] = field(default_factory=list)
     against: Row | None = None
     """What the baseline was held against, and the `miss` that explains most of the change."""
+    workloads: list[Row] = field(default_factory=list)
+    """A row for each variant and workload, if there are several and no other groups are asked."""
     trade_offs: list[Row] = field(default_factory=list)
     """Rows that are no advice, since each has a `catch`, such as replies that come hours later."""
     doubts: set[Doubt] = field(default_factory=set)
@@ -47,12 +49,23 @@ class Findings:
         return next((row for row in self.totals if row["variant"] == BASELINE), self.totals[0])
 
     @property
+    def is_logged(self) -> bool:
+        """Returns whether its requests come from logs."""
+        return False
+
+    def add_trade_off(self, row: Row | None) -> None:
+        """Adds a row that has a catch. None stands for none, and is skipped."""
+        if row:
+            self.trade_offs.append(row)
+
+    @property
     def extras(self) -> dict[str, Any]:
         """Returns what JSON holds beside the results and the notes."""
         given = {
             "expect": self.expect,
             "caveats": self.caveats,
             "against": self.against,
+            "workloads": self.workloads,
             "trade_offs": self.trade_offs,
         }
         return {name: values for name, values in given.items() if values}

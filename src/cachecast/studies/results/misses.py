@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 
 from cachecast.cache import usage
-from cachecast.cache.causes import CAUSES, CHANGED, TOO_SHORT, UNMARKED
+from cachecast.cache.causes import CAUSES, CHANGED, COLD, TOO_SHORT, UNMARKED
 from cachecast.core.arrays import Floats
 from cachecast.prompts.spots import Difference
 from cachecast.simulation.plan import Plan
@@ -19,7 +19,18 @@ OF_BODIES = ("path", "kind", "advice", "first_sent_by", "excerpts")
 _SIDE_EFFECT = "is_side_effect"
 
 
-def miss_list(misses: Floats, plan: Plan) -> list[Row]:
+def miss_columns(misses: Floats, plan: Plan) -> Row:
+    """Returns `misses`, and apart from them what the new text of conversations cost."""
+    listed, new_text_cost = [], 0.0
+    for miss in _miss_list(misses, plan):
+        if miss["cause"] == CAUSES[COLD] and miss["segment"] in plan.histories:
+            new_text_cost += miss["cost"]
+        else:
+            listed.append(miss)
+    return {"misses": listed, "new_text_cost": new_text_cost}
+
+
+def _miss_list(misses: Floats, plan: Plan) -> list[Row]:
     """Returns a row for each cause and segment, dearest first, given the misses of each band."""
     segments = plan.prompts.segments
     misses = _without_idle_occasions(misses, segments, plan.occasions)

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from cachecast.cache import usage
 from cachecast.core.errors import either
+from cachecast.core.notes import Topic, noted
 from cachecast.core.outlook import Doubt
-from cachecast.experiment.replications import PRECISION, Comparison
+from cachecast.core.quantities import counted
+from cachecast.experiment.replications import Comparison
 from cachecast.experiment.sample import Sample
 from cachecast.providers import price_list
 from cachecast.providers.tokenizers import Tokenizer
-from cachecast.simulation.plan import Plan
+from cachecast.simulation.plan import Plan, PlannedModel
 from cachecast.studies.results.basis import assumption_notes, prices_notes
 
 # Below this coverage, the rare values of some quantity are expected fewer than five times.
@@ -23,6 +25,10 @@ _ASSUMED_START = (
     "any other time.",
 )
 
+_UNLIMITED = noted(
+    "Assumed: a cache has room for everything, so one entry never pushes out another.",
+    Topic.BACKGROUND,
+)
 _JUMPS_WITH_TOKENS = (
     "Within the range of token counts, prompts cross a limit such as the cache's minimum, and the "
     "cost jumps. Have the provider count a prompt, and set `token_scale`."
@@ -31,6 +37,18 @@ _JUMPS_WITH_TOKENS = (
 
 def notes_on(comparisons: Sequence[Comparison]) -> list[str]:
     """Returns each warning and each assumption about these comparisons once."""
+    models = [each for c in comparisons for plan in c.plans for each in plan.models]
+    return list(dict.fromkeys([*notes_on_runs(comparisons), *notes_on_models(models)]))
+
+
+def notes_on_models(planned: Sequence[PlannedModel]) -> list[str]:
+    """Returns where these models' prices come from, and what is assumed of them."""
+    prices = prices_notes([(each.model, each.tariff) for each in planned])
+    return [*prices, *assumption_notes([each.model for each in planned]), _UNLIMITED]
+
+
+def notes_on_runs(comparisons: Sequence[Comparison]) -> list[str]:
+    """Returns the notes on these comparisons that are not about their models alone."""
     plans = [plan for comparison in comparisons for plan in comparison.plans]
     samples = [sample for comparison in comparisons for sample in comparison.samples]
     notes = []
@@ -40,24 +58,29 @@ def notes_on(comparisons: Sequence[Comparison]) -> list[str]:
     notes += _on_tokenizers(plans)
     if any(comparison.jumps_with_tokens for comparison in comparisons):
         notes.append(_JUMPS_WITH_TOKENS)
-    planned = [each for plan in plans for each in plan.models]
-    notes += prices_notes([(each.model, each.tariff) for each in planned])
     if any(Doubt.TIME_OF_DAY in plan.doubts for plan in plans):
         notes.append(_ASSUMED_START[bool(plans[0].log_files)])
-    notes += assumption_notes([each.model for each in planned])
     return list(dict.fromkeys(notes))
+
+
+def outgrown_windows(plan: Plan, sample: Sample) -> dict[str, int]:
+    """Returns the context window of each model that was sent a longer prompt, by its name."""
+    windows = {}
+    for planned in plan.models:
+        listing = planned.model.listing
+        window = listing and price_list.context_window(listing)
+        if window and sample.totals[..., planned.bands, usage.LONGEST].max() > window:
+            windows[planned.model.name] = window
+    return windows
 
 
 def _on_sample(plan: Plan, sample: Sample) -> Iterator[str]:
     """Yields warnings on prompts that are too long, and on traffic that is empty or cut off."""
-    for planned in plan.models:
-        listing = planned.model.listing
-        window = listing and price_list.context_window(listing)
-        longest = sample.totals[..., planned.bands, usage.LONGEST].max()
-        if window and longest > window and not plan.log_files:
+    if not plan.log_files:
+        for name, window in outgrown_windows(plan, sample).items():
             yield (
-                f"Some prompts exceed the {window:,} tokens that {planned.model.name} takes; "
-                "they are billed as if it took them."
+                f"Some prompts are longer than the {window:,} tokens that {name} takes. They are "
+                "priced as if it took them."
             )
     if not sample.totals[..., usage.REQUESTS].any():
         yield "No request arrived. Raise the rate, or lengthen the duration."
@@ -71,8 +94,8 @@ def _on_intervals(comparisons: Sequence[Comparison]) -> Iterator[str]:
     if capped:
         worst = max(capped, key=lambda comparison: comparison.relative_margin)
         yield (
-            f"The cap on work stopped at {worst.count:,} replications, with the cost known within "
-            f"{worst.relative_margin:.1%} and not {PRECISION:.1%}. Set `replications` for more."
+            f"To save time the simulation stopped at {counted(worst.count, 'replication')}, so "
+            f"chance can move the cost by {worst.relative_margin:.1%}. Set `replications` for more."
         )
     samples = [sample for comparison in comparisons for sample in comparison.samples]
     if any(sample.random and len(sample.costs) == 1 for sample in samples):

@@ -5,10 +5,18 @@ import math
 import numpy as np
 
 from cachecast.cache import usage
-from cachecast.experiment.intervals import UNSEEN, are_equal, margin, ratio_margin, widened
+from cachecast.experiment.intervals import (
+    UNSEEN,
+    are_equal,
+    margin,
+    ratio_margin,
+    usual_range,
+    widened,
+)
 from cachecast.experiment.replications import Comparison
 from cachecast.experiment.sample import CACHEABLE, PLAIN_COST, READ, Sample
 from cachecast.simulation.plan import Plan
+from cachecast.studies.results.capacity import capacity_columns
 from cachecast.studies.results.columns import (
     COLUMNS,
     bill_columns,
@@ -17,9 +25,7 @@ from cachecast.studies.results.columns import (
     ratio,
 )
 from cachecast.studies.results.findings import Row
-from cachecast.studies.results.misses import miss_list
-
-_ENOUGH_FOR_PERCENTILES = 20
+from cachecast.studies.results.misses import miss_columns
 
 
 def measured_row(
@@ -77,11 +83,11 @@ def _means(name: str, plan: Plan, sample: Sample, assumed_hit_rate: float | None
         prefill_seconds = totals[:, usage.WAITED].sum() / 1e6
         prefill = ratio(prefill_seconds, row["requests"])
         row["first_token"] = ratio(delays, plan.requests) + prefill
+    row |= capacity_columns(sample) | miss_columns(sample.mean_misses, plan)
     return row | {
         "variant": name,
         "model": ", ".join(planned.model.name for planned in used or plan.models),
         "elapsed": sample.elapsed.mean(),
-        "misses": miss_list(sample.mean_misses, plan),
     }
 
 
@@ -107,10 +113,8 @@ def _intervals(row: Row, sample: Sample) -> Row:
     columns = _around("hit_rate", row["hit_rate"], hit_margin, lowest=0.0, highest=1.0)
     columns |= _around("cost", row["cost"], cost_margin, lowest=0.0)
     columns |= _around("saving", row["saving"], saving_margin, highest=1.0)
-    if not sample.random or sample.count >= _ENOUGH_FOR_PERCENTILES:
-        # Of numpy's methods, this is the one that leaves 5% beyond each end on average.
-        low, high = np.quantile(costs, [0.05, 0.95], method="weibull")
-        columns |= {"cost_p05": low, "cost_p95": high}
+    if usual := usual_range(costs, sample.random):
+        columns["cost_p05"], columns["cost_p95"] = usual
     return columns
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cachecast.analytic.theory import Expected, theory
+from cachecast.core.quantities import StatedRate
 from cachecast.scenario.parts import Part, parts_of
 from cachecast.scenario.schema import Scenario
 from cachecast.simulation.plan import Plan
@@ -57,5 +58,5 @@ def _cost(plan: Plan, expected: Expected | None) -> float | None:
 
 
 def _with_poisson_arrivals(part: Part, rate: float) -> Part:
-    traffic = Poisson.model_construct(kind="poisson", rate=rate)
-    return replace(part, settings=part.settings.model_copy(update={"traffic": traffic}))
+    traffic = Poisson.model_construct(kind="poisson", rate=StatedRate(rate, 1.0))
+    return replace(part, settings=part.settings.model_copy(update={"traffic": traffic, "scale": 1}))

@@ -10,7 +10,7 @@ from cachecast.studies.results.columns import COLUMNS
 
 Kind = Literal["rate", "time", "count", "number", "choice"]
 # The units that the values of an axis are in, as a scenario writes them.
-UNITS: dict[Kind, str] = {"rate": "/s", "time": "s"}
+_UNITS: dict[Kind, str] = {"rate": "/s", "time": "s"}
 _LOGARITHMIC_RATIO = 10
 
 
@@ -23,6 +23,8 @@ class Axis:
     """What the values are. Those of a "choice" have no order; all others are rising numbers."""
     values: list[Any]
     """Times are in seconds and rates per second. Choices are as the user wrote them."""
+    rate_period: float = 1.0
+    """The seconds in the unit in which the user wrote the lowest rate."""
 
     @property
     def column(self) -> str:
@@ -43,8 +45,8 @@ class Axis:
 
     def change(self, value: Any) -> Change:
         """Returns the change that gives the scenario this value of the key."""
-        if self.kind in UNITS:
-            value = f"{float(value)!r}{UNITS[self.kind]}"
+        if self.kind in _UNITS:
+            value = f"{float(value)!r}{_UNITS[self.kind]}"
         return Change(self.key, value, option("vary"))
 
     def cell(self, value: Any) -> Any:
@@ -56,7 +58,7 @@ class Axis:
     def text(self, value: Any) -> str:
         """Returns the value as a user would type it."""
         if self.kind == "rate":
-            return quantities.rate_text(value)
+            return quantities.rate_text(value, self.rate_period)
         if self.kind == "time":
             return quantities.time_text(value)
         if self.ordered:

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cachecast.core import quantities
 from cachecast.core.errors import InputError, shown
+from cachecast.core.quantities import StatedRate
 from cachecast.core.wording import option
 from cachecast.scenario.document import Change, parse_value
 from cachecast.scenario.schema import Scenario
 from cachecast.studies.results.columns import tidy
-from cachecast.studies.sweep.axis import UNITS, Axis, Kind, is_logarithmic
+from cachecast.studies.sweep.axis import Axis, Kind, is_logarithmic
 
 # The values of a key: a range "A..B", a list "a,b,c", or a sequence.
 Values = str | Sequence[Any]
@@ -37,7 +39,7 @@ def read_axes(scenario: Scenario, vary: Vary, points: int | None) -> list[Axis]:
 
     Raises InputError if the scenario cannot take a key or a value, or if there are too many.
     """
-    requested = _keys_and_values(vary)
+    requested = keys_and_values(vary)
     _check_keys(requested)
     points = _points_in_range(points, has_two_keys=len(requested) > 1)
     axes = [_read_axis(scenario, key, values, points) for key, values in requested]
@@ -52,7 +54,8 @@ def read_axes(scenario: Scenario, vary: Vary, points: int | None) -> list[Axis]:
     return sorted(axes, key=lambda axis: not axis.ordered)
 
 
-def _keys_and_values(vary: Vary) -> list[tuple[str, Values]]:
+def keys_and_values(vary: Vary) -> list[tuple[str, Values]]:
+    """Returns each key that the user asks to vary, with its values as they were given."""
     if isinstance(vary, Mapping):
         return list(vary.items())
     if isinstance(vary, str):
@@ -107,10 +110,11 @@ def _listed_axis(scenario: Scenario, key: str, values: Sequence[Any]) -> Axis:
     """Returns an axis without repeats. It is ordered if the values are numbers of one kind."""
     if not 0 < len(values) <= _MOST_VALUES:
         raise InputError(f"{_origin(key)}: give from 1 to {_MOST_VALUES:,} values")
-    readings = [_read_value(scenario, key, value) for value in values]
+    readings = [read_value(scenario, key, value) for value in values]
     kind = readings[0].kind
     if kind != "choice" and all(reading.kind == kind for reading in readings):
-        return Axis(key, kind, sorted({reading.value for reading in readings}))
+        rising = sorted({reading.value for reading in readings})
+        return _ordered_axis(key, kind, rising, lowest=rising[0])
     # A choice may be a list or a mapping, which a set cannot hold.
     distinct = {repr(value): value for value in values}
     return Axis(key, "choice", list(distinct.values()))
@@ -119,15 +123,22 @@ def _listed_axis(scenario: Scenario, key: str, values: Sequence[Any]) -> Axis:
 def _range_axis(scenario: Scenario, key: str, text: str, points: int) -> Axis:
     """Returns an axis of values spread from A to B, where `text` is "A..B"."""
     first_text, last_text = (part.strip() for part in text.split("..", maxsplit=1))
-    last = _read_value(scenario, key, parse_value(last_text, option("vary")))
+    last = read_value(scenario, key, parse_value(last_text, option("vary")))
     if last.kind == "rate" and "/" in last_text and first_text[-1:].isdigit():
         # In 1..100/h, the unit is that of both ends.
         first_text += last_text[last_text.index("/") :]
-    first = _read_value(scenario, key, parse_value(first_text, option("vary")))
+    first = read_value(scenario, key, parse_value(first_text, option("vary")))
     if last.kind == "choice" or last.kind != first.kind:
         raise InputError(f"{_origin(key)}: {shown(text)} is no range of numbers; list them, a,b,c")
     low, high = sorted([first.value, last.value])
-    return Axis(key, last.kind, _spread(last.kind, low, high, points))
+    return _ordered_axis(key, last.kind, _spread(last.kind, low, high, points), lowest=low)
+
+
+def _ordered_axis(key: str, kind: Kind, values: list[float], lowest: float) -> Axis:
+    """Returns an axis whose rates, if it has any, are in the unit of the lowest as it was read."""
+    if isinstance(lowest, StatedRate):
+        return Axis(key, kind, list(map(float, values)), lowest.period)
+    return Axis(key, kind, values)
 
 
 def _spread(kind: Kind, low: float, high: float, points: int) -> list[float]:
@@ -141,7 +152,7 @@ def _spread(kind: Kind, low: float, high: float, points: int) -> list[float]:
     return sorted({tidy(value) for value in values})
 
 
-def _read_value(scenario: Scenario, key: str, value: Any) -> _Reading:
+def read_value(scenario: Scenario, key: str, value: Any) -> _Reading:
     """Returns the kind of a value, and the value in the unit of an axis.
 
     The schema says what kind of quantity the key is: it writes times and rates with units.
@@ -164,10 +175,11 @@ def _read_value(scenario: Scenario, key: str, value: Any) -> _Reading:
 
 def _quantity_with_unit(text: str) -> _Reading | None:
     """Returns the rate or the time that the schema wrote, or None if the text is neither."""
-    for kind, unit in UNITS.items():
-        if text.endswith(unit):
-            try:
-                return _Reading(kind, float(text.removesuffix(unit)))
-            except ValueError:
-                return None
+    try:
+        if "/" in text:
+            return _Reading("rate", quantities.rate(text))
+        if text.endswith("s"):
+            return _Reading("time", quantities.seconds(text))
+    except InputError:  # a name or a path
+        pass
     return None

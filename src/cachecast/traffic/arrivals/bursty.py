@@ -1,7 +1,7 @@
 """Gamma-distributed gaps: a cv of 1 is Poisson, and more is burstier."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import Field
 
@@ -22,6 +22,10 @@ class Bursty(OpenTraffic):
     def always_draws(self) -> bool:
         """Returns True, since every gap is drawn."""
         return True
+
+    def scaled(self, factor: float) -> Self:
+        """Returns it with its rate multiplied by the factor."""
+        return self.model_copy(update={"rate": self.rate.times(factor)})
 
     def expected_requests(self, context: Context) -> float:
         """Returns the mean rate times the duration."""

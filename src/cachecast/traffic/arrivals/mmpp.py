@@ -46,6 +46,11 @@ class Mmpp(OpenTraffic):
         """Returns the mean time that one stay in every state takes."""
         return sum(state.lasts for state in self.states)
 
+    def scaled(self, factor: float) -> Self:
+        """Returns it with the rate of each state multiplied by the factor."""
+        states = [each.model_copy(update={"rate": each.rate.times(factor)}) for each in self.states]
+        return self.model_copy(update={"states": states})
+
     def _expected_stays(self, context: Context) -> float:
         return context.until / self.cycle * len(self.states)
 

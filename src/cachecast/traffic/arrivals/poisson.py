@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import repeat
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import PlainValidator
@@ -85,6 +85,10 @@ class Poisson(OpenTraffic):
     def always_draws(self) -> bool:
         """Returns True, since every gap is drawn."""
         return True
+
+    def scaled(self, factor: float) -> Self:
+        """Returns it with its rate multiplied by the factor."""
+        return self.model_copy(update={"rate": self.rate.times(factor)})
 
     def expected_requests(self, context: Context) -> float:
         """Returns the rate times the duration, weighted if that is only part of a profile."""

@@ -35,6 +35,12 @@ class Steady(OpenTraffic):
         assert self.every
         return self.every
 
+    def scaled(self, factor: float) -> Self:
+        """Returns it with its rate multiplied by the factor."""
+        if self.rate:
+            return self.model_copy(update={"rate": self.rate.times(factor)})
+        return self.model_copy(update={"every": self.gap / factor})
+
     def expected_requests(self, context: Context) -> float:
         """Returns the exact number of requests within the duration."""
         return float(np.ceil((context.until - INSTANT) / self.gap))

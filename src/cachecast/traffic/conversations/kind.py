@@ -77,6 +77,14 @@ class Conversations(Traffic, Dialogue):
         """Returns whether the beginnings are random."""
         return bool(self._beginnings and self._beginnings.always_draws)
 
+    def scaled(self, factor: float) -> Traffic | None:
+        """Returns it with the rate at which conversations begin multiplied, if it has one."""
+        if self.rate:
+            return self.model_copy(update={"rate": self.rate.times(factor)})
+        if self.arrivals and (arrivals := self.arrivals.scaled(factor)):
+            return self.model_copy(update={"arrivals": arrivals})
+        return None
+
     def files(self, folder: Path) -> list[Path]:
         """Returns the files that the arrivals read."""
         if self.arrivals is None:

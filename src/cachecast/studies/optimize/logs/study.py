@@ -1,6 +1,7 @@
 """The cheapest policy for logs."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from cachecast.core.quantities import exact_time_text
@@ -10,10 +11,14 @@ from cachecast.providers.model import Model
 from cachecast.replaying.ledger import Ledger
 from cachecast.replaying.logs import Logs
 from cachecast.replaying.remarks import remarks_on, spacing_caveat
+from cachecast.replaying.suite import suite_of
+from cachecast.replaying.threads import NONE
+from cachecast.scenario.document import Change
 from cachecast.scenario.schema import LogSetup
 from cachecast.simulation.plan import Plan
+from cachecast.studies.optimize.advice import Advice, advised
+from cachecast.studies.optimize.batching import other_way
 from cachecast.studies.optimize.config import KINDS, MARKING, NO_CHANGE, Config
-from cachecast.studies.optimize.judge import Judge
 from cachecast.studies.optimize.logs.candidates import moves_in
 from cachecast.studies.optimize.logs.policies import lifetime_name
 from cachecast.studies.optimize.logs.prompt_words import (
@@ -32,8 +37,7 @@ from cachecast.studies.optimize.logs.space import (
     TTL,
     LogSpace,
 )
-from cachecast.studies.optimize.optimum import Optimum, confirmed, weigh_gamble
-from cachecast.studies.optimize.search import best_configs
+from cachecast.studies.optimize.optimum import Optimum, optimum_of
 from cachecast.studies.optimize.words import (
     RequestField,
     Step,
@@ -44,7 +48,7 @@ from cachecast.studies.optimize.words import (
     ping_field,
     setting_words,
 )
-from cachecast.studies.results.billed import LOG_COLUMNS, add_fixed, all_charges
+from cachecast.studies.results.billed import add_what_is_not_simulated, all_charges
 from cachecast.studies.results.of_bodies import caveats_on_bodies, on_saved_histories
 
 _SCOPE = (
@@ -60,16 +64,20 @@ _ONE_POLICY = (
 )
 
 
+def log_advice(logs: Logs, setup: LogSetup, runner: Runner) -> Advice[LogSpace]:
+    """Returns the cheapest policy for the logs' requests."""
+    space = LogSpace(logs.reconstruction(), setup)
+    return advised(space, moves_in(space), partial(_steps_to, space), runner)
+
+
 def optimize_logs(paths: list[Path], setup: LogSetup, runner: Runner) -> Optimum:
     """Returns the cheapest policy for these logs, and the steps to it."""
     ledger = Ledger.read(paths, setup)
     logs = Logs.of(ledger, setup, "the search for a policy")
-    space = LogSpace(logs.reconstruction(), setup)
-    moves = moves_in(space)
-    found, search = best_configs(Judge(space, runner), moves)
-    caching_off = space.with_(NO_CHANGE, moves.caching_off)
-    optimum = confirmed(space, found, caching_off, lambda config: _steps_to(space, config), runner)
-    weigh_gamble(optimum, space, search.gamble, lambda config: _steps_to(space, config), runner)
+    advice = log_advice(logs, setup, runner)
+    space, optimum = advice.space, optimum_of(advice, runner)
+    if _could_be_a_batch(space):
+        optimum.add_trade_off(other_way(optimum, partial(_advice_with_batch, logs, setup, runner)))
     optimum.set_request_fields(_request_fields(space, optimum.config, optimum.best_plan))
     optimum.inputs = logs.log.inputs
     optimum.example = example(space, optimum.config, optimum.best_plan)
@@ -82,16 +90,24 @@ def optimize_logs(paths: list[Path], setup: LogSetup, runner: Runner) -> Optimum
     optimum.caveats += caveats_on_bodies(space.recording_of(optimum.config), optimum.best_plan)
     optimum.caveats += on_saved_histories(space.recording, setup)
     optimum.notes = list(dict.fromkeys([*scope, *remarks.notes, *optimum.notes]))
-    _add_what_is_not_simulated(optimum, ledger)
+    left_out = [optimum.left_out] if optimum.left_out else []
+    add_what_is_not_simulated([*optimum.rows, *left_out, *optimum.trade_offs], ledger)
+    optimum.lower_bound += all_charges(ledger).fixed["cost"]
+    optimum.workloads = []  # they would not add up to a bill with parts that are not simulated
     return optimum
 
 
-def _add_what_is_not_simulated(optimum: Optimum, ledger: Ledger) -> None:
-    billed, fixed = all_charges(ledger)
-    for row in filter(None, [*optimum.rows, optimum.left_out]):
-        row |= {name: billed.get(name) for name in LOG_COLUMNS}
-        add_fixed(row, fixed)
-    optimum.lower_bound += fixed["cost"]
+def _could_be_a_batch(space: LogSpace) -> bool:
+    """Returns whether the requests are a suite or a batch, and none needs another's reply."""
+    is_batch = any(planned.model.identity.batch for planned in space.baseline.models)
+    is_suite = suite_of(space.recording, space.setup) is not None
+    return (is_suite or is_batch) and bool((space.recording.parents == NONE).all())
+
+
+def _advice_with_batch(
+    logs: Logs, setup: LogSetup, runner: Runner, batch: bool
+) -> Advice[LogSpace]:
+    return log_advice(logs, setup.changed([Change("batch", batch, origin="")]), runner)
 
 
 def _steps_to(space: LogSpace, config: Config) -> list[Step]:

@@ -49,7 +49,11 @@ class Site:
 
     def part_slots(self, key: str) -> list[Slot]:
         """Returns the slot of a key for each part that sends the prompt."""
-        return [Slot.at(*_home_of(part), key) for part in self.parts]
+        return [Slot.at(*part.home, key) for part in self.parts]
+
+    def owns(self, slot: Slot) -> bool:
+        """Returns whether the slot is in the prompt, or in a part that sends it."""
+        return slot.path[: len(self.path)] == self.path or slot in self.part_slots(slot.kind)
 
     def segment_slot(self, name: str, key: str) -> Slot:
         """Returns the slot of a key of one segment."""
@@ -116,15 +120,6 @@ class ScenarioSpace(Space[Scenario]):
         return [segments[name] for name in value]
 
 
-def _home_of(part: Part) -> tuple[str, ...]:
-    """Returns the path under which a setting is written to apply to this part alone."""
-    if part.role:
-        return (*map(str, part.path("traffic")), "subagents", part.role)
-    if part.name:
-        return ("workloads", part.name)
-    return ()
-
-
 def _models_of(part: Part) -> list[Model]:
     """Returns the part's models as they would be with a breakpoint, whether or not it has one."""
     settings = part.settings
@@ -135,7 +130,7 @@ def _models_of(part: Part) -> list[Model]:
 
 def _present_choices(site: Site, part: Part) -> Choices:
     """Returns what the scenario has now in each slot of this part and of its prompt."""
-    settings, home, model = part.settings, _home_of(part), site.models[-1]
+    settings, home, model = part.settings, part.home, site.models[-1]
     auto_cache = settings.auto_cache
     if auto_cache is None:
         auto_cache = model.auto_cache or site.can_rent

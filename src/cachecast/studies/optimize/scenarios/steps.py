@@ -48,7 +48,7 @@ def steps_to(space: ScenarioSpace, config: Config) -> list[Step]:
 def _site_number(space: ScenarioSpace, slot: Slot) -> int:
     """Returns the index of the site that a slot belongs to, or 0 if it belongs to none."""
     for number, site in enumerate(space.sites):
-        if slot.path[: len(site.path)] == site.path or slot in site.part_slots(slot.kind):
+        if site.owns(slot):
             return number
     return 0
 

@@ -1,23 +1,34 @@
 """The cheapest configuration of a scenario."""
 
+from functools import partial
 from pathlib import Path
 
 from cachecast.experiment.runner import Runner
 from cachecast.scenario.document import Change
+from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import Scenario
-from cachecast.studies.optimize.config import NO_CHANGE
-from cachecast.studies.optimize.judge import Judge
-from cachecast.studies.optimize.optimum import Optimum, confirmed, weigh_gamble
+from cachecast.studies.guesses.finding import guesses_in
+from cachecast.studies.guesses.turning import turning_of
+from cachecast.studies.optimize.advice import Advice, advised
+from cachecast.studies.optimize.batching import other_way
+from cachecast.studies.optimize.optimum import Optimum, optimum_of
 from cachecast.studies.optimize.scenarios.candidates import moves_in
+from cachecast.studies.optimize.scenarios.contest import ConfigContest
 from cachecast.studies.optimize.scenarios.fields import request_fields
-from cachecast.studies.optimize.scenarios.rates import holding_range, rivals_of
+from cachecast.studies.optimize.scenarios.rates import holding_range, stated_rate
 from cachecast.studies.optimize.scenarios.rewriting import rewritten
 from cachecast.studies.optimize.scenarios.space import ScenarioSpace
 from cachecast.studies.optimize.scenarios.steps import steps_to
-from cachecast.studies.optimize.search import best_configs
 from cachecast.studies.results.columns import finished
 from cachecast.studies.results.theory import theory_columns
 from cachecast.studies.run import input_files
+from cachecast.traffic.closed_loops.ci_suite import CiSuite
+
+
+def scenario_advice(scenario: Scenario, runner: Runner) -> Advice[ScenarioSpace]:
+    """Returns the cheapest configuration of the scenario's baseline."""
+    space = ScenarioSpace(scenario)
+    return advised(space, moves_in(space), partial(steps_to, space), runner)
 
 
 def optimize_scenario(
@@ -27,24 +38,35 @@ def optimize_scenario(
 
     `stated` are the changes that were made to the scenario's file on loading.
     """
-    space = ScenarioSpace(scenario)
-    moves = moves_in(space)
-    found, search = best_configs(Judge(space, runner), moves)
-    caching_off = space.with_(NO_CHANGE, moves.caching_off)
-    optimum = confirmed(space, found, caching_off, lambda config: steps_to(space, config), runner)
-
-    weigh_gamble(optimum, space, search.gamble, lambda config: steps_to(space, config), runner)
+    advice = scenario_advice(scenario, runner)
+    space, best = advice.space, advice.config
+    optimum = optimum_of(advice, runner)
     for row in optimum.rows:
         name = row["variant"]
         configured = space.configured(optimum.configs[name])
         row |= finished(theory_columns(configured, optimum.plans[name], row["elapsed"]))
-    best = optimum.config
     optimum.set_request_fields(request_fields(space.configured(best), optimum.best_plan))
-    rivals = [*rivals_of(best, search.seen), caching_off, NO_CHANGE]
-    optimum.holds = holding_range(space, best, rivals, runner)
+    if _could_be_a_batch(space.setup):
+        optimum.add_trade_off(other_way(optimum, partial(_advice_with_batch, space.setup, runner)))
+
+    contest = ConfigContest(advice, runner)
+    optimum.holds = holding_range(contest)
+    optimum.stated_rate = stated_rate(space.setup)
+    optimum.guesses = [turning_of(guess, contest) for guess in guesses_in(space.setup)]
     optimum.inputs = input_files(scenario)
     optimum.scenario_text, notes = rewritten(space, best, scenario, stated, target)
     if scenario.variants:
         notes.append("The search starts from the baseline; the scenario's variants play no part.")
     optimum.notes = notes + optimum.notes
     return optimum
+
+
+def _could_be_a_batch(scenario: Scenario) -> bool:
+    """Returns whether all its traffic is suites in which no request needs another's reply."""
+    traffics = [part.traffic for part in parts_of(scenario)]
+    return all(isinstance(each, CiSuite) and each.mean_calls_in_all == 1 for each in traffics)
+
+
+def _advice_with_batch(scenario: Scenario, runner: Runner, batch: bool) -> Advice[ScenarioSpace]:
+    keys = dict.fromkeys(part.dotted("batch") for part in parts_of(scenario))
+    return scenario_advice(scenario.changed(Change(key, batch, "") for key in keys), runner)

@@ -1,0 +1,116 @@
+"""What the screen says of rate limits, of the busiest cache, and of the time to a first token."""
+
+from collections.abc import Iterable
+
+from cachecast.core import wording
+from cachecast.core.errors import either
+from cachecast.core.quantities import counted, time_text
+from cachecast.providers.model import Model
+from cachecast.report.story import Evidence, Table
+from cachecast.report.words import amount, compact, paragraph, percent, period_noun, quoted
+from cachecast.scenario.schema import NO_CACHE
+from cachecast.studies.results.findings import Row
+
+_REQUESTS = "peak_requests_per_minute"
+_INPUT = "peak_input_tokens_per_minute"
+_OUTPUT = "peak_output_tokens_per_minute"
+# A busy period that is within this factor of a typical one needs no word.
+_CLEARLY_BUSIER = 1.05
+
+
+def capacity_evidence(
+    rows: list[Row], models: Iterable[Model], period: float | None, noun: str = "variant"
+) -> list[Evidence | None]:
+    """Returns the busiest minute of these rows, of which the first is the one to go by."""
+    rows = [row for row in rows if row[_REQUESTS]]
+    if not rows:
+        return []
+    first = rows[0]
+    is_typical = first["replications"] > 1
+    minute = "busiest minute" + (f" of a typical {period_noun(period)}" if is_typical else "")
+    remarks = paragraph(_busier(first, period, len(rows) > 1), _how_counted(rows, models))
+    if len(rows) > 1:
+        return [_peaks_table(rows, f"Rate limits needed, in the {minute}", noun), remarks]
+    needs = f"For rate limits: the {minute} has {_load_words(first, 'peak')}."
+    return [paragraph(needs, busiest_cache_sentence(first), remarks)]
+
+
+def _load_words(row: Row, prefix: str) -> str:
+    """Returns words like "5 requests and 10k input tokens", of the columns with this prefix."""
+    parts = [counted(round(row[f"{prefix}_requests_per_minute"]), "request")]
+    for kind in ("input", "output"):
+        if tokens := row[f"{prefix}_{kind}_tokens_per_minute"]:
+            parts.append(f"{compact(tokens)} {kind} tokens")
+    return either(parts, "and")
+
+
+def busiest_cache_sentence(row: Row) -> str | None:
+    """Returns a sentence on the load of the busiest of several caches."""
+    if not (row["busiest_cache_share"] and row["busiest_cache_requests_per_minute"]):
+        return None
+    return (
+        f"The busiest cache gets {percent(row['busiest_cache_share'], 0)} of the requests, and up "
+        f"to {_load_words(row, 'busiest_cache')} a minute."
+    )
+
+
+def _peaks_table(rows: list[Row], caption: str, noun: str) -> Table:
+    lines = []
+    for row in rows:
+        line = [row["variant"], amount(round(row[_REQUESTS])), compact(row[_INPUT])]
+        line.append(compact(row[_OUTPUT]) if row[_OUTPUT] else "")
+        if row["busiest_cache_share"]:
+            line.append(amount(round(row["busiest_cache_requests_per_minute"])))
+            line.append(compact(row["busiest_cache_input_tokens_per_minute"]))
+        else:
+            line += ["", ""]
+        lines.append(line)
+    headers = [noun, "requests", "input tokens", "output tokens"]
+    headers += ["requests to one cache", "input to one cache"]
+    return Table(headers, lines, caption=caption).without_empty_columns()
+
+
+def _busier(row: Row, period: float | None, is_named: bool) -> str | None:
+    """Returns a sentence on the busiest minute of a busy period, if that is clearly busier."""
+    requests, tokens = row[f"{_REQUESTS}_p95"], row[f"{_INPUT}_p95"]
+    if requests is None:
+        return None
+    if requests < _CLEARLY_BUSIER * row[_REQUESTS] and tokens < _CLEARLY_BUSIER * row[_INPUT]:
+        return None
+    subject = f" with {quoted(row['variant'])}" if is_named else ""
+    return (
+        f"To be within the limits in 19 {period_noun(period)}s of 20{subject}, ask for "
+        f"{counted(round(requests), 'request')} and {compact(tokens)} input tokens a minute."
+    )
+
+
+def _how_counted(rows: list[Row], models: Iterable[Model]) -> str:
+    """Returns sentences on whether reads count toward these models' limits."""
+    limits = {each.identity.listed_name: each.rate_limit for each in models}
+    ways: dict[str, list[str]] = {}
+    for name, limit in limits.items():
+        verb = "count" if limit.counts_reads else "do not count"
+        ways.setdefault(verb if limit.source else "are assumed to count", []).append(name)
+    clauses = [f"{verb} on {either(names, 'and')}" for verb, names in ways.items()]
+    if len(ways) == 1:
+        clauses = [f"{verb} toward the limit" for verb in ways]
+    sentences = [f"Tokens read from the cache {'; they '.join(clauses)}."]
+    sentences += [f"{limit.remark}." for limit in set(limits.values()) if limit.remark]
+    if any(", " in row["model"] for row in rows):
+        sentences.append(f"Each model has limits of its own: see {wording.option('by')} model.")
+    return paragraph(*sentences)
+
+
+def first_token_table(rows: list[Row], baseline: Row | None, noun: str = "variant") -> Table | None:
+    """Returns the time to the first token, in these rows and in the baseline with no cache."""
+    named = [(row["variant"], row, "") for row in rows]
+    if baseline:
+        named.append((NO_CACHE, baseline, "_without_cache"))
+    lines = [
+        [name, *(time_text(row[f"first_token_p{each}{suffix}"]) for each in (50, 95))]
+        for name, row, suffix in named
+        if row["first_token_p50"] is not None
+    ]
+    if not lines:
+        return None
+    return Table([noun, "median", "95th percentile"], lines, caption="Time to the first token")

@@ -1,0 +1,62 @@
+"""Words for guesses, which `sensitivity` and `optimize` share."""
+
+import re
+
+from cachecast.report.story import Table
+from cachecast.report.words import percent, quoted
+from cachecast.scenario.schema import BASELINE, NO_CACHE
+from cachecast.studies.guesses.guess import Guess
+from cachecast.studies.guesses.turning import End, Turning
+
+_MOST_TURNS = 8
+_OF_WORKLOAD = re.compile(r"workloads\.([^.]+)\.(.*)")
+_OF_SUBAGENT = re.compile(r"traffic\.subagents\.([^.]+)\.(.*)")
+
+
+def guess_name(guess: Guess) -> str:
+    """Returns its key, with any workload in front as a table has it: "agent: traffic.turns"."""
+    key, owners = guess.key, []
+    for pattern in (_OF_WORKLOAD, _OF_SUBAGENT):
+        if match := pattern.fullmatch(key):
+            owner, key = match.groups()
+            owners.append(owner)
+    return f"{'/'.join(owners)}: {key}" if owners else key
+
+
+def turns_table(turnings: list[Turning], caption: str) -> Table | None:
+    """Returns the guesses that turn the best choice, from where on, and into what."""
+    turns = [(each.guess, value, end) for each in turnings for value, end in each.turns]
+    if not turns:
+        return None
+    turns.sort(key=lambda turn: turn[2].saving, reverse=True)
+    if len(turns) > _MOST_TURNS:
+        caption += f" (the first {_MOST_TURNS} of {len(turns)}; JSON format has all)"
+    lines = [
+        [
+            guess_name(guess),
+            "" if guess.present is None else guess.text(guess.present),
+            where_words(guess, value, end),
+            _choice_words(end.best),
+            f"{percent(end.saving, 0)} at {guess.text(value)}",
+        ]
+        for guess, value, end in turns[:_MOST_TURNS]
+    ]
+    headers = ["guess", "now", "if it is", "this is cheaper", "by"]
+    return Table(headers, lines, (0, 2, 3), caption).without_empty_columns()
+
+
+def where_words(guess: Guess, value: float, end: End) -> str:
+    """Returns the values of a guess at which the favourite is beaten, like "under 2,100/month"."""
+    if end.turns_at is None or guess.present is None:
+        return guess.text(value)
+    is_below = value < guess.present
+    if guess.kind == "count":
+        return f"{guess.text(end.turns_at)} or {'less' if is_below else 'more'}"
+    return f"{'under' if is_below else 'over'} {guess.text(end.turns_at)}"
+
+
+def _choice_words(name: str) -> str:
+    """Returns a choice as a cell has it. One that is named by its steps is a sentence already."""
+    if name == NO_CACHE or name.endswith("."):
+        return name
+    return "the baseline" if name == BASELINE else quoted(name)

@@ -1,0 +1,1 @@
+"""The same traffic on several models, each at its own best."""

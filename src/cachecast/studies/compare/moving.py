@@ -1,0 +1,119 @@
+"""Puts all of a scenario's traffic on one model, with its sizes in that model's tokens."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cachecast.core.errors import InputError
+from cachecast.experiment.plans import plan_scenario
+from cachecast.providers import catalogue
+from cachecast.providers.markers import LONG, Marker
+from cachecast.scenario.document import Change
+from cachecast.scenario.parts import Part, parts_of
+from cachecast.scenario.schema import Scenario
+
+_ORIGIN = "the change of model"
+
+
+class Moved(NamedTuple):
+    """A scenario on another model."""
+
+    scenario: Scenario
+    changes: list[Change]
+    sentences: list[str]
+    """What had to be changed besides the model, since that would have refused it."""
+
+
+class _Concession(NamedTuple):
+    sentence: str
+    changes: list[Change]
+
+
+def moved_to(scenario: Scenario, name: str) -> Moved:
+    """Returns the scenario on this model, changed no more than the model demands.
+
+    Raises InputError if the model cannot take it even with no settings for caching.
+    """
+    parts = parts_of(scenario)
+    changes = [*_changes_of_model(scenario, parts, name), *_conversions(parts, name)]
+    if all(is_on(part, name) for part in parts):
+        changes = []
+    sentences: list[str] = []
+    concessions = [each for each in _concessions(parts, name) if each.changes]
+    while True:
+        try:
+            moved = scenario.changed(changes) if changes else scenario
+            plan_scenario(moved)
+            return Moved(moved, changes, sentences)
+        except InputError:
+            if not concessions:
+                raise
+        concession = concessions.pop(0)
+        changes += concession.changes
+        sentences.append(concession.sentence)
+
+
+def is_on(part: Part, name: str) -> bool:
+    """Returns whether all of the part's requests go to this model, however it is spelt."""
+    return all(_is_same_model(own, name) for own in part.models)
+
+
+def _is_same_model(one: str, other: str) -> bool:
+    if not (catalogue.is_listed(one) and catalogue.is_listed(other)):
+        return one == other
+    return catalogue.resolve(one).identity == catalogue.resolve(other).identity
+
+
+def _changes_of_model(scenario: Scenario, parts: list[Part], name: str) -> Iterator[Change]:
+    """Yields the model for the whole scenario, and the end of all that was meant for another."""
+    if not is_on(Part("", scenario, {}), name) or scenario.model is None:
+        yield Change("model", name, _ORIGIN)
+    for part in parts:
+        keys = ["model"] if is_on(part, name) else ["model", "rules", "prices"]
+        for key in keys:
+            if key in part.homes:
+                yield Change(part.dotted(key), None, _ORIGIN)
+
+
+def _conversions(parts: list[Part], name: str) -> Iterator[Change]:
+    """Yields the changes that keep each part's text the same, whatever counts its tokens."""
+    for part in parts:
+        if not all(map(catalogue.is_listed, part.written_for)):
+            continue  # nothing is known of its tokenizer
+        settings = part.settings
+        if "token_scale" not in settings.model_fields_set:
+            if settings.written_for is None or "model" in part.homes:
+                counted_by = settings.model_dump(include={"model", "written_for"})
+                value = counted_by["written_for"] or counted_by["model"]
+                yield Change(".".join([*part.home, "written_for"]), value, _ORIGIN)
+        elif not part.parent:  # the user's own factor was for the old model
+            factor = catalogue.conversion(part.models, {name: 1}).factor.likely
+            key = ".".join([*part.home, "token_scale"])
+            yield Change(key, settings.token_scale * factor, _ORIGIN)
+
+
+def _concessions(parts: list[Part], name: str) -> list[_Concession]:
+    """Returns what can be given up for the model to take the scenario, the least first."""
+    nearest, unmarked, no_upkeep = [], [], []
+    for part in parts:
+        markers = {f"{part.dotted('prompt')}.{each.name}.cache": each.cache for each in part.prompt}
+        markers[part.dotted("auto_cache")] = part.settings.auto_cache or False
+        for key, marker in markers.items():
+            if marker:
+                unmarked.append(Change(key, None, _ORIGIN))
+            if marker not in (True, False) and catalogue.is_listed(name):
+                nearest.append(Change(key, _nearest_lifetime(marker, name), _ORIGIN))
+        for key in ("keep_alive", "long_after"):
+            if getattr(part.settings, key):
+                no_upkeep.append(Change(part.dotted(key), None, _ORIGIN))
+    return [
+        _Concession("Use its nearest lifetimes, since it lacks yours.", nearest),
+        _Concession("Drop your `keep_alive` and `long_after`, which do not suit it.", no_upkeep),
+        _Concession("Drop your breakpoints, which it would refuse.", unmarked),
+    ]
+
+
+def _nearest_lifetime(marker: Marker, name: str) -> Marker:
+    """Returns the marker for the model's long lifetime if that is the nearer, or else True."""
+    model = catalogue.resolve(name, use=catalogue.Use(markers=[True]))
+    is_long = model.offered_mark(model.nearest_marker(marker)) == LONG
+    return "long" if is_long else True

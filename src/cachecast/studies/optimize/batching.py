@@ -1,0 +1,35 @@
+"""A suite sent the other way: in a batch if it is live, and live if it is a batch."""
+
+from collections.abc import Callable
+from typing import Any
+
+from cachecast.core.errors import InputError
+from cachecast.studies.optimize.advice import Advice
+from cachecast.studies.optimize.optimum import Optimum
+from cachecast.studies.results.columns import difference_from
+from cachecast.studies.results.findings import Row
+from cachecast.studies.results.notes import notes_on
+
+_NAMES = {True: "batch", False: "live"}
+_CATCHES = {
+    True: "Its replies can take up to a day, and its hits are not promised.",
+    False: "Its replies come at once, and count toward your rate limits.",
+}
+
+
+def other_way(optimum: Optimum, advice_with: Callable[[bool], Advice[Any]]) -> Row | None:
+    """Returns the row of the other way at its own best, and adds what that assumes to the notes.
+
+    `advice_with` optimizes under a value of `batch`. There is no row for a model without batches.
+    """
+    plan = optimum.best_plan
+    in_batch = not all(planned.model.identity.batch for planned in plan.models)
+    try:
+        advice = advice_with(in_batch)
+    except InputError:
+        return None
+    new_notes = notes_on([advice.outcome.comparison])
+    optimum.doubts |= {doubt for each in advice.outcome.comparison.plans for doubt in each.doubts}
+    optimum.notes = list(dict.fromkeys([*optimum.notes, *new_notes]))
+    row = advice.row_named(_NAMES[in_batch])
+    return row | difference_from(row, optimum.baseline) | {"catch": _CATCHES[in_batch]}
