@@ -1,0 +1,105 @@
+"""Anthropic's Messages API, which Vertex, Azure and MiniMax serve too."""
+
+from cachecast.core.roles import SYSTEM, TOOL_RESULT, TOOL_USE
+from cachecast.studies.optimize.examples.apis.api import (
+    ANY_ARGUMENTS,
+    CALLED_TOOL,
+    PING,
+    REQUEST,
+    Api,
+    arguments,
+    call_id,
+    is_made_by,
+    tools_in,
+    without_empty,
+)
+from cachecast.studies.optimize.examples.apis.gemini import VERTEX_LOCATION
+from cachecast.studies.optimize.examples.passages import Draft, Passage
+from cachecast.studies.optimize.examples.records import Request
+from cachecast.studies.optimize.examples.turns import turns_of, with_role
+from cachecast.wire.block import Json
+
+# The API requires a limit on the reply, and every model allows this one.
+_MAX_TOKENS = 4096
+# Vertex takes the API's version in the body. This is the one that Anthropic's SDK 2.25 sends.
+_VERTEX_VERSION = "2026-10-21"
+_LIMITS_OF_PREWARMING = (
+    'Do not stream a ping. `max_tokens: 0` is also refused with `thinking.type: "enabled"`, '
+    "structured output or a forced tool, and a ping without those would miss."
+)
+
+
+class Messages(Api):
+    """POST /v1/messages."""
+
+    name = "Anthropic Messages"
+
+    def requests(self, draft: Draft) -> list[Request]:
+        """Returns the one request."""
+        return [Request(REQUEST, "POST", self._path, self._body(draft, _MAX_TOKENS))]
+
+    def ping(self, draft: Draft) -> Request:
+        """Returns a request for no reply, or else for one token."""
+        max_tokens = 0 if self._can_prewarm else 1
+        return Request(PING, "POST", self._path, self._body(draft, max_tokens))
+
+    @property
+    def ping_notes(self) -> list[str]:
+        """Returns the limits of `max_tokens: 0`, which Anthropic states only for its own API."""
+        if not self._can_prewarm:
+            return super().ping_notes
+        if self.platform:
+            assumed = f"Assumed: {self.platform} takes `max_tokens: 0`. If not, send 1."
+            return [_LIMITS_OF_PREWARMING, assumed]
+        return [_LIMITS_OF_PREWARMING]
+
+    @property
+    def has_automatic_breakpoint(self) -> bool:
+        """Returns True for Claude. MiniMax documents only markers on blocks."""
+        return is_made_by(self.model, "anthropic")
+
+    @property
+    def _can_prewarm(self) -> bool:
+        return is_made_by(self.model, "anthropic") and not self.model.identity.batch
+
+    @property
+    def _path(self) -> str:
+        if self.platform == "vertex":
+            return f"/v1/{VERTEX_LOCATION}/publishers/anthropic/models/{self.model_id}:rawPredict"
+        if self.platform == "azure" or is_made_by(self.model, "minimax"):
+            return "/anthropic/v1/messages"
+        return "/v1/messages"
+
+    def _body(self, draft: Draft, max_tokens: int) -> Json:
+        opening = {"model": self.model_id}
+        if self.platform == "vertex":  # its path names the model
+            opening = {"anthropic_version": _VERTEX_VERSION}
+        tools = [
+            tool | {"input_schema": ANY_ARGUMENTS} | self.cache_control(mark)
+            for tool, mark in tools_in(draft.passages)
+        ]
+        messages = [
+            {"role": "assistant" if is_models else "user", "content": self._blocks(turn)}
+            for is_models, turn in turns_of(draft.passages)
+        ]
+        body = {
+            **opening,
+            "max_tokens": max_tokens,
+            **self.cache_control(draft.auto),
+            "tools": tools,
+            "system": self._blocks(with_role(draft.passages, SYSTEM)),
+            "messages": messages,
+        }
+        return without_empty(body)
+
+    def _blocks(self, passages: list[Passage]) -> list[Json]:
+        return [_block(passage) | self.cache_control(passage.mark) for passage in passages]
+
+
+def _block(passage: Passage) -> Json:
+    if passage.role == TOOL_USE:
+        call = {"id": call_id(passage), "name": CALLED_TOOL, "input": arguments(passage)}
+        return {"type": "tool_use", **call}
+    if passage.role == TOOL_RESULT:
+        return {"type": "tool_result", "tool_use_id": call_id(passage), "content": passage.text}
+    return {"type": "text", "text": passage.text}
