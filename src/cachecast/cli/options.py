@@ -60,6 +60,7 @@ By = Annotated[
     str | None,
     Option(
         metavar="COLUMN",
-        help="Break down by workload, a population, cache, model, turn, day, key or test.",
+        help="Break down by workload, a population, cache, model, turn, day, key, test, "
+        "size or conversation.",
     ),
 ]

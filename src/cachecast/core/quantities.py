@@ -286,6 +286,14 @@ def figure(value: float, digits: int = 3) -> str:
     return np.format_float_positional(value, digits, fractional=False, trim="-")
 
 
+def tokens_text(value: float) -> str:
+    """Returns so many tokens, rounded, as a user would type them: 800, 12.5k, 160k, 1M."""
+    for suffix, size in (("M", 1e6), ("k", 1e3)):
+        if value >= size:
+            return f"{figure(value / size)}{suffix}"
+    return figure(value)
+
+
 def time_text(value: float) -> str:
     """Returns so many seconds, rounded, as a user would type them: 5m, 4m30s, 2.5h."""
     is_a_few_minutes = MINUTE < value < 10 * MINUTE

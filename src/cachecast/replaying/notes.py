@@ -12,6 +12,7 @@ from cachecast.core import wording
 from cachecast.core.quantities import counted, figure
 from cachecast.providers import catalogue, price_list
 from cachecast.providers.model import Model
+from cachecast.replaying.compaction import remarks
 from cachecast.replaying.marking import Marked
 from cachecast.replaying.models import is_same_cache
 from cachecast.replaying.moving import may_have_been_routed, needs_breakpoints
@@ -29,6 +30,8 @@ def replay_notes(
 ) -> list[str]:
     """Returns the recording's own notes, and those on replaying it under these settings."""
     notes = list(recording.notes)
+    if recording.is_summary is not None:
+        notes.append(remarks.ASSUMPTIONS)
     if "batch" not in setup.model_fields_set:
         notes += _lost_tier_notes(logged, serving)
     for number, (as_logged, model) in enumerate(zip(logged, serving, strict=True)):

@@ -19,7 +19,7 @@ from cachecast.providers.markers import Marker
 from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.replaying.bodies.spots import Spots, name_spots
 from cachecast.replaying.content import Links, links_of
-from cachecast.replaying.threads import Conversations, Threads, numbered, seconds_until_next
+from cachecast.replaying.threads import NONE, Conversations, Threads, numbered, seconds_until_next
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,8 @@ class Recording:
     spots: Mapping[int, Spot] = field(default_factory=dict)
     is_moved: Bools | None = None
     """Which stops the user's `move` has taken from their place in a body."""
+    is_summary: Bools | None = None
+    """Which requests `compact` has added, if any. Each has the logged input of the one after it."""
 
     @property
     def added_marker(self) -> int:
@@ -111,6 +113,20 @@ class Recording:
     def parents(self) -> Ints:
         """Returns the request before each one in its conversation, or NONE."""
         return self.outlined.threads.previous if self.outlined else self.links.parent
+
+    @property
+    def in_named_conversation(self) -> Bools:
+        """Returns which requests of an outline have a conversation's id.
+
+        Without one, a conversation is followed only until it misses.
+        """
+        assert self.outlined
+        return np.asarray(self.outlined.threads.in_conversation & (self.log.requests.thread != 0))
+
+    @property
+    def has_histories(self) -> bool:
+        """Returns whether any request of an outline continues a conversation that has an id."""
+        return bool((self.in_named_conversation & (self.parents != NONE)).any())
 
     @cached_property
     def longest_replies(self) -> Floats:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -18,7 +18,9 @@ from cachecast.providers.model import Model
 from cachecast.providers.tokenizers import Conversion
 from cachecast.replaying.bill import calendar_of
 from cachecast.replaying.bodies.rearranging import rearranged
+from cachecast.replaying.compaction.rewriting import compacted
 from cachecast.replaying.content import name_pinged_prefixes
+from cachecast.replaying.groups import by_conversation, by_day, by_size
 from cachecast.replaying.marking import Marked, marked
 from cachecast.replaying.models import is_same_cache, serving_models
 from cachecast.replaying.moving import (
@@ -57,15 +59,22 @@ _KEYS_OF_MARKING = {
     "breakpoints",
     "move",
     "sort",
+    "compact",
+    "traffic",
 }
+# Those that `cold_at` depends on, since they say how long a history lasts.
+_KEYS_OF_COLDNESS = {"model", "rules", "auto_cache", "ttl", "batch", "traffic"}
 _KEYS_OF_BODIES = ("breakpoints", "move", "sort")
 # Each is as large as the log, so only a few are kept.
 _MOST_REARRANGED = 3
 _NO_TEST = "(no test)"
 
 
-def outcomes_by_row(plan: Plan) -> Outcomes:
-    """Returns how each logged request is served in the plan's first replication."""
+def outcomes_by_row(plan: Plan, with_pings: bool = False) -> Outcomes:
+    """Returns how each logged request is served in the plan's first replication.
+
+    `with_pings` adds the tokens of its pings to its own.
+    """
     outcomes = Outcomes.blank(int(plan.requests))
 
     def note(served: Served) -> None:
@@ -73,6 +82,9 @@ def outcomes_by_row(plan: Plan) -> Outcomes:
         logged = np.flatnonzero(~requests.is_ping)
         without_pings = Outcomes._make(column[logged] for column in served.outcomes)
         outcomes.put(requests.log_row[logged], without_pings)
+        if with_pings:
+            pings = requests.is_ping
+            np.add.at(outcomes.tokens, requests.log_row[pings], served.outcomes.tokens[pings])
 
     simulate(plan, range(1), watchers=Watchers(served=note))
     return outcomes
@@ -85,14 +97,17 @@ class Replayer:
         self.recording = recording
         self.logged = logged
         self._last_marked: tuple[object, Marked] | None = None
+        self._last_compacted: tuple[str, Recording] | None = None
         self._rearranged: dict[tuple[object, ...], Recording] = {}
 
     def recording_under(self, setup: LogSetup) -> Recording:
-        """Returns the recording after `sort` and `move`, or raises InputError."""
+        """Returns the recording after `sort`, `move` and `compact`, or raises InputError."""
         for key in _KEYS_OF_BODIES:
             if getattr(setup, key) is not None and not self.recording.log.has_bodies:
                 with setup.locating(key):
                     raise InputError("is for logs of request bodies, and these have none")
+        if setup.compact:  # it is only for logs without bodies
+            return self._compacted(setup)
         move, sort = tuple(setup.move or ()), tuple(setup.sort or ())
         if not (move or sort):
             return self.recording
@@ -102,6 +117,18 @@ class Replayer:
             with setup.locating():
                 self._rearranged[move, sort] = rearranged(self.recording, move, sort)
         return self._rearranged[move, sort]
+
+    def _compacted(self, setup: LogSetup) -> Recording:
+        """Returns the recording after `compact`, and remembers the last result."""
+        assert setup.compact
+        deciding_keys = {"compact"}
+        if setup.compact.cold_at:
+            deciding_keys |= _KEYS_OF_COLDNESS
+        key = setup.model_dump_json(include=deciding_keys, exclude_unset=True)
+        if self._last_compacted is None or self._last_compacted[0] != key:
+            serving = serving_models(self.recording.log, self.logged, setup)
+            self._last_compacted = key, compacted(self.recording, serving, setup)
+        return self._last_compacted[1]
 
     def plan(
         self, setup: LogSetup, by: str | None = None, outlook: Outlook = Outlook.LIKELY
@@ -161,7 +188,13 @@ class _LoggedSource:
             elif rows.any():
                 senders.append(self._sender(name, requests.take(rows), numbers))
         files = [path.name for path in log.files]
-        groups: dict[str, Groups] = {"source": files}
+        groups: dict[str, Groups] = {
+            "source": files,
+            "size": partial(by_size, self.recording),
+            "conversation": partial(by_conversation, self.recording),
+        }
+        if log.start and not self._suite:  # a suite drops the log's times
+            groups["day"] = partial(by_day, self.recording)
         if self.recording.outlined:
             groups["turn"] = MOST_GROUPS
         if log.requests.test.any():
@@ -258,6 +291,8 @@ class _LoggedSource:
         logged = recording.log.requests
         keeps_output = logged.has_output & ("output_tokens" not in setup.model_fields_set)
         keeps_output |= logged.only_warms
+        if recording.is_summary is not None:
+            keeps_output |= recording.is_summary
         states_first_token = "first_token" in setup.latency.model_fields_set
         lacks_first_token = np.isnan(recording.first_token) | states_first_token
         output = logged.usage[:, OUTPUT]

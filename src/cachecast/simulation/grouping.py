@@ -1,6 +1,8 @@
 """The groups into which results are broken down."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +17,16 @@ OTHERS = "others"
 _PERIODS = {"day": DAY, "hour": HOUR}
 _KNOWN_TO_THE_PIPELINE = (*_PERIODS, "workload", "model", "cache", "source")
 
-Groups = int | list[str]
-"""The names of some groups, or else how many there are."""
+
+class RowGroups(NamedTuple):
+    """Groups to which the requests of a log belong, whatever the simulation makes of them."""
+
+    names: list[str] | list[int]
+    of_row: Ints
+
+
+Groups = int | list[str] | Callable[[], RowGroups]
+"""How many groups there are, their names, or what works them out if they are asked for."""
 
 
 @dataclass(frozen=True)
@@ -25,11 +35,13 @@ class Grouping:
 
     by: str
     names: list[str] | list[int]
+    of_row: Ints | None = field(default=None, compare=False)
+    """The group of each logged request, and of its pings, if that is known beforehand."""
 
     @property
     def label(self) -> str | None:
         """Returns the population or the label that each request must bring, if it needs one."""
-        if self.by in _KNOWN_TO_THE_PIPELINE:
+        if self.by in _KNOWN_TO_THE_PIPELINE or self.of_row is not None:
             return None
         return self.by
 
@@ -39,6 +51,8 @@ class Grouping:
 
     def _values(self, requests: Outgoing) -> Ints:
         """Returns each request's value of `by` as a number, which may lie past the last group."""
+        if self.of_row is not None:
+            return self.of_row[requests.log_row]
         match self.by:
             case "day" | "hour":
                 return (requests.time // _PERIODS[self.by]).astype(np.int64)
@@ -59,12 +73,14 @@ def grouping(by: str | None, choices: dict[str, Groups], seconds: float) -> Grou
         return None
     for name, size in _PERIODS.items():
         periods = int(np.clip(seconds / size + 1, 1, MOST_GROUPS))
-        choices = choices | {name: periods}
+        choices = choices | {name: choices.get(name, periods)}
     if by not in choices:
         by = by.lower()
     if by not in choices:
         raise InputError(f"{wording.option('by')}: {unknown('column', by, choices)}")
     groups = choices[by]
+    if callable(groups):
+        return Grouping(by, *groups())
     if isinstance(groups, int):
         return Grouping(by, list(range(1, min(groups, MOST_GROUPS) + 1)))
     if len(groups) > MOST_GROUPS:

@@ -2,21 +2,26 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from cachecast.core import wording
 from cachecast.core.errors import InputError
 from cachecast.experiment.replications import replicate
 from cachecast.experiment.runner import Runner
+from cachecast.replaying import groups
+from cachecast.replaying.compaction.remarks import ASSUMPTIONS, on_compaction
 from cachecast.replaying.ledger import Ledger
 from cachecast.replaying.logs import Logs
+from cachecast.replaying.recording import Recording
 from cachecast.replaying.remarks import remarks_on, spacing_caveat
 from cachecast.replaying.source import Replayer, outcomes_by_row
 from cachecast.scenario.document import Change
 from cachecast.scenario.schema import BASELINE, LogSetup
+from cachecast.simulation.grouping import MOST_GROUPS
 from cachecast.simulation.plan import Plan
 from cachecast.studies.optimize.config import NO_CHANGE, Config
 from cachecast.studies.optimize.judge import Judge
+from cachecast.studies.optimize.logs.compaction import compaction_trade_off
 from cachecast.studies.optimize.logs.policies import obvious_policies
 from cachecast.studies.optimize.logs.space import LogSpace
 from cachecast.studies.results.against import Earlier, earlier_of, is_result, read_result
@@ -35,6 +40,12 @@ from cachecast.studies.results.notes import notes_on
 from cachecast.studies.results.of_bodies import caveats_on_bodies, on_saved_histories
 from cachecast.studies.results.ranges import add_ends
 from cachecast.studies.results.rows import measured_row
+from cachecast.studies.results.spending import (
+    Spending,
+    billed_spending,
+    place_of,
+    simulated_spending,
+)
 from cachecast.studies.run import Run, comparison_of, conclude, expectations, save_requests
 from cachecast.studies.totals import Totals, totals
 
@@ -65,6 +76,15 @@ class Replay(Run):
 
     method: Method
     """How the baseline relates to the bill. A trace is a log without a bill."""
+    spending: Spending | None = None
+    """Where the bill went, or a trace's simulated cost. A baseline alone has none."""
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        """Returns the spending too."""
+        if self.spending:
+            return super().extras | {"spending": self.spending._asdict()}
+        return super().extras
 
 
 def replay(
@@ -93,7 +113,15 @@ def replay(
     inputs = logs.log.inputs + (calibration.log.inputs if calibration else [])
     save_requests({BASELINE: space.baseline}, requests_file, inputs)
 
+    # These two come before the policies, whose plans would take up memory beside their own.
+    spending = billed_spending(ledger, space.recording) if logs.log.is_billed else None
+    trade_off = compaction_trade_off(space, NO_CHANGE, runner)
     found = _compared(ledger, space, obvious_policies(Judge(space, runner), space), runner, blind)
+    found.spending = spending or simulated_spending(space.baseline, found.baseline, space.recording)
+    if trade_off:
+        _add_charges(trade_off, all_charges(ledger), _log_columns(logs))
+        found.trade_offs.append(trade_off)
+        found.notes.append(ASSUMPTIONS)
     found.inputs = inputs
     found.caveats += on_saved_histories(space.recording, setup)
     found.notes[:0] = _overlap_notes(logs, calibration)
@@ -147,9 +175,12 @@ def _compared(
         method=_method(logs, setup, space.baseline, blind),
     )
     found.break_down(comparison)
-    _add_bill(found, ledger, _log_columns(logs))
+    recording = space.recording_of(NO_CHANGE)
+    _add_bill(found, ledger, recording, _log_columns(logs))
+    _describe_groups(found, space.recording)
+    found.caveats += on_compaction(recording, setup)
     found.caveats += _mismatch(found)
-    found.caveats += caveats_on_bodies(space.recording_of(NO_CHANGE), space.baseline)
+    found.caveats += caveats_on_bodies(recording, space.baseline)
     _sort(found)
     return found
 
@@ -196,33 +227,58 @@ def _log_columns(logs: Logs) -> list[str]:
     return [*BILLED_COLUMNS, *LOG_COLUMNS] if logs.log.is_billed else LOG_COLUMNS
 
 
-def _add_bill(found: Replay, ledger: Ledger, columns: list[str]) -> None:
+def _add_bill(found: Replay, ledger: Ledger, recording: Recording, columns: list[str]) -> None:
     """Adds these columns and what is not simulated, to each variant and to each group."""
-
-    def add(row: Row, charges: Charges) -> None:
-        row |= {name: charges.billed.get(name) for name in columns}
-        add_fixed(row, charges.fixed)
-
     if found.by and found.rows is not found.whole:
-        by_name = _charges_by_group(ledger, found.plans[BASELINE])
+        by_name = _charges_by_group(ledger, found.plans[BASELINE], recording)
         if beside := charges_beside_requests(ledger):
             found.rows += [_row_of_nothing(total["variant"], found.by) for total in found.totals]
             by_name[NOT_REPLAYED] = beside
         for row in found.rows:
-            add(row, by_name.get(row[found.by], Charges({}, {})))
+            _add_charges(row, by_name.get(row[found.by], Charges({}, {})), columns)
     charges = all_charges(ledger)
     for row in found.totals:
-        add(row, charges)
+        _add_charges(row, charges, columns)
 
 
-def _charges_by_group(ledger: Ledger, baseline: Plan) -> dict[str | int, Charges]:
+def _add_charges(row: Row, charges: Charges, columns: list[str]) -> None:
+    row |= {name: charges.billed.get(name) for name in columns}
+    add_fixed(row, charges.fixed)
+
+
+def _charges_by_group(
+    ledger: Ledger, baseline: Plan, recording: Recording
+) -> dict[str | int, Charges]:
     grouping = baseline.grouping
     assert grouping and ledger.requests
     # The user's separate caches are only simulated, so the bill cannot be divided among them.
     if grouping.by == "cache" and baseline.routing.caches != 1:
         return {}
-    charges = charges_by_group(ledger.requests, baseline.groups_of(outcomes_by_row(baseline)))
+    group_of_row = grouping.of_row
+    if group_of_row is None:
+        group_of_row = baseline.groups_of(outcomes_by_row(baseline))
+    if recording.is_summary is not None:  # those calls were never billed
+        group_of_row = group_of_row[~recording.is_summary]
+    charges = charges_by_group(ledger.requests, group_of_row)
     return dict(zip(grouping.names, charges, strict=False))
+
+
+def _describe_groups(found: Replay, recording: Recording) -> None:
+    """Gives each day of a dated log its date, and each conversation its place in the logs."""
+    grouping, log = found.plans[BASELINE].grouping, recording.log
+    if grouping is None or grouping.of_row is None:
+        return
+    if grouping.by == "size" and found.method == "policy":
+        found.notes.append("Requests are grouped by their logged size, before any of your changes.")
+    elif grouping.by == "day":
+        for row in found.rows:
+            is_one_day = row["day"] not in (NOT_REPLAYED, MOST_GROUPS)
+            row["date"] = groups.date_of(row["day"] - 1, log) if is_one_day else None
+    elif grouping.by == "conversation":
+        openers = groups.conversations_in(recording).openers
+        for row in found.rows:
+            name = row["conversation"]
+            row |= place_of(openers[int(name) - 1] if name.isdigit() else None, log)
 
 
 def _row_of_nothing(variant: str, by: str) -> Row:

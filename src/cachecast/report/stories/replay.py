@@ -1,5 +1,8 @@
 """What the screen says of a replay."""
 
+from dataclasses import replace
+
+from cachecast.core import wording
 from cachecast.report.stories.against import led_by_change
 from cachecast.report.stories.bodies import advice_evidence, root_cause
 from cachecast.report.stories.comparison import comparison_table
@@ -9,6 +12,7 @@ from cachecast.report.stories.headline import better_choice, title
 from cachecast.report.stories.misses import occasions_sentence, waste_table
 from cachecast.report.stories.ranges import cost_range, has_range, range_sentence
 from cachecast.report.stories.run import run_story
+from cachecast.report.stories.spending import main_part, spending_evidence
 from cachecast.report.story import Story, Table
 from cachecast.report.variants import cached_variants
 from cachecast.report.words import (
@@ -17,10 +21,14 @@ from cachecast.report.words import (
     money,
     more_or_less,
     paragraph,
+    percent,
 )
 from cachecast.studies.replay import Replay
+from cachecast.studies.results.columns import ratio
 from cachecast.studies.results.findings import Row
 
+_BILL, _SIMULATED_COST = "the bill", "the cost"
+_MARK = "*"
 _LABEL_BY_METHOD = {
     "reconstruction": "reconstructed",
     "prediction": "predicted",
@@ -36,26 +44,93 @@ _TOKEN_HEADERS = {
 
 def replay_story(replay: Replay) -> Story:
     """Returns the bill beside the simulation, then the misses, and then the other policies."""
+    replay = _with_dates(replay)
     if replay.method == "trace":
-        # A trace has no bill to compare with.
-        return run_story(replay)
+        return _trace_story(replay)
     baseline = replay.baseline
     policies = cached_variants(replay.totals)
     advice = _advice(policies, replay)
-    answer = paragraph(_against_the_bill(replay), advice, root_cause(baseline))
+    answer = paragraph(
+        _against_the_bill(replay),
+        advice,
+        replay.spending and main_part(replay.spending, _BILL),
+        *(_trade_off_sentence(row, baseline) for row in replay.trade_offs),
+        root_cause(baseline),
+    )
+    compared = _with_trade_offs(policies, replay)
     story = Story(title(replay, baseline), answer)
     story.add(
         _bill_table(baseline, _LABEL_BY_METHOD[replay.method]),
         _beside_the_simulation(baseline),
+        *(spending_evidence(replay.spending, _BILL) if replay.spending else []),
         waste_table(baseline),
         *advice_evidence(baseline),
         occasions_sentence(baseline),
-        comparison_table(policies, baseline, period=None, caption="Policies, on the same traffic"),
-        range_sentence(policies, replay.doubts),
+        comparison_table(compared, baseline, period=None, caption="Policies, on the same traffic"),
+        *map(_footnote, replay.trade_offs),
+        range_sentence(compared, replay.doubts),
         *groups_evidence(replay),
         expect_table(replay),
     )
     return led_by_change(story, replay)
+
+
+def _trace_story(replay: Replay) -> Story:
+    """Returns the story of a run, since a trace has no bill, and then where its cost is."""
+    story = run_story(replay)
+    if replay.spending:
+        story.answer = paragraph(story.answer, main_part(replay.spending, _SIMULATED_COST))
+        story.add(*spending_evidence(replay.spending, _SIMULATED_COST))
+    return story
+
+
+def _with_dates(replay: Replay) -> Replay:
+    """Returns the replay with dates in place of the numbers of any days that it is grouped by."""
+    if replay.by != "day":
+        return replay
+    rows = [row | {"day": row.get("date") or row["day"]} for row in replay.rows]
+    return replace(replay, rows=rows)
+
+
+def _trade_off_sentence(row: Row, baseline: Row) -> str:
+    """Returns what a compaction would have cost, with its catch."""
+    compact = row["settings"]["compact"]
+    share = percent(1 - ratio(row["cost"], baseline["cost"]), 0)
+    return (
+        f"Compacting each history from {compact['at']} tokens to {compact['to']} would have cost "
+        f"{money(row['cost'])}, {share} less than {money(baseline['cost'])}, but it changes what "
+        "the model reads. That assumes the same conversations, with no files read again and "
+        "no extra turns."
+    )
+
+
+def _with_trade_offs(policies: list[Row], replay: Replay) -> list[Row]:
+    """Returns the rows of the table of policies, among which any trade-offs are marked."""
+    if not replay.trade_offs:
+        return policies
+    rows = [*policies, *(_as_marked_line(row, replay.baseline) for row in replay.trade_offs)]
+    # Their long names leave no room for the column of how far chance moves a bill.
+    return [row | {"cost_p05": None} for row in rows]
+
+
+def _as_marked_line(row: Row, baseline: Row) -> Row:
+    """Returns a trade-off as the table shows it: against the same line for no cache as the rest."""
+    without_cache = baseline["cost_without_cache"]
+    return row | {
+        "variant": f"{row['variant']} {_MARK}",
+        "requests": baseline["requests"],
+        "cost_without_cache": without_cache,
+        "saving": 1 - ratio(row["cost"], without_cache),
+    }
+
+
+def _footnote(row: Row) -> str:
+    compact = row["settings"]["compact"]
+    value = f"{{at: {compact['at']}, to: {compact['to']}}}"
+    return (
+        f"{_MARK} Not advice, since it changes what the model reads. To see it in full, or to try "
+        f"other sizes, use {wording.setting('compact', value)}."
+    )
 
 
 def _beside_the_simulation(row: Row) -> str | None:

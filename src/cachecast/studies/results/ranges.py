@@ -23,9 +23,14 @@ _IN_PROPORTION = 0.02
 _SCAN = np.linspace(-1, 1, 13).tolist()
 
 
-def add_ends(comparison: Comparison, planners: Sequence[Planner], runner: Runner) -> None:
-    """Fills in the `ends` of a replicated comparison. `planners` has one for each of its plans."""
+def add_ends(comparison: Comparison, planners: Sequence[Planner | None], runner: Runner) -> None:
+    """Fills in the `ends` of a replicated comparison. `planners` has one for each of its plans.
+
+    A plan whose planner is None needs no ends.
+    """
     for index, planner in enumerate(planners):
+        if planner is None:
+            continue
         doubts = comparison.plans[index].doubts
         costs_under = partial(_costs_under, comparison, index, planner, runner)
         if Doubt.TOKEN_COUNTS in doubts:

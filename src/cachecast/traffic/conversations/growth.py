@@ -147,14 +147,20 @@ def _grow(calls: Calls, limits: _Limits, sizes: Ints, grown: Array) -> int:
 
 @inline
 def _needs_summary(calls: Calls, limits: _Limits, row: int, so_far: int) -> bool:
-    """Returns whether this call would take a history of `so_far` tokens past its threshold.
-
-    A history that a summary would not shorten needs none.
-    """
+    """Returns whether a summary comes before this call, whose history has `so_far` tokens."""
     threshold = limits.compact_at
     if calls.is_cold[row]:
         threshold = limits.cold_at
-    return bool(so_far + calls.added[row] > threshold and so_far > limits.compact_to)
+    return is_due_for_summary(so_far, calls.added[row], threshold, limits.compact_to)
+
+
+@inline
+def is_due_for_summary(so_far: int, added: int, threshold: int, compact_to: int) -> bool:
+    """Returns whether a call would take a history of `so_far` tokens past the threshold.
+
+    A history that a summary would not shorten needs none.
+    """
+    return bool(so_far + added > threshold and so_far > compact_to)
 
 
 @inline

@@ -43,6 +43,7 @@ class LogSpace(Space[LogSetup]):
         }
         super().__init__(setup, present)
         self.recording = replayer.recording
+        self.logged_models = replayer.logged
         self._replayer = replayer
         self._by = by
 
@@ -51,7 +52,7 @@ class LogSpace(Space[LogSetup]):
         return self._replayer.plan(setup, self._by, outlook)
 
     def recording_of(self, config: Config) -> Recording:
-        """Returns the recording with its bodies as a configuration arranges them."""
+        """Returns the recording as a configuration arranges or compacts its prompts."""
         return self._replayer.recording_under(self.configured(config))
 
     @cached_property
@@ -89,7 +90,7 @@ class LogSpace(Space[LogSetup]):
         the cache keeps an entry, which no policy changes.
         """
         setup = self.configured(self.with_(NO_CHANGE, self.as_logged))
-        return serving_models(self.recording.log, self._replayer.logged, setup)
+        return serving_models(self.recording.log, self.logged_models, setup)
 
     @property
     def as_logged(self) -> Choices:

@@ -7,6 +7,7 @@ from cachecast.core.quantities import exact_time_text
 from cachecast.experiment.runner import Runner
 from cachecast.providers.markers import LONG, Marker
 from cachecast.providers.model import Model
+from cachecast.replaying.compaction.remarks import on_compaction
 from cachecast.replaying.ledger import Ledger
 from cachecast.replaying.logs import Logs
 from cachecast.replaying.remarks import remarks_on, spacing_caveat
@@ -81,6 +82,7 @@ def optimize_logs(paths: list[Path], setup: LogSetup, runner: Runner) -> Optimum
     optimum.caveats = [*remarks.caveats, *spacing_caveat(logs.log, setup)]
     optimum.caveats += caveats_on_bodies(space.recording_of(optimum.config), optimum.best_plan)
     optimum.caveats += on_saved_histories(space.recording, setup)
+    optimum.caveats += on_compaction(space.recording_of(optimum.config), setup)
     optimum.notes = list(dict.fromkeys([*scope, *remarks.notes, *optimum.notes]))
     _add_what_is_not_simulated(optimum, ledger)
     return optimum

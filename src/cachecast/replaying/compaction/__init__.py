@@ -1,0 +1,1 @@
+"""`compact` on a log: where its histories would be cut, and the recording after those cuts."""
