@@ -8,6 +8,12 @@ from support.logs import session
 from support.sessions import SONNET, loop, replay, used
 
 import cachecast
+from cachecast.experiment.runner import Runner
+from cachecast.replaying.logs import Logs
+from cachecast.scenario.schema import LogSetup
+from cachecast.studies.optimize.config import NO_CHANGE
+from cachecast.studies.optimize.logs.compaction import compaction_trade_off
+from cachecast.studies.optimize.logs.space import TTL, LogSpace
 
 COMPACT = {"compact": {"at": "20k", "to": "4k"}}
 HAIKU = "claude-haiku-4-5"
@@ -162,6 +168,18 @@ def test_long_histories_get_a_trade_off_that_is_no_advice(tmp_path):
     out = command("replay", tmp_path / "log.jsonl").out
     assert "No other policy tried is cheaper." in " ".join(out.split())
     assert "\ncompact at 160k * " in out and max(map(len, out.splitlines())) <= 80
+
+
+def test_a_trade_off_on_top_of_another_policy(tmp_path):
+    lines, setup = long_chat(300), LogSetup()
+    logs = Logs.read([write_lines(tmp_path / "a.jsonl", lines)], setup)
+    space = LogSpace(logs.reconstruction(), setup)
+    with Runner(jobs=1) as runner:
+        row = compaction_trade_off(space, space.with_(NO_CHANGE, {TTL: "long"}), runner)
+    assert row["settings"] == {"ttl": "long", "compact": {"at": "160k", "to": "25k"}}
+    asked = rows(replay(tmp_path, lines, row["settings"]))["baseline"]
+    assert row["cost"] == asked["cost"]
+    assert row["cost_difference"] == pytest.approx(asked["cost"] - asked["billed_cost"])
 
 
 @pytest.mark.parametrize(

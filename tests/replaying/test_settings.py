@@ -17,6 +17,7 @@ USAGE = loop(GAPS, bodies=False)
 BODIES = loop(GAPS, bodies=True)
 TWO_CONVERSATIONS = USAGE + loop(GAPS, bodies=False, name="b", time=5)
 AGENT = session("a", MAIN)
+COMPACT = {"compact.at": 3000, "compact.to": 500}
 UNDATED = [line | {"timestamp": line["timestamp"] % 10_000} for line in USAGE]
 AMBIGUOUS = [used(0, 0, 5000) | {"timestamp": f"0{n}/01/2027"} for n in (1, 2)]
 HOLDS_CACHED = [{"timestamp": 0, "model": SONNET, "input_tokens": 9000, "cached_tokens": 4000}]
@@ -101,6 +102,10 @@ EFFECTIVE = {
     "traffic.workers": (2, FORKS, {}),
     "traffic.prime": (True, STAMPED, {"traffic.workers": 3}),
     "traffic.setup": ("1m", FORKS, {"traffic.workers": 3}),
+    "compact.at": (2000, USAGE, COMPACT),
+    "compact.to": (1000, USAGE, COMPACT),
+    "compact.summary": (100, USAGE, COMPACT),
+    "compact.cold_at": (1000, USAGE, COMPACT),
     "breakpoints": ("end", STAMPED, {}),
     "move": ("system[0].text", STAMPED, {}),
     "sort": ("tools", [body(tools="ab"), body(tools="ba")], {}),

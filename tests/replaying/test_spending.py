@@ -85,6 +85,20 @@ def test_long_lists_are_cut_and_still_add_up(tmp_path):
     assert sum(row["cost"] for row in groups) == pytest.approx(found["totals"][0]["cost"])
 
 
+def test_sums_are_in_the_classes_and_days_and_else_in_the_rest(tmp_path):
+    counts = {"input_tokens": 1_000_000, "cached_input_tokens": 0, "output_tokens": 0}
+    turn = [
+        {"type": "thread.started", "thread_id": "t"},
+        {"type": "turn.completed", "usage": counts},
+    ]
+    untimed = [{"model": SONNET, "usage": line["usage"]} for line in LINES]
+    logs = [write_lines(tmp_path / "a.jsonl", turn), write_lines(tmp_path / "b.jsonl", untimed)]
+    found = json.loads(cachecast.replay(logs, model=SONNET).to_json())
+    assert_adds_up(found, "billed_cost")
+    assert cells(found["spending"]["by_size"][-1:], "size", "cost") == [("(the rest)", 3)]
+    assert cells(found["spending"]["by_day"], "uncached_cost") == [(pytest.approx(3.00015),)]
+
+
 @pytest.mark.parametrize(
     "changes",
     [{}, {"keep_alive": {"every": "4m", "max_pings": 2}}, {"rules": {"miss_rate": 0.3}}],

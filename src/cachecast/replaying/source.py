@@ -108,6 +108,7 @@ class Replayer:
                     raise InputError("is for logs of request bodies, and these have none")
         if setup.compact:  # it is only for logs without bodies
             return self._compacted(setup)
+        self._last_compacted = None  # it is as large as the log
         move, sort = tuple(setup.move or ()), tuple(setup.sort or ())
         if not (move or sort):
             return self.recording
