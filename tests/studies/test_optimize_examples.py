@@ -12,7 +12,7 @@ from support.helpers import saved, scenario
 import cachecast
 from cachecast.experiment.plans import plan_scenario
 from cachecast.report.compact_json import compact_json
-from cachecast.report.stories.examples import page_evidence, terminal_evidence
+from cachecast.report.stories.examples import brief_evidence, full_evidence
 from cachecast.report.story import Code
 from cachecast.scenario.loading import load
 from cachecast.scenario.parts import parts_of
@@ -277,7 +277,7 @@ def test_the_terminal_has_the_dearest_request_and_all_that_is_pinged():
     source = scenario(workloads=workloads, routing=routing, duration="7d", **TENANTS, **PINGS)
     found = examples_of(source, pings={"rag": 1500, "chat": 40}, costs={"rag": 9, "chat": 1})
     examples = [example for example, _ in found]
-    shown = terminal_evidence(examples)
+    shown = brief_evidence(examples)
     request, ping = (part for part in shown if isinstance(part, Code))
     assert request.caption == "A request (rag, claude-sonnet-4-6), POST /v1/messages"
     assert "<tenant_rules: 5,000 tokens, one for each tenant>" in request.text
@@ -289,7 +289,7 @@ def test_the_terminal_has_the_dearest_request_and_all_that_is_pinged():
         "1,500 pings a week."
     )
     assert shown[2].startswith("In chat, ping each conversation's whole prompt as last sent.")
-    codes = [part for part in page_evidence(examples) if isinstance(part, Code)]
+    codes = [part for part in full_evidence(examples) if isinstance(part, Code)]
     written = [json.loads(json.dumps(each.as_json())) for each in examples]
     bodies = [r["body"] for each in written for r in (*each["requests"], each["ping"]["request"])]
     assert [json.loads(code.text) for code in codes] == bodies

@@ -14,6 +14,7 @@ class Topic(Enum):
     PRICES = auto()
     CHANCE_MISSES = auto()
     TOKEN_COUNTS = auto()
+    HIDDEN_EDITS = auto()
     GUESSED_LIFETIME = auto()
     PROMISED_LIFETIME = auto()
     PINGS = auto()

@@ -9,9 +9,11 @@ from cachecast.billing.tariff import tariff_of
 from cachecast.cache.stops import Prompts
 from cachecast.cache.usage import UNCACHED
 from cachecast.core import wording
+from cachecast.core.notes import Topic, noted
 from cachecast.core.quantities import counted, figure
 from cachecast.providers import catalogue, price_list
 from cachecast.providers.model import Model
+from cachecast.replaying.compaction import remarks
 from cachecast.replaying.marking import Marked
 from cachecast.replaying.models import is_same_cache
 from cachecast.replaying.moving import may_have_been_routed, needs_breakpoints
@@ -29,6 +31,8 @@ def replay_notes(
 ) -> list[str]:
     """Returns the recording's own notes, and those on replaying it under these settings."""
     notes = list(recording.notes)
+    if recording.is_summary is not None:
+        notes.append(remarks.ASSUMPTIONS)
     if "batch" not in setup.model_fields_set:
         notes += _lost_tier_notes(logged, serving)
     for number, (as_logged, model) in enumerate(zip(logged, serving, strict=True)):
@@ -46,9 +50,8 @@ def replay_notes(
             "it was spread over these caches already, go by the best end of the range."
         )
     if recording.log.has_bodies and recording.log.is_billed:
-        notes.append(
-            "Lengths within a prompt are estimated from its text, and scaled to its usage."
-        )
+        note = "Lengths within a prompt are estimated from its text, and scaled to its usage."
+        notes.append(noted(note, Topic.BACKGROUND))
     elif recording.log.has_bodies:
         notes += map(_estimated_note, dict.fromkeys(map(counter_for, serving)))
     if setup.breakpoints and not any(model.rules.has_breakpoints for model in serving):

@@ -7,6 +7,7 @@ from cachecast.cache.causes import IN_A_PAUSE
 from cachecast.cache.usage import LONG_WRITE, READ, WRITE
 from cachecast.core import keys, wording
 from cachecast.core.arrays import Bools, Ints, occurrences
+from cachecast.core.notes import Topic, noted
 from cachecast.core.roles import SYSTEM
 from cachecast.replaying.head_guesses import (
     LoggedHeads,
@@ -184,10 +185,17 @@ def _recurs(outline: Outline, sizes: Sizes) -> Bools:
 
 def _notes(sizes: Sizes) -> list[str]:
     notes = [
-        "The baseline is a reconstruction: the log's own reads show where prefixes were shared, so "
-        f"its match with the bill proves nothing. {wording.option('blind')} makes a prediction.",
-        "The log has no content. A prefix that had expired is taken to have been edited as often "
-        "as the live ones were, in like situations. What unlogged traffic kept warm stays warm.",
+        noted(
+            "The baseline is a reconstruction: it is built from the log's own reads, so its match "
+            f"with the bill proves nothing. {wording.option('blind')} makes a real prediction.",
+            Topic.BACKGROUND,
+        ),
+        noted(
+            "Assumed: a prefix that had expired was edited as often as the live ones were in like "
+            "situations, since the log has no content to show it. What traffic outside the log "
+            "kept in the cache stays there.",
+            Topic.HIDDEN_EDITS,
+        ),
     ]
     if not sizes.requests.thread.all():
         notes.append(

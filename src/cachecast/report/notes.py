@@ -41,7 +41,7 @@ def _at_stake(topic: Topic | None, rows: list[Row]) -> float:
             return _OF_UPKEEP
         case Topic.PINGS if cheapest["pings"]:
             return _OF_UPKEEP
-        case Topic.CHANCE_MISSES | Topic.TOKEN_COUNTS:
+        case Topic.CHANCE_MISSES | Topic.TOKEN_COUNTS | Topic.HIDDEN_EDITS:
             return max(ratio(row["cost_worst"] - row["cost_best"], row["cost"]) for row in rows)
     return 0
 

@@ -1,5 +1,6 @@
 """A report in no particular medium: the answer, then the evidence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -52,7 +53,15 @@ class Code(NamedTuple):
     text: str
 
 
-Evidence = Table | Curve | Code | str
+Prose = Table | Code | str
+Evidence = Prose | Curve
+
+
+class Closing(NamedTuple):
+    """What a story ends with, in two lengths, since only a page has room for it all."""
+
+    brief: Sequence[Prose] = ()
+    full: Sequence[Prose] = ()
 
 
 @dataclass
@@ -62,15 +71,14 @@ class Story:
     title: str
     answer: str
     evidence: list[Evidence] = field(default_factory=list)
-    details: list[Table | Code | str] = field(default_factory=list)
-    """Further evidence, for which only a page has room."""
+    closing: Closing = Closing()
 
     def add(self, *parts: Evidence | None) -> None:
         """Appends these parts to the evidence. None stands for nothing to say, and is skipped."""
         self.evidence += [part for part in parts if part is not None]
 
     @property
-    def prose(self) -> list[Table | Code | str]:
+    def prose(self) -> list[Prose]:
         """Returns the evidence without the curves and bars, which only a terminal draws."""
         parts = [part for part in self.evidence if not isinstance(part, Curve)]
         return [part.without_drawing() if isinstance(part, Table) else part for part in parts]

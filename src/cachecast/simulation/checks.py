@@ -77,7 +77,7 @@ def idle_settings(sender: Sender, models: Sequence[Model]) -> list[str]:
             idle += _breakpoint_settings(sender, model)
             subject += " caches by itself, with no breakpoints or write price, so it"
         if idle:
-            notes.append(f"{subject} ignores {either(idle, 'and')}.")
+            notes.append(f"{subject} ignores {either([f'`{key}`' for key in idle], 'and')}.")
     return notes
 
 

@@ -62,7 +62,7 @@ def _bullets(notes: list[str]) -> str:
 def as_markdown(story: Story, main_notes: list[str], notes: list[str]) -> str:
     """Returns the story as Markdown, then the main notes, and the others folded away."""
     blocks = [f"### {escaped(story.title)}", f"**{escaped(story.answer)}**"]
-    for part in story.prose:
+    for part in [*story.prose, *story.closing.brief]:
         if isinstance(part, Table):
             blocks.append(_table(part))
         elif isinstance(part, Code):

@@ -19,7 +19,7 @@ def as_html(story: Story, findings: Findings, whole_page: bool = True) -> str:
     """Returns the story, the charts and the notes as a page, or else as a part of one."""
     # The SVG is safe to embed as it is, because Vega escapes the text that it draws.
     figures = [(figure, Markup(as_svg(figure.chart))) for figure in figures_of(findings)]
-    prose = story.prose
+    prose = [*story.prose, *story.closing.full]
     figures_at = _place_of_figures(prose)
     assumptions = [note for note in findings.notes if note.startswith(ASSUMED)]
     return _template().render(

@@ -18,7 +18,7 @@ def as_text(story: Story, width: int = WIDTH, colour: bool = False) -> str:
     console = _console(output, width, colour)
     console.print(_text(story.title), end="\n\n")
     console.print(_text(story.answer, "bold"))
-    for part in story.evidence:
+    for part in [*story.evidence, *story.closing.brief]:
         console.print()
         _print_evidence(console, part, width)
     return "".join(f"{line.rstrip()}\n" for line in output.getvalue().splitlines())

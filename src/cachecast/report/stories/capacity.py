@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from cachecast.core import wording
 from cachecast.core.errors import either
-from cachecast.core.quantities import counted, time_text
+from cachecast.core.quantities import counted, time_text, tokens_text
 from cachecast.providers.model import Model
 from cachecast.report.story import Evidence, Table
-from cachecast.report.words import amount, compact, paragraph, percent, period_noun, quoted
+from cachecast.report.words import amount, paragraph, percent, period_noun, quoted
 from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.results.findings import Row
 
@@ -15,7 +15,7 @@ _REQUESTS = "peak_requests_per_minute"
 _INPUT = "peak_input_tokens_per_minute"
 _OUTPUT = "peak_output_tokens_per_minute"
 # A busy period that is within this factor of a typical one needs no word.
-_CLEARLY_BUSIER = 1.05
+_CLEARLY_BUSIER = 1.1
 
 
 def capacity_evidence(
@@ -40,7 +40,7 @@ def _load_words(row: Row, prefix: str) -> str:
     parts = [counted(round(row[f"{prefix}_requests_per_minute"]), "request")]
     for kind in ("input", "output"):
         if tokens := row[f"{prefix}_{kind}_tokens_per_minute"]:
-            parts.append(f"{compact(tokens)} {kind} tokens")
+            parts.append(f"{tokens_text(tokens)} {kind} tokens")
     return either(parts, "and")
 
 
@@ -57,11 +57,11 @@ def busiest_cache_sentence(row: Row) -> str | None:
 def _peaks_table(rows: list[Row], caption: str, noun: str) -> Table:
     lines = []
     for row in rows:
-        line = [row["variant"], amount(round(row[_REQUESTS])), compact(row[_INPUT])]
-        line.append(compact(row[_OUTPUT]) if row[_OUTPUT] else "")
+        line = [row["variant"], amount(round(row[_REQUESTS])), tokens_text(row[_INPUT])]
+        line.append(tokens_text(row[_OUTPUT]) if row[_OUTPUT] else "")
         if row["busiest_cache_share"]:
             line.append(amount(round(row["busiest_cache_requests_per_minute"])))
-            line.append(compact(row["busiest_cache_input_tokens_per_minute"]))
+            line.append(tokens_text(row["busiest_cache_input_tokens_per_minute"]))
         else:
             line += ["", ""]
         lines.append(line)
@@ -80,7 +80,7 @@ def _busier(row: Row, period: float | None, is_named: bool) -> str | None:
     subject = f" with {quoted(row['variant'])}" if is_named else ""
     return (
         f"To be within the limits in 19 {period_noun(period)}s of 20{subject}, ask for "
-        f"{counted(round(requests), 'request')} and {compact(tokens)} input tokens a minute."
+        f"{counted(round(requests), 'request')} and {tokens_text(tokens)} input tokens a minute."
     )
 
 

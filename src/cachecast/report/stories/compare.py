@@ -13,7 +13,7 @@ from cachecast.report.stories.ranges import (
     range_sentence,
 )
 from cachecast.report.stories.workloads import workloads_table
-from cachecast.report.story import Story, Table
+from cachecast.report.story import Closing, Story, Table
 from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, per_period, percent
 from cachecast.studies.compare.findings import Compared
 from cachecast.studies.results.findings import Row
@@ -41,9 +41,9 @@ def compare_story(found: Compared) -> Story:
         workloads_table(found, best),
         *capacity_evidence(rows, found.models, found.period, noun="model"),
         first_token_table(rows, baseline=None, noun="model"),
-        _next_step(found),
     )
-    story.details += filter(None, map(_steps_table, rows[1:]))
+    other_steps = list(filter(None, map(_steps_table, rows[1:])))
+    story.closing = Closing(brief=[_next_step(found)], full=other_steps)
     return story
 
 

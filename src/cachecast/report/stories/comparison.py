@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from cachecast.core.quantities import time_text
 from cachecast.report.stories.ranges import RANGE_HEADER, cost_range, has_range
+from cachecast.report.stories.trade_offs import as_marked_line
 from cachecast.report.story import Table
 from cachecast.report.words import amount, amount_or_blank, change, money, percent, period_noun
 from cachecast.scenario.schema import NO_CACHE
@@ -45,7 +46,7 @@ def comparison_table(
 
     The trade-offs are among them, each with a star.
     """
-    rows = [*rows, *(row | {"variant": f"{row['variant']} *"} for row in trade_offs)]
+    rows = [*rows, *(as_marked_line(row, baseline) for row in trade_offs)]
     costed_cells = [(row["cost"], _variant_cells(row)) for row in rows]
     costed_cells.append((baseline["cost_without_cache"], _no_cache_cells(baseline)))
     costed_cells.sort(key=lambda pair: pair[0])
@@ -54,8 +55,8 @@ def comparison_table(
     headers["usual_range"] = f"9 {period_noun(period)}s in 10"
     for column in _columns_without_differences(rows, baseline):
         del headers[column]
-    if "uncached" in headers and any(map(has_range, rows)):
-        del headers["usual_range"]  # there is no room for both ranges
+    if trade_offs or ("uncached" in headers and any(map(has_range, rows))):
+        del headers["usual_range"]  # there is no room for it
     lines = [[cells.get(column, "") for column in headers] for _, cells in costed_cells]
     return Table(list(headers.values()), lines, caption=caption).without_empty_columns()
 
@@ -70,7 +71,7 @@ def _columns_without_differences(rows: list[Row], baseline: Row) -> list[str]:
         columns.append("requests")
     if all(_same_uncached_cost(row, baseline) for row in rows):
         columns.append("uncached")
-    if all(row["elapsed"] == rows[0]["elapsed"] for row in rows):
+    if all(row["elapsed"] in (rows[0]["elapsed"], None) for row in rows):
         columns.append("elapsed")
     return columns
 

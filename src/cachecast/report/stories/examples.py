@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from cachecast.core.errors import either
 from cachecast.core.quantities import exact_time_text
 from cachecast.report.compact_json import compact_json
-from cachecast.report.story import Code, Evidence
+from cachecast.report.story import Code, Prose
 from cachecast.report.words import amount, paragraph, per_period
 from cachecast.studies.optimize.examples.records import Example, Ping, Request
 
 _WIDTH = 80
 
 
-def terminal_evidence(examples: Sequence[Example]) -> list[Evidence]:
+def brief_evidence(examples: Sequence[Example]) -> list[Prose]:
     """Returns the first example's request, what every workload pings, and one ping.
 
     The examples must come with the dearest first.
@@ -25,13 +25,13 @@ def terminal_evidence(examples: Sequence[Example]) -> list[Evidence]:
     if pinged:
         evidence += _ping_evidence(*pinged[0], examples)
     if len(examples) > 1:
-        evidence.append(f"The JSON and the page have all {len(examples)} examples.")
+        evidence.append(f"All {len(examples)} examples are in the JSON format and on the page.")
     return evidence
 
 
-def page_evidence(examples: Sequence[Example]) -> list[Evidence]:
+def full_evidence(examples: Sequence[Example]) -> list[Prose]:
     """Returns every example's request, each with its ping."""
-    evidence: list[Evidence] = []
+    evidence: list[Prose] = []
     for example in examples:
         evidence += _request_evidence(example, examples)
         if example.ping:
@@ -40,14 +40,14 @@ def page_evidence(examples: Sequence[Example]) -> list[Evidence]:
     return evidence
 
 
-def _request_evidence(example: Example, examples: Sequence[Example]) -> Iterator[Evidence]:
+def _request_evidence(example: Example, examples: Sequence[Example]) -> Iterator[Prose]:
     for request in example.requests:
         yield _code(request, example, examples)
     if example.notes:
         yield paragraph(*example.notes)
 
 
-def _ping_evidence(example: Example, ping: Ping, examples: Sequence[Example]) -> list[Evidence]:
+def _ping_evidence(example: Example, ping: Ping, examples: Sequence[Example]) -> list[Prose]:
     return [_code(ping.request, example, examples), paragraph(*ping.notes)]
 
 

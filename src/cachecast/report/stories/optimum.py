@@ -9,12 +9,14 @@ from cachecast.report.stories.capacity import (
     first_token_table,
 )
 from cachecast.report.stories.comparison import comparison_table
+from cachecast.report.stories.examples import brief_evidence, full_evidence
 from cachecast.report.stories.guesses import guess_name, turns_table
 from cachecast.report.stories.headline import title
 from cachecast.report.stories.ranges import doubts_words, gain_range, range_sentence, with_range
+from cachecast.report.stories.trade_offs import compaction_sentence, footnote
 from cachecast.report.stories.workloads import workloads_table
-from cachecast.report.story import Story, Table
-from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, per_period, percent, quoted
+from cachecast.report.story import Closing, Story, Table
+from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, per_period, percent
 from cachecast.studies.optimize.optimum import Optimum
 from cachecast.studies.optimize.outcome import SAME_PROMPT
 from cachecast.studies.results.findings import Row
@@ -23,14 +25,18 @@ from cachecast.studies.results.findings import Row
 def optimum_story(optimum: Optimum) -> Story:
     """Returns what can be saved, then the steps, their limits and what to send in a request."""
     best, baseline = optimum.rows[0], optimum.baseline
-    answer = paragraph(_answer(optimum), None if optimum.steps else _not_searched(optimum))
+    answer = paragraph(
+        _answer(optimum),
+        None if optimum.steps else _not_searched(optimum),
+        compaction_sentence(optimum.trade_offs, best),
+    )
     story = Story(title(optimum, baseline), answer)
     story.add(
         _steps_table(optimum.steps),
         _on_routing(optimum),
         comparison_table(optimum.rows, baseline, optimum.period, trade_offs=optimum.trade_offs),
         range_sentence([*optimum.rows, *optimum.trade_offs], optimum.doubts),
-        *map(_trade_off, optimum.trade_offs),
+        *map(footnote, optimum.trade_offs),
         *(note for note in optimum.notes if note.startswith(ASSUMED_BREAKPOINTS)),
         _left_out(optimum),
         _not_searched(optimum) if optimum.steps else None,
@@ -42,8 +48,11 @@ def optimum_story(optimum: Optimum) -> Story:
         first_token_table(optimum.rows, baseline),
         _example_table(optimum.example),
         *excerpts_evidence(baseline),
-        _fields_table(optimum.request_fields),
     )
+    if optimum.examples:
+        story.closing = Closing(brief_evidence(optimum.examples), full_evidence(optimum.examples))
+    else:  # the model's API is not known
+        story.add(_fields_table(optimum.request_fields))
     return story
 
 
@@ -77,14 +86,6 @@ def _on_routing(optimum: Optimum) -> str | None:
     return f"Routing so changes the load. {sentence} It gets {before} of the requests now."
 
 
-def _trade_off(row: Row) -> str:
-    """Returns the footnote of a row that is no advice."""
-    steps = f"Its steps: {' '.join(row['changes'])}" if row.get("changes") else None
-    return paragraph(
-        f"* {quoted(row['variant'])} is your call, and no advice.", row["catch"], steps
-    )
-
-
 def _lower_bound(optimum: Optimum) -> str:
     return (
         f"Even with free writes and a hit on every repeated token, the bill would be "
@@ -98,10 +99,8 @@ def _on_guesses(optimum: Optimum) -> str | None:
         return None
     if len(optimum.guesses) == 1:
         name = guess_name(optimum.guesses[0].guess)
-        return f"It holds with `{name}`, the scenario's one guess, halved or doubled."
-    return (
-        f"It holds with any one of the scenario's {len(optimum.guesses)} guesses halved or doubled."
-    )
+        return f"The advice holds with `{name}`, the scenario's one guess, halved or doubled."
+    return f"The advice holds with any one of the scenario's {len(optimum.guesses)} guesses halved or doubled."
 
 
 def _not_searched(optimum: Optimum) -> str | None:

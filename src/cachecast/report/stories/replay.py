@@ -1,7 +1,10 @@
 """What the screen says of a replay."""
 
+from dataclasses import replace
+
 from cachecast.report.stories.against import led_by_change
 from cachecast.report.stories.bodies import advice_evidence, root_cause
+from cachecast.report.stories.capacity import capacity_evidence, first_token_table
 from cachecast.report.stories.comparison import comparison_table
 from cachecast.report.stories.expect import expect_table
 from cachecast.report.stories.groups import groups_evidence
@@ -9,6 +12,8 @@ from cachecast.report.stories.headline import better_choice, title
 from cachecast.report.stories.misses import occasions_sentence, waste_evidence
 from cachecast.report.stories.ranges import cost_range, has_range, range_sentence
 from cachecast.report.stories.run import run_story
+from cachecast.report.stories.spending import main_part, spending_evidence
+from cachecast.report.stories.trade_offs import compaction_sentence, footnote
 from cachecast.report.story import Story, Table
 from cachecast.report.variants import cached_variants
 from cachecast.report.words import (
@@ -21,6 +26,7 @@ from cachecast.report.words import (
 from cachecast.studies.replay import Replay
 from cachecast.studies.results.findings import Row
 
+_BILL, _SIMULATED_COST = "the bill", "the cost"
 _LABEL_BY_METHOD = {
     "reconstruction": "reconstructed",
     "prediction": "predicted",
@@ -29,33 +35,62 @@ _LABEL_BY_METHOD = {
 _TOKEN_HEADERS = {
     "read_tokens": "read",
     "write_tokens": "written",
-    "long_write_tokens": "long-written",
+    "long_write_tokens": "written long",
     "uncached_tokens": "uncached",
 }
 
 
 def replay_story(replay: Replay) -> Story:
-    """Returns the bill beside the simulation, then the misses, and then the other policies."""
+    """Returns the bill and the other policies, then where the money went, and the misses."""
+    replay = _with_dates(replay)
     if replay.method == "trace":
-        # A trace has no bill to compare with.
-        return run_story(replay)
+        return _trace_story(replay)
     baseline = replay.baseline
     policies = cached_variants(replay.totals)
     advice = _advice(policies, replay)
-    answer = paragraph(_against_the_bill(replay), advice, root_cause(baseline))
+    answer = paragraph(
+        _against_the_bill(replay),
+        advice,
+        replay.spending and main_part(replay.spending, _BILL),
+        compaction_sentence(replay.trade_offs, baseline),
+        root_cause(baseline),
+    )
     story = Story(title(replay, baseline), answer)
     story.add(
+        comparison_table(
+            policies, baseline, None, "Policies, on the same traffic", replay.trade_offs
+        ),
+        range_sentence([*policies, *replay.trade_offs], replay.doubts),
+        *map(footnote, replay.trade_offs),
+        *(spending_evidence(replay.spending, _BILL) if replay.spending else []),
         _bill_table(baseline, _LABEL_BY_METHOD[replay.method]),
         _beside_the_simulation(baseline),
         *waste_evidence(baseline, is_logged=True),
         *advice_evidence(baseline),
         occasions_sentence(baseline),
-        comparison_table(policies, baseline, period=None, caption="Policies, on the same traffic"),
-        range_sentence(policies, replay.doubts),
+        *capacity_evidence([baseline], replay.models, period=None),
+        first_token_table(policies, baseline),
         *groups_evidence(replay),
         expect_table(replay),
     )
     return led_by_change(story, replay)
+
+
+def _trace_story(replay: Replay) -> Story:
+    """Returns the story of a run, since a trace has no bill, and then where its cost is."""
+    story = run_story(replay)
+    if replay.spending:
+        story.answer = paragraph(story.answer, main_part(replay.spending, _SIMULATED_COST))
+        story.add(*spending_evidence(replay.spending, _SIMULATED_COST))
+    return story
+
+
+def _with_dates(replay: Replay) -> Replay:
+    """Returns the replay with dates in place of the numbers of any days that it is grouped by."""
+    if replay.by != "day":
+        return replay
+    rows = [row | {"day": row.get("date") or row["day"]} for row in replay.rows]
+    return replace(replay, rows=rows)
 
 
 def _beside_the_simulation(row: Row) -> str | None:
@@ -64,10 +99,10 @@ def _beside_the_simulation(row: Row) -> str | None:
     if row["logged_cost"]:
         sentences.append(f"The log itself states {money(row['logged_cost'])}.")
     if row["search_cost"]:
-        sentences.append(f"Each total holds {money(row['search_cost'])} for web searches.")
+        sentences.append(f"Each cost includes {money(row['search_cost'])} for web searches.")
     if row["summed_cost"]:
         sentences.append(
-            f"Each total holds {money(row['summed_cost'])} for calls that the log only sums, which "
+            f"Each cost includes {money(row['summed_cost'])} for calls that the log only sums, which "
             "stay as they were under any change."
         )
     return paragraph(*sentences) or None
@@ -83,14 +118,14 @@ def _advice(policies: list[Row], replay: Replay) -> str:
         if baseline["billed_cost"] and baseline["billed_cost"] < baseline["cost_without_cache"]:
             return "By the provider's rules, these requests should have cost more than no cache."
         loss = baseline["cost"] - baseline["cost_without_cache"]
-        return f"No cache would have cost {money(loss)} less."
+        return f"Turning the cache off would have saved {money(loss)}."
     return "No other policy tried is cheaper."
 
 
 def _against_the_bill(replay: Replay) -> str:
     """Returns what was billed, and the cost that this method of replay compares it with."""
     row = replay.baseline
-    billed = f"Billed {money(row['billed_cost'])}"
+    billed = f"The bill was {money(row['billed_cost'])}"
     if replay.method == "reconstruction":
         return f"{billed}, against {money(row['cost_without_cache'])} with no cache."
 
@@ -99,8 +134,8 @@ def _against_the_bill(replay: Replay) -> str:
     if has_range(row):
         difference += f", and could be {cost_range(row)}"
     if replay.method == "policy":
-        return f"{billed}. With your changes it would have cost {cost}: {difference}."
-    return f"{billed}. The prediction is {cost}, {difference}."
+        return f"{billed}. With your changes it would have been {cost}, which is {difference}."
+    return f"{billed}. The prediction is {cost}, which is {difference}."
 
 
 def _difference_from_bill(row: Row) -> str:
@@ -120,8 +155,8 @@ def _bill_table(row: Row, simulated_label: str) -> Table:
         ["billed", *_usage_cells(row, prefix="billed_")],
         [simulated_label, *_usage_cells(row, prefix="")],
     ]
-    headers = ["tokens", *_TOKEN_HEADERS.values(), "input", "total"]
-    return Table(headers, lines).without_empty_columns()
+    headers = ["", *_TOKEN_HEADERS.values(), "input", "total"]
+    return Table(headers, lines, caption="Input tokens, and what they cost").without_empty_columns()
 
 
 def _usage_cells(row: Row, prefix: str) -> list[str]:

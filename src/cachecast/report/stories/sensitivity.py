@@ -24,7 +24,7 @@ def sensitivity_story(found: Sensitivity) -> Story:
     story = Story(title(found, found.as_written), paragraph(_largest(found), _stability(found)))
     story.add(
         _tornado(found),
-        paragraph(_the_rest(found), _on_shapes(found), _on_chance(found), _on_range(found)),
+        paragraph(_the_rest(found), _on_shapes(found), _on_chance(found), _on_range(found)) or None,
         turns_table(found.turnings, f"Where {_best_words(found)} ceases to be the best choice"),
         _choices(found),
     )

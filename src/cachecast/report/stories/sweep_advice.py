@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cachecast.core.errors import either
+from cachecast.core.wording import command
 from cachecast.report.stories.ranges import ENDS, doubts_words, with_range
 from cachecast.report.words import money, paragraph, per_period, quoted
 from cachecast.scenario.schema import NO_CACHE
@@ -118,12 +119,15 @@ def _lowest_bill(sweep: Sweep) -> str:
     """Returns a sentence on the lowest bill in the sweep, and the value that gives it."""
     axis = sweep.axes[0]
     row, (value,) = min(sweep.placed_rows, key=lambda placed: placed.row["cost"])
-    where = f"with {axis.key} = {axis.text(value)}"
-    if len(sweep.variants) > 1:
-        where += f" in {quoted(row['variant'])}"
-    text = f"The lowest bill is {with_range(row)}{per_period(sweep.period)}, {where}."
+    cost = f"{with_range(row)}{per_period(sweep.period)}"
+    variant = f" in {quoted(row['variant'])}" if len(sweep.variants) > 1 else ""
+    text = f"The lowest bill is {cost}, with {axis.key} = {axis.text(value)}{variant}."
+    if axis.key == "model":
+        text = f"{axis.text(value)} is the cheapest{variant}, at {cost}."
     if row["saving"] < 0:
-        text += f" No cache costs {money(row['cost_without_cache'])}."
+        text += f" With no cache it is {money(row['cost_without_cache'])}."
+    if axis.key == "model":
+        text += f" That is as written: {command('compare')} puts each model at its own best."
     return text
 
 

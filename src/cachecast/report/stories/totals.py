@@ -48,9 +48,7 @@ def _verdict(row: Row) -> str:
         if row["logged_cost"]:
             return f"The log itself states {money(row['logged_cost'])}."
         return ""
-    billed = (
-        f"Billed {money(row['cost'])}, against {money(row['cost_without_cache'])} with no cache."
-    )
+    billed = f"The bill was {money(row['cost'])}, against {money(row['cost_without_cache'])} with no cache."
     amount = money(abs(row["cost_without_cache"] - row["cost"]))
     if row["hit_rate"] is None or abs(row["saving"]) < NEGLIGIBLE_SHARE:
         return billed
@@ -64,7 +62,9 @@ def _hit_rate(row: Row) -> str:
         return "Nothing was cached."
     sentence = f"The hit rate was {percent(row['hit_rate'])}"
     if row["break_even_hit_rate"]:
-        return f"{sentence}, and caching pays above {percent(row['break_even_hit_rate'])}."
+        return (
+            f"{sentence}, and caching pays at any rate above {percent(row['break_even_hit_rate'])}."
+        )
     return f"{sentence}."
 
 
@@ -72,7 +72,7 @@ def _tokens_sentence(row: Row) -> str:
     names = {
         "read": "read",
         "write": "written",
-        "long_write": "long-written",
+        "long_write": "written for long",
         "uncached": "uncached",
     }
     if row["token_hit_rate"] is None:
@@ -99,7 +99,7 @@ def _losses(by: str, rows: list[Row]) -> str | None:
     if not losers:
         return None
     lost = sum(row["cost"] - row["cost_without_cache"] for row in losers)
-    return f"By {by}, caching lost money in {len(losers):,} of {len(rows):,}: {money(lost)} in all."
+    return f"Caching lost money on {len(losers):,} of {len(rows):,} {by}s, {money(lost)} in all."
 
 
 def _table(by: str, rows: list[Row]) -> Table:

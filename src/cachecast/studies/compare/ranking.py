@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from cachecast.cache import usage
@@ -47,7 +48,7 @@ class Entry(NamedTuple):
             ],
             models=plan.models,
             doubts=plan.doubts,
-            notes=notes_on_runs([comparison]),
+            notes=notes_on_runs([replace(comparison, plans=[plan], samples=[sample])]),
             windows=outgrown_windows(plan, sample),
             prompt_tokens=ratio(unchanged.mean_totals[:, usage.INPUT].sum(), unchanged.requests),
         )

@@ -12,7 +12,7 @@ from cachecast.logs.locating import pipes_kept
 from cachecast.providers import catalogue
 from cachecast.replaying.ledger import Ledger
 from cachecast.replaying.logs import Logs
-from cachecast.replaying.remarks import remarks_on, spacing_caveat
+from cachecast.replaying.remarks import remarks_on
 from cachecast.scenario.document import Change
 from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import BASELINE, LogSetup, Scenario
@@ -23,7 +23,7 @@ from cachecast.studies.compare.ranking import Entry, contenders, on_context_wind
 from cachecast.studies.optimize.advice import Advice
 from cachecast.studies.optimize.config import changes_content
 from cachecast.studies.optimize.logs.space import LogSpace
-from cachecast.studies.optimize.logs.study import log_advice
+from cachecast.studies.optimize.logs.study import caveats_on, log_advice
 from cachecast.studies.optimize.outcome import SAME_PROMPT, Outcome, measured
 from cachecast.studies.optimize.scenarios.rewriting import rewritten
 from cachecast.studies.optimize.scenarios.space import ScenarioSpace
@@ -88,6 +88,7 @@ def compare_logs(paths: list[Path], setup: LogSetup, names: list[str], runner: R
         raise InputError(f"{option('set')} model: name the models in {option('models')}")
     _check_names(names)
     of_the_logs = Findings(rows=[], name=setup.name)
+    caveats = {}
 
     def entry(name: str) -> Entry:
         own = setup.changed([Change("model", name, option("models"))])
@@ -99,7 +100,8 @@ def compare_logs(paths: list[Path], setup: LogSetup, names: list[str], runner: R
         if not of_the_logs.inputs:
             remarks = remarks_on(ledger)
             of_the_logs.inputs, of_the_logs.notes = logs.log.inputs, remarks.notes
-            of_the_logs.caveats = [*remarks.caveats, *spacing_caveat(logs.log, setup)]
+            of_the_logs.caveats = remarks.caveats
+        caveats[name] = caveats_on(advice)
         return _entry(name, advice)._replace(workloads=[])
 
     with pipes_kept(paths):
@@ -108,7 +110,7 @@ def compare_logs(paths: list[Path], setup: LogSetup, names: list[str], runner: R
     for each in entries:
         each.row["token_scale"] = ratio(each.prompt_tokens, (today or each).prompt_tokens)
     found = _compared(entries, today, refusals)
-    found.caveats += of_the_logs.caveats
+    found.caveats += [*of_the_logs.caveats, *caveats[found.rows[0]["variant"]]]
     found.notes[:0] = of_the_logs.notes
     found.name, found.inputs = setup.name, of_the_logs.inputs
     return found

@@ -8,7 +8,7 @@ from cachecast.studies.optimize.advice import Advice
 from cachecast.studies.optimize.optimum import Optimum
 from cachecast.studies.results.columns import difference_from
 from cachecast.studies.results.findings import Row
-from cachecast.studies.results.notes import notes_on
+from cachecast.studies.results.notes import notes_on_models
 
 _NAMES = {True: "batch", False: "live"}
 _CATCHES = {
@@ -28,8 +28,9 @@ def other_way(optimum: Optimum, advice_with: Callable[[bool], Advice[Any]]) -> R
         advice = advice_with(in_batch)
     except InputError:
         return None
-    new_notes = notes_on([advice.outcome.comparison])
-    optimum.doubts |= {doubt for each in advice.outcome.comparison.plans for doubt in each.doubts}
+    other_plan = advice.outcome.comparison.plans[advice.outcome.best_index]
+    optimum.doubts |= other_plan.doubts
+    new_notes = notes_on_models([*plan.models, *other_plan.models])
     optimum.notes = list(dict.fromkeys([*optimum.notes, *new_notes]))
     row = advice.row_named(_NAMES[in_batch])
     return row | difference_from(row, optimum.baseline) | {"catch": _CATCHES[in_batch]}

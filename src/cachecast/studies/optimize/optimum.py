@@ -15,6 +15,7 @@ from cachecast.simulation.plan import Plan
 from cachecast.studies.guesses.turning import Turning
 from cachecast.studies.optimize.advice import Advice
 from cachecast.studies.optimize.config import Config, changes_content
+from cachecast.studies.optimize.examples.records import Example
 from cachecast.studies.optimize.outcome import measured
 from cachecast.studies.optimize.space import Space
 from cachecast.studies.optimize.words import RequestField, Step
@@ -38,6 +39,8 @@ class Optimum(Run):
     """Each with its saving and the seconds that it adds, after those before it."""
     lower_bound: float
     request_fields: list[dict[str, str]] = field(default_factory=list)
+    examples: list[Example] = field(default_factory=list)
+    """A whole request for each workload and model, with any ping. The dearest comes first."""
     holds: Row | None = None
     """The range of rates of traffic within which the advice holds."""
     stated_rate: StatedRate | None = None
@@ -77,6 +80,7 @@ class Optimum(Run):
         return super().extras | {
             "steps": self.steps,
             "request_fields": self.request_fields,
+            "examples": [each.as_json() for each in self.examples],
             "lower_bound": self.lower_bound,
             "holds": self.holds,
             "depends_on": self.depends_on,
@@ -84,6 +88,13 @@ class Optimum(Run):
             "example": self.example,
             "settings": self.settings,
         }
+
+    def by_workload(self, column: str) -> dict[str, float]:
+        """Returns each workload's value of a column in the cheapest row, by its name."""
+        best = self.rows[0]
+        own = [row for row in self.workloads if row["variant"] == best["variant"]]
+        values = {row["workload"]: row[column] for row in own}
+        return values or {self.best_plan.workloads[0].name: best[column]}
 
     def set_request_fields(self, fields: Iterable[RequestField]) -> None:
         """Keeps each of these fields once."""

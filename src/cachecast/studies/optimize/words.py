@@ -7,6 +7,7 @@ from cachecast.core.quantities import exact_time_text
 from cachecast.providers.markers import LONG, Marker
 from cachecast.providers.model import Model
 from cachecast.studies.optimize.config import Config, Pings
+from cachecast.studies.optimize.examples.apis import api_for
 
 
 class Step(NamedTuple):
@@ -58,6 +59,9 @@ def mode_fields(model: Model, auto_cache: Marker | None) -> list[RequestField]:
         return [RequestField("the request", '"prompt_cache_options": {"mode": "explicit"}')]
     if auto and not model.rules.offer.has_modes:
         return [RequestField("the request", marker_field(model, long=auto == LONG))]
+    if auto == LONG:
+        options = {"mode": "implicit", "ttl": exact_time_text(model.listed_rules.lifetimes[-1])}
+        return [RequestField("the request", f'"prompt_cache_options": {json.dumps(options)}')]
     return []
 
 
@@ -83,8 +87,7 @@ def long_after_field(model: Model) -> RequestField:
 
 def ping_field(model: Model) -> RequestField:
     """Returns what makes a request to this model a ping."""
-    if model.rules.offer.has_modes:
-        return RequestField("each ping", '"prompt_cache_options": {"prewarm": true}')
-    if model.api == "anthropic":
-        return RequestField("each ping", '"max_tokens": 0')
-    return RequestField("each ping", "the smallest output limit")
+    api = api_for(model)
+    if api is None:
+        return RequestField("each ping", "the smallest output limit")
+    return RequestField("each ping", json.dumps(api.ping_field)[1:-1])

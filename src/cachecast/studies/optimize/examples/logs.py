@@ -28,7 +28,7 @@ from cachecast.studies.optimize.examples.passages import (
 )
 from cachecast.studies.optimize.examples.pings import conversation_words, pinged_prefix
 from cachecast.studies.optimize.examples.records import Example
-from cachecast.studies.optimize.examples.writing import Sketch, example_of, name_of
+from cachecast.studies.optimize.examples.writing import Sketch, example_of
 from cachecast.studies.optimize.logs.space import LogSpace
 from cachecast.traffic.requests import Requests
 
@@ -72,7 +72,7 @@ def log_examples(
             if api is None:
                 continue
             own = requests.take(np.flatnonzero(model_numbers == number))
-            count = pings.get(name_of(workload), 0)
+            count = pings.get(workload.name, 0)
             tokens = prompts.stops["tokens"][prompts.end[own.log_row] - 1].sum(dtype=np.int64)
             cost = tokens * catalogue.input_price(api.model.spelling)
             if example := _example(drafts, own, api, workload, plan, count):

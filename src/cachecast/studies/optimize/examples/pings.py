@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from cachecast.providers.model import Model
 from cachecast.providers.rules import Rules
-from cachecast.scenario.schema import Routing
 from cachecast.simulation.plan import Workload
 from cachecast.studies.optimize.examples.passages import Passage, is_always_too_short, tokens_in
 
@@ -37,13 +36,11 @@ def size_notes(prefix: list[Passage], rules: Rules) -> Iterator[str]:
         yield f"Skip a prefix under {rules.min_tokens:,} tokens, which is not cached."
 
 
-def routing_words(
-    routing: Routing, workload: Workload, model: Model, prefix: list[Passage]
-) -> str | None:
+def routing_words(workload: Workload, model: Model, prefix: list[Passage]) -> str | None:
     """Returns where a ping of this prefix must go, or None if all requests go to one place."""
     # A prefix that does not settle where its requests go has an entry in each such place.
     settled = {label for passage in prefix for label in passage.labels}
-    cache_key = workload.client.cache_key
+    routing, cache_key = workload.routing, workload.client.cache_key
     sentences = []
     timed_by = []
     if routing.scatters:

@@ -25,7 +25,7 @@ from cachecast.studies.optimize.examples.passages import (
 )
 from cachecast.studies.optimize.examples.pings import conversation_words
 from cachecast.studies.optimize.examples.records import Example
-from cachecast.studies.optimize.examples.writing import Sketch, example_of, name_of
+from cachecast.studies.optimize.examples.writing import Sketch, example_of
 from cachecast.traffic.context import Context
 from cachecast.traffic.history import History
 
@@ -40,7 +40,7 @@ def scenario_examples(
     assert isinstance(plan.prompts, GeneratedPrompts)
     examples = []
     for workload, prompts in zip(plan.workloads, plan.prompts.workloads, strict=True):
-        name = name_of(workload)
+        name = workload.name
         for index, model in enumerate(prompts.models):
             if api := api_for(model):
                 sketch = _sketch(workload, prompts, index)

@@ -27,11 +27,6 @@ class Sketch(NamedTuple):
     """Returns which prefixes to ping, given the passages that a ping sends."""
 
 
-def name_of(workload: Workload) -> str:
-    """Returns the name by which results are broken down by workload."""
-    return workload.context.name or "main"
-
-
 def example_of(sketch: Sketch, api: Api, workload: Workload, plan: Plan, pings: float) -> Example:
     """Returns the example. `pings` is the mean number that the workload sends."""
     passages = turns.with_possible_roles(sketch.draft.passages, api.takes_late_system)
@@ -41,7 +36,7 @@ def example_of(sketch: Sketch, api: Api, workload: Workload, plan: Plan, pings: 
         cache_key=_cache_key(workload),
     )
     return Example(
-        workload=name_of(workload),
+        workload=workload.name,
         model=api.model.name,
         api=api.name,
         requests=api.requests(_sendable(draft, api, _LAST_MESSAGE)),
@@ -66,7 +61,7 @@ def _ping(sketch: Sketch, api: Api, workload: Workload, plan: Plan, count: float
         prefixes=sketch.prefix_words(prefix),
         every=keep_alive.every,
         max_pings=keep_alive.max_pings,
-        routing=routing_words(plan.routing, workload, api.model, prefix),
+        routing=routing_words(workload, api.model, prefix),
         count=count,
         period=plan.period,
         notes=[*size_notes(prefix, rules), *api.ping_notes],

@@ -8,6 +8,7 @@ from cachecast.core.quantities import exact_time_text
 from cachecast.experiment.runner import Runner
 from cachecast.providers.markers import LONG, Marker
 from cachecast.providers.model import Model
+from cachecast.replaying.compaction.remarks import on_compaction
 from cachecast.replaying.ledger import Ledger
 from cachecast.replaying.logs import Logs
 from cachecast.replaying.remarks import remarks_on, spacing_caveat
@@ -19,7 +20,9 @@ from cachecast.simulation.plan import Plan
 from cachecast.studies.optimize.advice import Advice, advised
 from cachecast.studies.optimize.batching import other_way
 from cachecast.studies.optimize.config import KINDS, MARKING, NO_CHANGE, Config
+from cachecast.studies.optimize.examples.logs import log_examples
 from cachecast.studies.optimize.logs.candidates import moves_in
+from cachecast.studies.optimize.logs.compaction import compaction_trade_off
 from cachecast.studies.optimize.logs.policies import lifetime_name
 from cachecast.studies.optimize.logs.prompt_words import (
     breakpoints_sentence,
@@ -52,8 +55,8 @@ from cachecast.studies.results.billed import add_what_is_not_simulated, all_char
 from cachecast.studies.results.of_bodies import caveats_on_bodies, on_saved_histories
 
 _SCOPE = (
-    "Only lifetimes, the automatic breakpoint, pings and routing were searched. To move "
-    "breakpoints or reorder a prompt, optimize the scenario that `fit` writes, which is rougher."
+    "These logs have no prompts, so only lifetimes, the automatic breakpoint, pings and routing "
+    "were tried. To try other breakpoints or orders, optimize the scenario that `fit` writes."
 )
 
 _PRIME_EACH = "Wherever requests go out in parallel, send the first alone and await its reply."
@@ -78,6 +81,9 @@ def optimize_logs(paths: list[Path], setup: LogSetup, runner: Runner) -> Optimum
     space, optimum = advice.space, optimum_of(advice, runner)
     if _could_be_a_batch(space):
         optimum.add_trade_off(other_way(optimum, partial(_advice_with_batch, logs, setup, runner)))
+    optimum.add_trade_off(compaction_trade_off(space, advice.config, runner))
+    pings = optimum.by_workload("pings")
+    optimum.examples = log_examples(space, advice.config, optimum.best_plan, pings)
     optimum.set_request_fields(_request_fields(space, optimum.config, optimum.best_plan))
     optimum.inputs = logs.log.inputs
     optimum.example = example(space, optimum.config, optimum.best_plan)
@@ -86,15 +92,25 @@ def optimize_logs(paths: list[Path], setup: LogSetup, runner: Runner) -> Optimum
     if len({(each.rules.kind, *each.rules.lifetimes) for each in space.models}) > 1:
         scope.append(_ONE_POLICY)
     remarks = remarks_on(ledger)
-    optimum.caveats = [*remarks.caveats, *spacing_caveat(logs.log, setup)]
-    optimum.caveats += caveats_on_bodies(space.recording_of(optimum.config), optimum.best_plan)
-    optimum.caveats += on_saved_histories(space.recording, setup)
+    optimum.caveats = [*remarks.caveats, *caveats_on(advice)]
     optimum.notes = list(dict.fromkeys([*scope, *remarks.notes, *optimum.notes]))
     left_out = [optimum.left_out] if optimum.left_out else []
     add_what_is_not_simulated([*optimum.rows, *left_out, *optimum.trade_offs], ledger)
     optimum.lower_bound += all_charges(ledger).fixed["cost"]
     optimum.workloads = []  # they would not add up to a bill with parts that are not simulated
     return optimum
+
+
+def caveats_on(advice: Advice[LogSpace]) -> list[str]:
+    """Returns what no reader of the advice's cost may miss, besides how the logs were read."""
+    space, outcome = advice.space, advice.outcome
+    recording = space.recording_of(advice.config)
+    return [
+        *spacing_caveat(recording.log, space.setup),
+        *caveats_on_bodies(recording, outcome.comparison.plans[outcome.best_index]),
+        *on_saved_histories(space.recording, space.setup),
+        *on_compaction(recording, space.setup),
+    ]
 
 
 def _could_be_a_batch(space: LogSpace) -> bool:

@@ -11,6 +11,7 @@ from cachecast.studies.guesses.finding import guesses_in
 from cachecast.studies.guesses.turning import turning_of
 from cachecast.studies.optimize.advice import Advice, advised
 from cachecast.studies.optimize.batching import other_way
+from cachecast.studies.optimize.examples.scenarios import scenario_examples
 from cachecast.studies.optimize.optimum import Optimum, optimum_of
 from cachecast.studies.optimize.scenarios.candidates import moves_in
 from cachecast.studies.optimize.scenarios.contest import ConfigContest
@@ -46,6 +47,8 @@ def optimize_scenario(
         configured = space.configured(optimum.configs[name])
         row |= finished(theory_columns(configured, optimum.plans[name], row["elapsed"]))
     optimum.set_request_fields(request_fields(space.configured(best), optimum.best_plan))
+    pings, costs = optimum.by_workload("pings"), optimum.by_workload("cost")
+    optimum.examples = scenario_examples(optimum.best_plan, pings, costs)
     if _could_be_a_batch(space.setup):
         optimum.add_trade_off(other_way(optimum, partial(_advice_with_batch, space.setup, runner)))
 
@@ -56,7 +59,7 @@ def optimize_scenario(
     optimum.inputs = input_files(scenario)
     optimum.scenario_text, notes = rewritten(space, best, scenario, stated, target)
     if scenario.variants:
-        notes.append("The search starts from the baseline; the scenario's variants play no part.")
+        notes.append("The search starts from the baseline, and does not try your variants.")
     optimum.notes = notes + optimum.notes
     return optimum
 

@@ -40,6 +40,11 @@ class Api(ABC):
         """Returns the call that reads this draft's prefix, with as short a reply as can be."""
 
     @property
+    @abstractmethod
+    def ping_field(self) -> Json:
+        """Returns the field that makes a request a ping."""
+
+    @property
     def ping_notes(self) -> list[str]:
         """Returns what the user must know of its pings, and what is only assumed of them."""
         return [

@@ -35,11 +35,15 @@ class Chat(OpenAiApi):
         return [Request(REQUEST, "POST", self.path(_ROUTE), self._body(draft))]
 
     def ping(self, draft: Draft) -> Request:
-        """Returns a request for a very short reply. OpenAI's reasoning models lack `max_tokens`."""
-        limit = {"max_tokens": 1}
+        """Returns a request for a very short reply."""
+        return Request(PING, "POST", self.path(_ROUTE), self._body(draft) | self.ping_field)
+
+    @property
+    def ping_field(self) -> Json:
+        """Returns the lowest limit on the reply. OpenAI's reasoning models lack `max_tokens`."""
         if is_made_by(self.model, "openai"):
-            limit = {"max_completion_tokens": FEWEST_OUTPUT_TOKENS}
-        return Request(PING, "POST", self.path(_ROUTE), self._body(draft) | limit)
+            return {"max_completion_tokens": FEWEST_OUTPUT_TOKENS}
+        return {"max_tokens": 1}
 
     @property
     def unmarkable_roles(self) -> Collection[int]:

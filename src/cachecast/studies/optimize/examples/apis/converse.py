@@ -35,8 +35,12 @@ class Converse(Api):
 
     def ping(self, draft: Draft) -> Request:
         """Returns a request for one token, which is the fewest that Converse takes."""
-        body = {"inferenceConfig": {"maxTokens": 1}} | self._body(draft)
-        return Request(PING, "POST", _PATH, body)
+        return Request(PING, "POST", _PATH, self.ping_field | self._body(draft))
+
+    @property
+    def ping_field(self) -> Json:
+        """Returns a limit of one token."""
+        return {"inferenceConfig": {"maxTokens": 1}}
 
     @property
     def unmarkable_roles(self) -> Collection[int]:

@@ -38,6 +38,11 @@ class Gemini(Api):
         """Returns a request for one token."""
         return self._generation(PING, _prompt(draft.passages) | _SHORTEST_REPLY)
 
+    @property
+    def ping_field(self) -> Json:
+        """Returns a limit of one token."""
+        return _SHORTEST_REPLY
+
     def _generation(self, purpose: str, body: Json) -> Request:
         return Request(purpose, "POST", f"{self._version}/{self._resource}:generateContent", body)
 

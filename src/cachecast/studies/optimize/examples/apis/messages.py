@@ -36,12 +36,16 @@ class Messages(Api):
 
     def requests(self, draft: Draft) -> list[Request]:
         """Returns the one request."""
-        return [Request(REQUEST, "POST", self._path, self._body(draft, _MAX_TOKENS))]
+        return [Request(REQUEST, "POST", self._path, self._body(draft))]
 
     def ping(self, draft: Draft) -> Request:
         """Returns a request for no reply, or else for one token."""
-        max_tokens = 0 if self._can_prewarm else 1
-        return Request(PING, "POST", self._path, self._body(draft, max_tokens))
+        return Request(PING, "POST", self._path, self._body(draft) | self.ping_field)
+
+    @property
+    def ping_field(self) -> Json:
+        """Returns a limit of no tokens where that is allowed, and else of one."""
+        return {"max_tokens": 0 if self._can_prewarm else 1}
 
     @property
     def ping_notes(self) -> list[str]:
@@ -70,7 +74,7 @@ class Messages(Api):
             return "/anthropic/v1/messages"
         return "/v1/messages"
 
-    def _body(self, draft: Draft, max_tokens: int) -> Json:
+    def _body(self, draft: Draft) -> Json:
         opening = {"model": self.model_id}
         if self.platform == "vertex":  # its path names the model
             opening = {"anthropic_version": _VERTEX_VERSION}
@@ -84,7 +88,7 @@ class Messages(Api):
         ]
         body = {
             **opening,
-            "max_tokens": max_tokens,
+            "max_tokens": _MAX_TOKENS,
             **self.cache_control(draft.auto),
             "tools": tools,
             "system": self._blocks(with_role(draft.passages, SYSTEM)),

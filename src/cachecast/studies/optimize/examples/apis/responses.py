@@ -38,12 +38,17 @@ class Responses(OpenAiApi):
 
     def ping(self, draft: Draft) -> Request:
         """Returns a request that prewarms, or before GPT-5.6 one for the shortest reply."""
-        body = self._body(draft)
+        body, field = self._body(draft), self.ping_field
+        if OPTIONS in field:
+            field = {OPTIONS: body[OPTIONS] | field[OPTIONS]}
+        return Request(PING, "POST", self.path("responses"), body | field)
+
+    @property
+    def ping_field(self) -> Json:
+        """Returns the option to prewarm, or else the lowest limit on the reply."""
         if self.model.rules.offer.has_modes:
-            body[OPTIONS]["prewarm"] = True
-        else:
-            body["max_output_tokens"] = FEWEST_OUTPUT_TOKENS
-        return Request(PING, "POST", self.path("responses"), body)
+            return {OPTIONS: {"prewarm": True}}
+        return {"max_output_tokens": FEWEST_OUTPUT_TOKENS}
 
     @property
     def ping_notes(self) -> list[str]:
