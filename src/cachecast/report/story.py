@@ -71,7 +71,7 @@ class Story:
     title: str
     answer: str
     evidence: list[Evidence] = field(default_factory=list)
-    closing: Closing = Closing()
+    closing: Closing = field(default_factory=Closing)
 
     def add(self, *parts: Evidence | None) -> None:
         """Appends these parts to the evidence. None stands for nothing to say, and is skipped."""

@@ -100,7 +100,8 @@ def _on_guesses(optimum: Optimum) -> str | None:
     if len(optimum.guesses) == 1:
         name = guess_name(optimum.guesses[0].guess)
         return f"The advice holds with `{name}`, the scenario's one guess, halved or doubled."
-    return f"The advice holds with any one of the scenario's {len(optimum.guesses)} guesses halved or doubled."
+    count = len(optimum.guesses)
+    return f"The advice holds with any one of the scenario's {count} guesses halved or doubled."
 
 
 def _not_searched(optimum: Optimum) -> str | None:
