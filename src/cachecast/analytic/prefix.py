@@ -28,9 +28,7 @@ _ROUNDING_ERROR = 1e-9
 
 def never_repeats(part: Part, segments: list[Segment]) -> bool:
     """Returns whether no two requests have the same content in all these segments."""
-    return any(
-        label == "request" or part.traffic.never_repeats(label) for label in _labels(segments)
-    )
+    return part.traffic.never_repeats(_labels(segments))
 
 
 def hit_rate(part: Part, segments: list[Segment], entry: Entry) -> float | None:

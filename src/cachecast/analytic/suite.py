@@ -1,6 +1,6 @@
-"""The closed form for a test suite on W workers: W cases write, and the rest read.
+"""The closed form for a test suite on W workers: W jobs write, and the rest read.
 
-With fixed times the workers keep in step, so cases start in waves.
+With fixed times the workers keep in step, so jobs start in waves.
 """
 
 import math
@@ -13,11 +13,11 @@ from cachecast.traffic.closed_loops.ci_suite import CiSuite
 
 
 def suite_hit_rate(part: Part, suite: CiSuite, entry: Entry) -> float | None:
-    """Returns 1 - writers / cases for a prefix that all cases share, or None if it is not exact."""
+    """Returns 1 - writers / jobs for a prefix that all jobs share, or None if it is not exact."""
     if not _runs_in_waves(part, suite, entry):
         return None
-    cases = suite.cases.mean
-    workers = min(suite.workers.mean, cases)
+    jobs = suite.mean_jobs
+    workers = min(suite.workers.mean, jobs)
     output = whole_tokens(part, part.settings.output_tokens.mean)
     reply_seconds = output / part.settings.latency.tokens_per_second
     wave_seconds = suite.setup.mean + entry.delay + reply_seconds
@@ -32,7 +32,7 @@ def suite_hit_rate(part: Part, suite: CiSuite, entry: Entry) -> float | None:
     writers = _writers(part, suite, workers)
     if writers is None:
         return None
-    return 1 - writers / cases
+    return 1 - writers / jobs
 
 
 def _runs_in_waves(part: Part, suite: CiSuite, entry: Entry) -> bool:
@@ -40,16 +40,18 @@ def _runs_in_waves(part: Part, suite: CiSuite, entry: Entry) -> bool:
     settings = part.settings
     if settings.duration or settings.latency.write_delay.mean:
         return False
+    if isinstance(suite.prime, str):  # workers that wait for primers make uneven waves
+        return False
     amounts = [suite.cases, suite.workers, suite.runs, suite.setup, settings.output_tokens]
     return all(amount.fixed for amount in amounts) and entry.refresh and entry.delay > 0
 
 
 def _idle_between_runs(suite: CiSuite, workers: float, wave_seconds: float) -> float:
     """Returns a lower bound on the seconds from a run's last wave to the next run's first."""
-    cases = suite.cases.mean
-    waves = math.ceil(cases / workers)
-    if suite.prime:  # the first case runs alone
-        waves = 1 + math.ceil((cases - 1) / workers)
+    jobs = suite.mean_jobs
+    waves = math.ceil(jobs / workers)
+    if suite.prime:  # the first job runs alone
+        waves = 1 + math.ceil((jobs - 1) / workers)
     shortest_run_gap = 0.0
     if suite.run_gap:
         shortest_run_gap, _ = suite.run_gap.bounds
@@ -57,7 +59,7 @@ def _idle_between_runs(suite: CiSuite, workers: float, wave_seconds: float) -> f
 
 
 def _writers(part: Part, suite: CiSuite, workers: float) -> float | None:
-    """Returns how many cases of a run write, if workers share one cache or have one each."""
+    """Returns how many jobs of a run write, if workers share one cache or have one each."""
     routing = part.settings.routing
     cache_each = routing.by == "worker" and routing.caches >= workers
     if routing.caches > 1 and not cache_each:
@@ -66,6 +68,6 @@ def _writers(part: Part, suite: CiSuite, workers: float) -> float | None:
         return workers
     if not cache_each:
         return 1
-    # The priming case warms only one worker's cache, and each other worker that gets a case writes.
-    busy_workers = min(workers, suite.cases.mean - 1)
+    # The priming job warms only one worker's cache, and each other worker that gets a job writes.
+    busy_workers = min(workers, suite.mean_jobs - 1)
     return max(busy_workers, 1)

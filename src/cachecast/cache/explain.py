@@ -212,6 +212,11 @@ def _culprit(stops: Array, extents: Extents, index: int, cover_index: int, varie
                 if other > index and _opens_first_conversation(stop, stops[other]):
                     return _NONE
                 return other
+    if stop["key"] == 0 and stop["flags"] & flag.REPLACED:
+        # It never follows the same content twice, so the culprit may be a stop that was read.
+        for other in range(extents.first, extents.first_unread):
+            if stops[other]["varies_by"] & changing_labels:
+                return other
     if (stop["state"] | stops[cover_index]["state"]) & WAS_REPLACED:
         return _replaced_stop(stops, extents, cover_index)
     return _NONE

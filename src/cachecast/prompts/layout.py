@@ -23,6 +23,8 @@ ROOT = np.zeros(1, np.uint64)
 # Past this many different prefixes for a segment, some that expired are reported as cold.
 _MOST_SLOTS = 1 << 24
 _ALL_SLOTS = 1 << 28
+# A stop has a bit for each label, and one for `request`.
+_MOST_LABELS = 8 * STOP["varies_by"].itemsize - 1
 
 
 class Slots(NamedTuple):
@@ -68,6 +70,8 @@ class PlacedSegment:
     """The key of its content before any label or time is mixed in, as an array of one."""
     is_unique: bool
     """Its own content never repeats."""
+    is_displaced: bool
+    """Every content up to here repeats, but never all of them together."""
     changes: bool
     """Requests of this workload or of another can replace its content."""
     versions: dict[str, int]
@@ -110,7 +114,7 @@ def lay_out(prompt: list[Segment], traffic: Traffic, context: Context, shared: S
     if mean_length > MOST_TOKENS or is_empty:
         raise InputError(f"needs between 1 and {MOST_TOKENS:,} tokens in all", "prompt")
     segments = _placed(prompt, traffic, context, sizes, shared)
-    return Layout(segments, _template(segments, list(sizes), context, shared))
+    return Layout(segments, _template(segments, context, shared))
 
 
 def _labels(segment: Segment) -> list[str]:
@@ -127,7 +131,8 @@ def _check_labels(prompt: list[Segment], sizes: Mapping[str, int]) -> None:
             if label not in known:
                 raise InputError(
                     f"{unknown('label', label, known)}. Others need a population, like "
-                    f"populations: {{{label}: {{count: 9}}}}, or another kind of traffic",
+                    f"populations: {{{label}: {{count: 9}}}}, or another kind of traffic, or a "
+                    "suite's `across`",
                     *("prompt", index, "per"),
                 )
 
@@ -146,21 +151,35 @@ def _placed(
     placed = []
     versions: dict[str, int] = {}
     prefix = ROOT
-    prefix_repeats = True
+    prefix_labels: set[str] = set()
+    prefix_repeats = contents_repeat = True
     for segment in prompt:
         labels = _labels(segment)
         content = np.array([content_key(segment, context)], np.uint64)
         prefix = keys.mix(prefix, content)
-        is_unique = "request" in labels or any(map(traffic.never_repeats, labels))
-        prefix_repeats &= not is_unique
+        prefix_labels.update(labels)
+        is_unique = traffic.never_repeats(set(labels))
+        prefix_is_unique = traffic.never_repeats(prefix_labels)
+        contents_repeat &= not is_unique
+        prefix_repeats &= not prefix_is_unique
         slots = None
         if prefix_repeats:
             versions = _with_versions(versions, labels, sizes)
             slots = Slots(NO_SLOT, 1)  # a history's flags say what was sent
             if not segment.adds:
                 slots = shared.slots_for(int(prefix[0]), math.prod(versions.values()))
-        changes = int(content[0]) in shared.changing
-        placed.append(PlacedSegment(segment, labels, content, is_unique, changes, versions, slots))
+        placed.append(
+            PlacedSegment(
+                segment=segment,
+                labels=labels,
+                content=content,
+                is_unique=is_unique,
+                is_displaced=contents_repeat and prefix_is_unique,
+                changes=int(content[0]) in shared.changing,
+                versions=versions,
+                slots=slots,
+            )
+        )
         # What follows a history comes at another place in each call.
         prefix_repeats &= not segment.adds
     return placed
@@ -176,11 +195,17 @@ def _with_versions(
     return versions
 
 
-def _template(
-    segments: list[PlacedSegment], labels: list[str], context: Context, shared: Shared
-) -> Array:
+def _label_bits(segments: list[PlacedSegment]) -> dict[str, int]:
+    """Returns a bit for each label in use, or raises InputError if they are too many."""
+    labels = {label for placed in segments for label in placed.labels} - {"request"}
+    if len(labels) > _MOST_LABELS:
+        raise InputError(f"is past the limit of {_MOST_LABELS} different values of `per`", "prompt")
+    return {label: 1 << number for number, label in enumerate(["request", *sorted(labels)])}
+
+
+def _template(segments: list[PlacedSegment], context: Context, shared: Shared) -> Array:
     """Returns a stop for each segment, with its mean length and its key before anything varies."""
-    bits = {label: 1 << number for number, label in enumerate(["request", *labels])}
+    bits = _label_bits(segments)
     stops = np.zeros(len(segments), STOP)
     key = ROOT
     for stop, placed in zip(stops, segments, strict=True):
@@ -207,6 +232,8 @@ def _flags(placed: PlacedSegment) -> int:
     flags = flag.NEW if placed.is_unique else flag.REPEATS
     if placed.segment.every or placed.changes:
         flags |= flag.CLOCK
+    if placed.is_displaced:
+        flags |= flag.REPLACED
     if placed.segment.warm:
         flags |= flag.WARM
     return flags

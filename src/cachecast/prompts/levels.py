@@ -27,11 +27,13 @@ def levels(order: list[Segment], traffic: Traffic) -> list[Level]:
     """Returns the levels of a prompt in this order, shortest first."""
     found: dict[Variation, Level] = {}
     varies: Variation = frozenset()
+    labels: set[str] = set()
     tokens = 0.0
     for segment in order:
         varies |= variation(segment, traffic)
         tokens += segment.tokens.mean
-        if EACH_REQUEST in varies:
+        labels.update(segment.per)
+        if traffic.never_repeats(labels):
             break
         # A warm prefix is a level of its own, which a longer one that varies alike cannot replace.
         key = varies | {_KEPT_WARM} if segment.warm else varies
@@ -45,8 +47,9 @@ def variation(segment: Segment, traffic: Traffic) -> Variation:
     """Returns all that makes this segment's content differ from one request to another."""
     found: set[object] = set()
     for label in segment.per:
-        is_unique = label == "request" or traffic.never_repeats(label)
-        found.add(EACH_REQUEST if is_unique else label)
+        found.add(EACH_REQUEST if traffic.never_repeats({label}) else label)
+    if traffic.never_repeats(set(segment.per)):  # it may take several labels together
+        found.add(EACH_REQUEST)
     if segment.every:
         found.add(("every", segment.every))
     if segment.changes:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from cachecast.cache import stops as flag
 from cachecast.cache.stops import STOP, Prompts
 from cachecast.core import keys
 from cachecast.core.arrays import INSTANT, Array, Ints, Keys, zeros
@@ -46,6 +47,9 @@ class SegmentPrompts:
         stops = self._copies(requests)
         contents = self._fill_keys(stops, requests, draws.context, revisions)
         self._fill_lengths(stops, requests, draws, revisions, contents)
+        for position, placed in enumerate(self._segments):
+            if placed.is_displaced:
+                _flag_first_uses(stops["flags"][:, position], placed, requests, draws.context)
         first = np.arange(0, requests.size * width, width)
         return Prompts(first, first + width, stops.reshape(-1))
 
@@ -120,6 +124,22 @@ def _content(
     if values:  # the last needs no mixing, since the content is mixed into its prefix
         content = content + values[-1].view(np.uint64)
     return content
+
+
+def _flag_first_uses(
+    flags: Array, placed: PlacedSegment, requests: Requests, context: Context
+) -> None:
+    """Flags a displaced segment as new where a suite first sends its content, which is no miss.
+
+    No slot remembers such a segment, but each content has one job in which the other loops are 0.
+    """
+    loops = {"run", "case", *context.across}
+    if not placed.labels or not loops.issuperset(placed.labels):
+        return
+    is_first = np.ones(requests.size, np.bool_)
+    for loop in loops.difference(placed.labels):
+        is_first &= context.label(requests, loop) == 0
+    flags[is_first] ^= flag.REPEATS | flag.NEW
 
 
 def _slots(placed: PlacedSegment, requests: Requests, context: Context) -> Ints:

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from cachecast.core import wording
 from cachecast.core.errors import InputError, KeyPath, shown, unknown
 from cachecast.io.files import MEBIBYTE, read_text
+from cachecast.scenario.loops import without_dropped_loops
 from cachecast.scenario.yaml_text import DEEPEST, YamlError, parse_yaml
 
 LARGEST_FILE = 1 * MEBIBYTE
@@ -174,6 +175,8 @@ def _replaced(node: Any, key: str, value: Any) -> tuple[Any, KeyPath]:
     copy[step] = child
     if child is None:
         del copy[step]
+    if step == "across":
+        copy = without_dropped_loops(_editable_copy(node), copy)
     return copy, (step, *path_below)
 
 

@@ -25,15 +25,11 @@ from cachecast.traffic.context import Latency
 from cachecast.traffic.history import Compact
 from cachecast.traffic.kinds import AnyTraffic
 from cachecast.traffic.populations import Population
+from cachecast.traffic.requests import RESERVED
 from cachecast.traffic.segment import Name, Names, Prompt
 
 BASELINE, NO_CACHE = "baseline", "no cache"
 MOST_REPLICATIONS = 100_000
-# The words that `per`, `routing.by` and `by` take already, so no population can have them.
-_RESERVED = frozenset(
-    "request conversation worker run case turn random round_robin "
-    "workload model cache day hour source".split()
-)
 _FOR_LOGS_ONLY = {
     "ttl": "in a scenario, each segment's `cache` gives its lifetime",
     "head_ttl": "in a scenario, each segment's `cache` gives its lifetime",
@@ -270,7 +266,7 @@ class Scenario(Setup):
     def _nothing_reserved(self) -> Self:
         """Refuses reserved names for populations and variants, and shared keys in a variant."""
         for name in self.populations:
-            if name in _RESERVED:
+            if name in RESERVED:
                 message = f"{shown(name)} has its own meaning; rename it"
                 raise InputError(message, "populations", name)
         for name, changes in self.variants.items():

@@ -1,7 +1,7 @@
 """What every kind of traffic provides."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Set
 from datetime import datetime
 from enum import Enum, auto
 from pathlib import Path
@@ -65,9 +65,14 @@ class Traffic(Settings):
         """Returns the labels for `per` and `routing.by`, and how many values each can take."""
         return {}
 
-    def never_repeats(self, label: str) -> bool:
-        """Returns whether each value of the label belongs to one request alone."""
-        return False
+    @property
+    def named_loops(self) -> Mapping[str, int]:
+        """Returns those of its labels that the user has named, with their numbers of values."""
+        return {}
+
+    def never_repeats(self, labels: Set[str]) -> bool:
+        """Returns whether no two requests have the same values of all these labels."""
+        return "request" in labels
 
     def files(self, folder: Path) -> list[Path]:
         """Returns the files that it reads, given the scenario's folder."""

@@ -9,11 +9,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from cachecast.core.arrays import Array, Floats, Ints
+from cachecast.core.arrays import Array, Floats, Ints, zeros
 from cachecast.core.distribution import Distribution
 from cachecast.core.quantities import Number
 from cachecast.core.random_fields import Pause, length, pause
 from cachecast.core.settings import Settings
+from cachecast.traffic.across import strides
 from cachecast.traffic.history import History
 from cachecast.traffic.populations import Population
 from cachecast.traffic.requests import LABELS, Requests
@@ -47,6 +48,7 @@ class Context:
     output_tokens: Distribution = field(default_factory=lambda: length(0))
     token_scale: float = 1.0
     populations: Mapping[str, Population] = field(default_factory=dict)
+    across: Mapping[str, int] = field(default_factory=dict)
     history: History | None = None
     model_shares: tuple[float, ...] = (1.0,)
     models_drawn_per: str = "request"
@@ -78,7 +80,18 @@ class Context:
         return np.floor(tokens * self.token_scale + 0.5).astype(np.int64)
 
     def label(self, requests: Requests, name: str) -> Ints:
-        """Returns each request's value of a population, or of a label like `worker`."""
+        """Returns each request's value of a population, a loop, or a label like `worker`."""
         if name in self.populations:
             return requests.members[:, list(self.populations).index(name)]
-        return LABELS[name](requests)
+        if name in self.across:
+            return requests.combination // strides(self.across)[name] % self.across[name]
+        if name in LABELS:
+            return LABELS[name](requests)
+        return zeros(requests.size)  # results are broken down by another workload's loop
+
+    def set_jobs(self, requests: Requests, jobs: Ints) -> None:
+        """Sets each request's case and combination, from the number of its job in a suite."""
+        if self.across:
+            requests.case, requests.combination = np.divmod(jobs, math.prod(self.across.values()))
+        else:
+            requests.case = jobs

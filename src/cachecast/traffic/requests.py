@@ -24,6 +24,8 @@ class Requests(TimedColumns):
     turn: Ints = zero()
     worker: Ints = zero()
     case: Ints = zero()
+    combination: Ints = zero()
+    """Of the values in a suite's `across`, which are its digits in the order written."""
     run: Ints = zero()
     test: Ints = zero()
     """The number of the name of the test that sent it, in a measured suite."""
@@ -53,4 +55,10 @@ LABELS: dict[str, Callable[[Requests], Ints]] = {
     "run": lambda requests: requests.run,
     "test": lambda requests: requests.test,
 }
-"""The columns that users can name, besides their own populations."""
+"""The columns that users can name, besides their own populations and loops."""
+
+RESERVED = frozenset(
+    "request conversation worker run case turn random round_robin "
+    "workload model cache day hour source".split()
+)
+"""The words that `per`, `routing.by` and `by` take already, so no population or loop has them."""

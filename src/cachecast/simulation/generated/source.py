@@ -6,6 +6,7 @@ from datetime import datetime
 
 from cachecast.billing.tariff import Calendar
 from cachecast.core.arrays import INSTANT
+from cachecast.core.errors import InputError
 from cachecast.core.outlook import Doubt, Outlook
 from cachecast.core.quantities import LONGEST_TIME, MONTH
 from cachecast.prompts.layout import Shared, content_key
@@ -181,6 +182,10 @@ def _context(
     part: Part, traffic: Traffic, start: datetime, labels_in_use: set[str | None]
 ) -> Context:
     settings = part.settings
+    for name in traffic.named_loops:
+        if name in settings.populations:
+            with part.locating("traffic", "across", name):
+                raise InputError("a population has this name too; rename one")
     default_duration = LONGEST_TIME if traffic.ends_by_itself else MONTH
     context = Context(
         name=part.name,
@@ -191,6 +196,7 @@ def _context(
         populations={
             name: each for name, each in settings.populations.items() if name in labels_in_use
         },
+        across=traffic.named_loops,
     )
     if isinstance(settings.model, ModelMix):
         return replace(context, models_drawn_per=settings.model.per)

@@ -36,7 +36,7 @@ class RequestBuffer:
         self._in_suite = in_suite
         self._drawn = port.requests(self._size)
         self.sent: list[float] = []
-        """Row after row: the time and the worker, and in a suite the case and the run."""
+        """Row after row: the time and the worker, and in a suite the job and the run."""
         self.draws: Iterator[tuple[float, float]] = chain.from_iterable(self._batches())
         """For each request, the seconds of its pause and of its cycle: the pause plus the reply."""
         port.collect = self._hand_over
@@ -62,7 +62,7 @@ class RequestBuffer:
         requests.time = rows[:, 0].copy()
         requests.worker = rows[:, 1].astype(np.int64)
         if self._in_suite:
-            requests.case = rows[:, 2].astype(np.int64)
+            self._port.context.set_jobs(requests, rows[:, 2].astype(np.int64))
             requests.run = rows[:, 3].astype(np.int64)
         if self._port.context.waits_for_prefill:
             requests.ticket = ticket(requests.worker, requests.run)

@@ -20,11 +20,12 @@ class SuitePlace(NamedTuple):
     """Where in a suite a conversation is played."""
 
     worker: int = 0
-    case: int = 0
+    job: int = 0
     run: int = 0
 
 
 _NO_SUITE = SuitePlace()
+_ALL_CALLS = slice(None)
 _SENT_WIDTH = 3 + len(SuitePlace._fields)
 
 
@@ -55,7 +56,8 @@ class Playable:
         requests = self.requests.take(rows)
         requests.time = sent[:, 0].copy()
         requests.ticket = tickets
-        requests.worker, requests.case, requests.run = place
+        requests.worker, jobs, requests.run = place
+        self.port.context.set_jobs(requests, jobs)
         self.port.hand_over(requests)
 
 
@@ -78,11 +80,17 @@ class Player:
                 yield self._port.wait_until(begin)
             self._port.env.process(self.play(script, conversation))
 
-    def play(self, script: Playable, conversation: int, place: SuitePlace = _NO_SUITE) -> Process:
-        """Sends one conversation's calls, and ends when its last reply has."""
+    def play(
+        self,
+        script: Playable,
+        conversation: int,
+        place: SuitePlace = _NO_SUITE,
+        calls: slice = _ALL_CALLS,
+    ) -> Process:
+        """Sends these of one conversation's calls, and ends when the last reply has."""
         env, port = self._port.env, script.port
         waits_for_prefill = port.context.waits_for_prefill
-        for row in range(script.bounds[conversation], script.bounds[conversation + 1]):
+        for row in range(script.bounds[conversation], script.bounds[conversation + 1])[calls]:
             if script.pauses[row]:
                 yield env.timeout(script.pauses[row])
             if script.subagents:
