@@ -17,14 +17,18 @@ TROUBLE = {
     "refresh": 2,
     "long_after": 3,
     "by": 3,
+    "run_order": 3,
     "prime": 2,
     "keep_alive": 6,
 }
 KINDS = list(TROUBLE)
 MARKING = ("cache", "breakpoints", "ttl", "head_ttl", "auto_cache", "refresh")
 """All that is about breakpoints. Such changes are told, and taken, as one step."""
-_CHANGES_CONTENT = ("order", "tokens")
+LAYOUT = ("order", "tokens")
+"""All that changes what the model reads."""
 _TROUBLE_PER_PING, _TROUBLE_PER_PLACE = 0.001, 0.1
+_TROUBLE_OF_GROUPS = 2
+"""What a primer for each group asks, beyond a single primer."""
 
 
 class Slot(NamedTuple):
@@ -66,6 +70,8 @@ def trouble(config: Config) -> float:
     pings = sum(value.most for _, value in config if isinstance(value, Pings))
     places = sum(len(value) for _, value in config if type(value) is tuple)
     details = pings * _TROUBLE_PER_PING + places * _TROUBLE_PER_PLACE
+    groups = sum(slot.kind == "prime" and isinstance(value, str) for slot, value in config)
+    details += groups * _TROUBLE_OF_GROUPS
     return sum(TROUBLE[slot.kind] for slot, _ in config) + details
 
 
@@ -89,9 +95,14 @@ def without_each_step(config: Config) -> list[Config]:
     return [Config(item for item in config if step_kind(item[0]) != each) for each in steps]
 
 
+def only(config: Config, *kinds: str) -> Config:
+    """Returns the changes of these kinds."""
+    return Config(item for item in config if item[0].kind in kinds)
+
+
 def changes_content(config: Config) -> bool:
     """Returns whether the model would read another prompt."""
-    return any(slot.kind in _CHANGES_CONTENT for slot, _ in config)
+    return bool(only(config, *LAYOUT))
 
 
 def written(slot: Slot, value: Any) -> Any:

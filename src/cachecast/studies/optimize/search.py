@@ -5,10 +5,13 @@ from collections.abc import Iterable
 from itertools import islice
 
 from cachecast.studies.optimize.config import (
+    LAYOUT,
+    MARKING,
     NO_CHANGE,
     Choices,
     Config,
     changes_content,
+    only,
     simpler,
     trouble,
 )
@@ -34,6 +37,14 @@ def best_configs(judge: Judge, moves: Moves) -> tuple[dict[str, Config], "Search
     if changes_content(found[BEST]):
         found[SAME_PROMPT] = Search(judge, moves, may_change_content=False).best()
     return found, search
+
+
+def _distinct(configs: list[Config], *kinds: str) -> list[Config]:
+    """Returns the configurations that differ from all earlier ones in changes of these kinds."""
+    first_with: dict[Config, Config] = {}
+    for config in configs:
+        first_with.setdefault(only(config, *kinds), config)
+    return list(first_with.values())
 
 
 class Search:
@@ -81,7 +92,9 @@ class Search:
             leaders = self._tried(config, area.openings(self._may_change_content))
             # Another number of pings may turn the order of the leaders round.
             pinged = [leader for leader in leaders if area.is_pinged(leader)]
-            starts = dict.fromkeys(leaders[:1] + pinged[:_PINGED_STARTS])
+            layouts = _distinct(leaders, *LAYOUT)[: self._moves.leaders]
+            markings = _distinct(leaders, *LAYOUT, *MARKING)[: self._moves.leaders]
+            starts = dict.fromkeys(layouts + markings + pinged[:_PINGED_STARTS])
             config = self._ranked(self._refined(area, start) for start in starts)[0]
         return config
 

@@ -100,6 +100,8 @@ class Moves(NamedTuple):
     """The `prime` slot of each test suite, which runs one case before the others."""
     rounds: int = 1
     """How often a refinement may be refined again."""
+    leaders: int = 1
+    """How many of a prompt's leading layouts, and of its leading markings, are refined."""
 
 
 def pings_of(keep_alive: KeepAlive | None) -> Pings | None:

@@ -5,7 +5,7 @@ A marking says which segments have a breakpoint, and with what lifetimes.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations, product, zip_longest
 
 from cachecast.client.policy import ping_interval
 from cachecast.core.outlook import Outlook
@@ -30,6 +30,9 @@ _MOST_LEVELS = 4
 _WIDE_TURN = 20
 # No prompt is padded to a minimum this large, which only turns a cache off.
 _LARGEST_MINIMUM = 1e6
+# Another schedule may call for other breakpoints, and those for another schedule. It may also put
+# another layout or marking in the lead.
+_ROUNDS_WITH_SCHEDULES, _LEADERS_WITH_SCHEDULES = 6, 5
 
 _Markers = dict[str, Marker]
 """The segments that have a breakpoint, by name."""
@@ -41,12 +44,15 @@ def moves_in(space: ScenarioSpace) -> Moves:
     caching_off: Choices = {}
     for area in areas:
         caching_off |= area.marked({}, last=None) | area.without_upkeep()
-    return Moves(
+    moves = Moves(
         areas=areas,
         routings=[{ROUTING: way} for way in _ways_to_route(space)],
         caching_off=caching_off,
         primers=[slot for slot in space.present if slot.kind == "prime"],
     )
+    if space.matrices:
+        return moves._replace(rounds=_ROUNDS_WITH_SCHEDULES, leaders=_LEADERS_WITH_SCHEDULES)
+    return moves
 
 
 def _ways_to_route(space: ScenarioSpace) -> list[str]:
@@ -55,7 +61,9 @@ def _ways_to_route(space: ScenarioSpace) -> list[str]:
     if routing.caches == 1:
         return [routing.by]
     labels = [set(part.traffic.labels()) for site in space.sites for part in site.parts]
-    shared = set.intersection(*labels) - {"case", "run"}
+    shared = set.intersection(*labels) - {"run"}
+    if not space.matrices:  # a case is sent only once in a run
+        shared -= {"case"}
     return list(dict.fromkeys([routing.by, *sorted(shared), *space.setup.populations]))
 
 
@@ -70,7 +78,7 @@ class _PromptArea:
         return any(self.space.value(config, slot) for slot in self.site.part_slots("keep_alive"))
 
     def openings(self, may_change_content: bool) -> Iterator[Choices]:
-        """Yields every layout and marking, without pings and with some."""
+        """Yields every layout and marking, without pings and with some, on likely schedules."""
         traffic = self.site.parts[0].traffic
         orders = [self.site.prompt]
         if may_change_content:
@@ -80,13 +88,14 @@ class _PromptArea:
             paddings: list[Padding | None] = [None]
             if may_change_content and self._minimum < _LARGEST_MINIMUM:
                 paddings += layouts.paddings(order, its_levels, self._minimum)
-            for padding, markers in product(paddings, self._markings(its_levels)):
-                choices = self._laid_out(order, padding) | self.without_upkeep()
-                choices |= self.marked(markers, order[-1])
-                yield from self._with_upkeep(choices, order, markers, can_ping=bool(its_levels))
+            for padding, schedule in product(paddings, self._likely_schedules(order)):
+                yield from self._each_marking(self._laid_out(order, padding) | schedule, order)
 
     def refinements(self, config: Config) -> Iterator[Choices]:
-        """Yields other pings, a second breakpoint on a history, and the move to a long lifetime."""
+        """Yields other pings, a second breakpoint on a history, and the move to a long lifetime.
+
+        A suite with `across` also gets other schedules, and other markings on its present one.
+        """
         site = self.site
         slots = [site.segment_slot(segment.name, "cache") for segment in site.prompt]
         if not site.can_rent:
@@ -100,6 +109,31 @@ class _PromptArea:
                     yield {slot: Pings(ping_interval(age), count)}
         if any(markers):
             yield from self._history_refinements(lifetime)
+        for matrix in site.matrices:
+            loops = self.space.value(config, matrix.order_slot)
+            yield from matrix.alternatives(loops, self.space.value(config, matrix.prime_slot))
+        if site.matrices:
+            segments = {segment.name: segment for segment in site.prompt}
+            order = [segments[name] for name in self.space.value(config, site.order_slot)]
+            yield from self._each_marking({}, order)
+
+    def _likely_schedules(self, order: list[Segment]) -> list[Choices]:
+        """Returns the schedules that suit a layout, or one choice of nothing without `across`."""
+        matrices = self.site.matrices
+        if not matrices:
+            return [{}]
+        schedules = []
+        # Several suites take their first schedules together, then their second ones, and so on.
+        for of_each in zip_longest(*(each.likely_for(order) for each in matrices), fillvalue={}):
+            schedules.append({slot: value for each in of_each for slot, value in each.items()})
+        return schedules
+
+    def _each_marking(self, chosen: Choices, order: list[Segment]) -> Iterator[Choices]:
+        """Yields what is `chosen` with each marking of a prompt in this order, and its upkeep."""
+        its_levels = levels(order, self.site.parts[0].traffic)
+        for markers in self._markings(its_levels):
+            choices = chosen | self.without_upkeep() | self.marked(markers, order[-1])
+            yield from self._with_upkeep(choices, order, markers, can_ping=bool(its_levels))
 
     def without_upkeep(self) -> Choices:
         """Returns the choice of no pings, and of no move to the long lifetime."""

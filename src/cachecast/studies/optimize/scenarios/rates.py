@@ -10,7 +10,7 @@ from cachecast.experiment.runner import Runner
 from cachecast.scenario.document import Change
 from cachecast.scenario.schema import Scenario
 from cachecast.simulation.plan import Plan
-from cachecast.studies.optimize.config import Config
+from cachecast.studies.optimize.config import Config, only
 from cachecast.studies.optimize.judge import Judge
 from cachecast.studies.optimize.safety import Safety
 from cachecast.studies.optimize.scenarios.space import ScenarioSpace
@@ -34,14 +34,10 @@ def rivals_of(best: Config, seen: dict[Config, float]) -> list[Config]:
     """
     by_manner: dict[Config, Config] = {}
     for config in sorted(seen, key=seen.__getitem__):
-        if _only(config, "order", "by") == _only(best, "order", "by"):
-            pinged = Config((slot, bool(value)) for slot, value in _only(config, "keep_alive"))
-            by_manner.setdefault(_only(config, "cache") | pinged, config)
+        if only(config, "order", "by") == only(best, "order", "by"):
+            pinged = Config((slot, bool(value)) for slot, value in only(config, "keep_alive"))
+            by_manner.setdefault(only(config, "cache") | pinged, config)
     return list(by_manner.values())[:_MOST_RIVALS]
-
-
-def _only(config: Config, *kinds: str) -> Config:
-    return Config(item for item in config if item[0].kind in kinds)
 
 
 def holding_range(

@@ -59,6 +59,10 @@ def _as_loaded(scenario: Scenario, stated: list[Change]) -> EditedYaml:
     yaml = EditedYaml.of_file(file)
     for change in stated:
         yaml.put(change.key, change.value)
+        traffic, across, _ = change.key.partition("traffic.across")
+        if across:  # that change may have dropped loops from the order
+            key = f"{traffic}traffic.order"
+            yaml.put(key, scenario.document.value_at(key))
     if any(change.key == "model" for change in stated):
         # Changing the model dropped the old one's rules and prices, so the text must follow.
         for key in ("rules", "prices"):

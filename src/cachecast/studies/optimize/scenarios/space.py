@@ -14,6 +14,7 @@ from cachecast.scenario.parts import Part, parts_of
 from cachecast.scenario.schema import Scenario
 from cachecast.simulation.plan import Plan
 from cachecast.studies.optimize.config import REFRESH, ROUTING, Choices, Config, Slot
+from cachecast.studies.optimize.scenarios.schedules import Matrix
 from cachecast.studies.optimize.space import Space, pings_of
 from cachecast.studies.results.theory import analytic_cost
 from cachecast.traffic.closed_loops.ci_suite import CiSuite
@@ -41,6 +42,11 @@ class Site:
     def can_rent(self) -> bool:
         """Returns whether any of its models has an explicit cache to rent."""
         return any(model.can_rent for model in self.models)
+
+    @property
+    def matrices(self) -> list[Matrix]:
+        """Returns the suites with `across` that send the prompt."""
+        return [matrix for part in self.parts if (matrix := Matrix.of(part))]
 
     @property
     def order_slot(self) -> Slot:
@@ -82,6 +88,7 @@ class ScenarioSpace(Space[Scenario]):
             present |= _present_choices(site, part)
         super().__init__(baseline, present)
         self.sites = list(sites.values())
+        self.matrices = [matrix for site in self.sites for matrix in site.matrices]
 
     def plan_of(self, setup: Scenario, outlook: Outlook = Outlook.LIKELY) -> Plan:
         """Returns the plan of a scenario, or raises InputError."""
@@ -150,6 +157,8 @@ def _present_choices(site: Site, part: Part) -> Choices:
         present[site.segment_slot(segment.name, "cache")] = _present_marker(site, model, segment)
     if isinstance(part.traffic, CiSuite) and not part.parent:
         present[Slot.at(*map(str, part.path("traffic")), "prime")] = part.traffic.prime
+    if matrix := Matrix.of(part):
+        present[matrix.order_slot] = matrix.suite.loop_order
     return present
 
 

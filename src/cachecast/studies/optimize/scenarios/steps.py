@@ -16,11 +16,13 @@ from cachecast.studies.optimize.config import (
     Slot,
     step_kind,
 )
+from cachecast.studies.optimize.scenarios.schedule_words import order_words, primer_words
+from cachecast.studies.optimize.scenarios.schedules import Matrix
 from cachecast.studies.optimize.scenarios.space import ScenarioSpace, Site
 from cachecast.studies.optimize.words import Step, caching_off_words, setting_words
 
 # These steps are told without naming a workload.
-_OF_THE_WHOLE = ("by", "prime")
+_OF_THE_WHOLE = ("by", "run_order", "prime")
 
 
 def steps_to(space: ScenarioSpace, config: Config) -> list[Step]:
@@ -40,9 +42,13 @@ def steps_to(space: ScenarioSpace, config: Config) -> list[Step]:
         words = " ".join(dict.fromkeys(_sentences(space, site, kind, choices, config)))
         if len(space.sites) > 1 and kind not in _OF_THE_WHOLE:
             whose = either([part.name or "the main agent" for part in site.parts], "and")
-            words = f"In {whose}: {words[0].lower()}{words[1:]}"
+            words = _said_of(whose, words)
         steps.append(Step(words, done))
     return steps
+
+
+def _said_of(whose: str, words: str) -> str:
+    return f"In {whose}: {words[0].lower()}{words[1:]}"
 
 
 def _site_number(space: ScenarioSpace, slot: Slot) -> int:
@@ -60,8 +66,13 @@ def _sentences(
     if kind == "cache":
         yield from _marking_sentences(space, site, choices, config)
         return
+    matrices = {
+        slot: each for each in space.matrices for slot in (each.order_slot, each.prime_slot)
+    }
     for slot, value in choices.items():
-        if kind == "order":
+        if slot in matrices:
+            yield _schedule_words(matrices[slot], slot, value)
+        elif kind == "order":
             yield from _moves(space.present[slot], value)
         elif kind == "tokens":
             now = next(segment for segment in site.prompt if segment.name == _segment_of(slot))
@@ -69,6 +80,17 @@ def _sentences(
             yield f"Pad `{now.name}` by {extra:,.0f} tokens, to reach the minimum."
         else:
             yield setting_words(kind, value)
+
+
+def _schedule_words(matrix: Matrix, slot: Slot, value: Any) -> str:
+    """Returns the words for a suite's order or primers, with its name if it has one."""
+    if slot == matrix.order_slot:
+        words = order_words(matrix.suite, value)
+    else:
+        words = primer_words(matrix.suite, value)
+    if matrix.workload:
+        return _said_of(matrix.workload, words)
+    return words
 
 
 def _segment_of(slot: Slot) -> str:
