@@ -26,6 +26,8 @@ def capacity_evidence(
     if not rows:
         return []
     first = rows[0]
+    if len({(row["model"], *_cells(row)) for row in rows}) == 1:
+        rows = [first]
     is_typical = first["replications"] > 1
     minute = "busiest minute" + (f" of a typical {period_noun(period)}" if is_typical else "")
     remarks = paragraph(_busier(first, period, len(rows) > 1), _how_counted(rows, models))
@@ -55,19 +57,19 @@ def busiest_cache_sentence(row: Row) -> str | None:
 
 
 def _peaks_table(rows: list[Row], caption: str, noun: str) -> Table:
-    lines = []
-    for row in rows:
-        line = [row["variant"], amount(round(row[_REQUESTS])), tokens_text(row[_INPUT])]
-        line.append(tokens_text(row[_OUTPUT]) if row[_OUTPUT] else "")
-        if row["busiest_cache_share"]:
-            line.append(amount(round(row["busiest_cache_requests_per_minute"])))
-            line.append(tokens_text(row["busiest_cache_input_tokens_per_minute"]))
-        else:
-            line += ["", ""]
-        lines.append(line)
+    lines = [[row["variant"], *_cells(row)] for row in rows]
     headers = [noun, "requests", "input tokens", "output tokens"]
     headers += ["requests to one cache", "input to one cache"]
     return Table(headers, lines, caption=caption).without_empty_columns()
+
+
+def _cells(row: Row) -> list[str]:
+    cells = [amount(round(row[_REQUESTS])), tokens_text(row[_INPUT])]
+    cells.append(tokens_text(row[_OUTPUT]) if row[_OUTPUT] else "")
+    if not row["busiest_cache_share"]:
+        return [*cells, "", ""]
+    requests = amount(round(row["busiest_cache_requests_per_minute"]))
+    return [*cells, requests, tokens_text(row["busiest_cache_input_tokens_per_minute"])]
 
 
 def _busier(row: Row, period: float | None, is_named: bool) -> str | None:

@@ -102,8 +102,8 @@ def _beside_the_simulation(row: Row) -> str | None:
         sentences.append(f"Each cost includes {money(row['search_cost'])} for web searches.")
     if row["summed_cost"]:
         sentences.append(
-            f"Each cost includes {money(row['summed_cost'])} for calls that the log only sums, which "
-            "stay as they were under any change."
+            f"Each cost includes {money(row['summed_cost'])} for calls that the log only sums, "
+            "which stay as they were under any change."
         )
     return paragraph(*sentences) or None
 

@@ -48,7 +48,10 @@ def _verdict(row: Row) -> str:
         if row["logged_cost"]:
             return f"The log itself states {money(row['logged_cost'])}."
         return ""
-    billed = f"The bill was {money(row['cost'])}, against {money(row['cost_without_cache'])} with no cache."
+    billed = (
+        f"The bill was {money(row['cost'])}, "
+        f"against {money(row['cost_without_cache'])} with no cache."
+    )
     amount = money(abs(row["cost_without_cache"] - row["cost"]))
     if row["hit_rate"] is None or abs(row["saving"]) < NEGLIGIBLE_SHARE:
         return billed

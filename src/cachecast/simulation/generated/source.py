@@ -211,6 +211,10 @@ def _context(
     part: Part, traffic: Traffic, start: datetime, labels_in_use: set[str | None]
 ) -> Context:
     settings = part.settings
+    for name in traffic.named_loops:
+        if name in settings.populations:
+            with part.locating("traffic", "across", name):
+                raise InputError("a population has this name too; rename one")
     default_duration = LONGEST_TIME if traffic.ends_by_itself else MONTH
     context = Context(
         name=part.name,
@@ -221,6 +225,7 @@ def _context(
         populations={
             name: each for name, each in settings.populations.items() if name in labels_in_use
         },
+        across=traffic.named_loops,
     )
     if isinstance(settings.model, ModelMix):
         return replace(context, models_drawn_per=settings.model.per)

@@ -28,6 +28,12 @@ class RequestField(NamedTuple):
 def setting_words(kind: str, value: Any) -> str:
     """Returns the sentence for a choice that is not about a prompt's content or breakpoints."""
     match kind, value:
+        case "by", None:
+            return "Route as the other workloads do."
+        case "by", "random":
+            return "Route each request at random."
+        case "by", "round_robin":
+            return "Route requests to the caches in turn."
         case "by", _:
             return f"Route each {value} to the same cache every time."
         case "prime", True:

@@ -9,7 +9,7 @@ from cachecast.scenario.schema import BASELINE, NO_CACHE
 from cachecast.studies.guesses.guess import Guess
 from cachecast.studies.guesses.turning import CLEARLY
 from cachecast.studies.optimize.advice import Advice
-from cachecast.studies.optimize.config import NO_CHANGE, Config, Slot, changes_content
+from cachecast.studies.optimize.config import LAYOUT, NO_CHANGE, Config, Slot, only
 from cachecast.studies.optimize.judge import Judge
 from cachecast.studies.optimize.outcome import BEST
 from cachecast.studies.optimize.safety import Safety
@@ -84,7 +84,9 @@ class ConfigContest:
 
     def _near_rivals(self, seen: dict[Config, float]) -> Iterator[tuple[Config, Site | None]]:
         best, sites = self._best, self.space.sites
-        alike = [c for c in sorted(seen, key=seen.__getitem__) if _content(c) == _content(best)]
+        alike = [
+            c for c in sorted(seen, key=seen.__getitem__) if only(c, *LAYOUT) == only(best, *LAYOUT)
+        ]
         for site in sites:
             elsewhere = best - _marking(best, site)
             by_manner: dict[Config, Config] = {}
@@ -95,7 +97,7 @@ class ConfigContest:
             for marking in list(by_manner.values())[:most]:
                 yield elsewhere | marking, site
         in_prompts = Config().union(*(_marking(best, site) for site in sites))
-        for item in sorted(best - in_prompts - _content(best), key=repr):
+        for item in sorted(best - in_prompts - only(best, *LAYOUT), key=repr):
             yield best - {item}, None
 
     def _name(self, rival: Config) -> str:
@@ -108,14 +110,9 @@ class ConfigContest:
         return self._names[rival]
 
 
-def _content(config: Config) -> Config:
-    """Returns the part of a configuration that reorders or pads a prompt."""
-    return Config(item for item in config if changes_content(Config([item])))
-
-
 def _marking(config: Config, site: Site) -> Config:
     """Returns the part of a configuration that is about one prompt's breakpoints and pings."""
-    return Config(item for item in config - _content(config) if site.owns(item[0]))
+    return Config(item for item in config - only(config, *LAYOUT) if site.owns(item[0]))
 
 
 def _manner(marking: Config) -> Config:
