@@ -10,6 +10,7 @@ from cachecast.core.quantities import (
     counted,
     figure,
 )
+from cachecast.scenario.schema import BASELINE, NO_CACHE
 
 # A smaller share would show as 0.0%, so it counts as no difference.
 NEGLIGIBLE_SHARE = 0.0005
@@ -117,6 +118,13 @@ def amount_or_blank(value: float) -> str:
 def quoted(name: str) -> str:
     """Returns a name in double quotes."""
     return f'"{name}"'
+
+
+def name_words(variant: str) -> str:
+    """Returns a variant's name as a sentence holds it."""
+    if variant == NO_CACHE:
+        return variant
+    return "the baseline" if variant == BASELINE else quoted(variant)
 
 
 def paragraph(*sentences: str | None) -> str:

@@ -171,6 +171,7 @@ def _compared(
         notes=list(dict.fromkeys([*remarks.notes, *notes_on([comparison])])),
         caveats=[*remarks.caveats, *spacing_caveat(logs.log, setup)],
         name=setup.name,
+        setup=setup,
         plans=plans,
         method=_method(logs, setup, space.baseline, blind),
     )

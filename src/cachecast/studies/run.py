@@ -99,6 +99,7 @@ def run(
         rows=rows,
         notes=notes_on([comparison]),
         name=scenario.name,
+        setup=scenario,
         period=comparison.plans[0].period,
         inputs=inputs,
         plans=plans,

@@ -88,6 +88,7 @@ def sensitivity(scenario: Scenario, vary: Vary | None, runner: Runner) -> Sensit
         has_default_ends=not vary,
         notes=notes + notes_on([present]),
         name=scenario.name,
+        setup=scenario,
         period=present.plans[0].period,
         inputs=input_files(scenario),
         doubts=set(present.plans[0].doubts),

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 
-from cachecast.core import wording
 from cachecast.core.errors import either
 from cachecast.core.quantities import counted, time_text, tokens_text
 from cachecast.providers.model import Model
 from cachecast.report.story import Evidence, Table
-from cachecast.report.words import amount, paragraph, percent, period_noun, quoted
+from cachecast.report.words import amount, name_words, paragraph, percent, period_noun
 from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.results.findings import Row
 
@@ -32,7 +31,10 @@ def capacity_evidence(
     minute = "busiest minute" + (f" of a typical {period_noun(period)}" if is_typical else "")
     remarks = paragraph(_busier(first, period, len(rows) > 1), _how_counted(rows, models))
     if len(rows) > 1:
-        return [_peaks_table(rows, f"Rate limits needed, in the {minute}", noun), remarks]
+        return [
+            _peaks_table(rows, f"For rate limits, the requests and tokens in the {minute}", noun),
+            remarks,
+        ]
     needs = f"For rate limits: the {minute} has {_load_words(first, 'peak')}."
     return [paragraph(needs, busiest_cache_sentence(first), remarks)]
 
@@ -46,20 +48,20 @@ def _load_words(row: Row, prefix: str) -> str:
     return either(parts, "and")
 
 
-def busiest_cache_sentence(row: Row) -> str | None:
-    """Returns a sentence on the load of the busiest of several caches."""
-    if not (row["busiest_cache_share"] and row["busiest_cache_requests_per_minute"]):
+def busiest_cache_sentence(row: Row, before: Row | None = None) -> str | None:
+    """Returns sentences on the load of the busiest of several caches, and on its share `before`."""
+    if not row["busiest_cache_share"]:
         return None
-    return (
-        f"The busiest cache gets {percent(row['busiest_cache_share'], 0)} of the requests, and up "
-        f"to {_load_words(row, 'busiest_cache')} a minute."
-    )
+    share = f"{percent(row['busiest_cache_share'], 0)} of the requests"
+    if before and before["busiest_cache_share"]:
+        share += f", where it gets {percent(before['busiest_cache_share'], 0)} now"
+    peak = _load_words(row, "busiest_cache")
+    return f"The busiest cache gets {share}. Its own peak is {peak} a minute."
 
 
 def _peaks_table(rows: list[Row], caption: str, noun: str) -> Table:
     lines = [[row["variant"], *_cells(row)] for row in rows]
-    headers = [noun, "requests", "input tokens", "output tokens"]
-    headers += ["requests to one cache", "input to one cache"]
+    headers = [noun, "requests", "input", "output", "on the busiest cache"]
     return Table(headers, lines, caption=caption).without_empty_columns()
 
 
@@ -67,9 +69,12 @@ def _cells(row: Row) -> list[str]:
     cells = [amount(round(row[_REQUESTS])), tokens_text(row[_INPUT])]
     cells.append(tokens_text(row[_OUTPUT]) if row[_OUTPUT] else "")
     if not row["busiest_cache_share"]:
-        return [*cells, "", ""]
-    requests = amount(round(row["busiest_cache_requests_per_minute"]))
-    return [*cells, requests, tokens_text(row["busiest_cache_input_tokens_per_minute"])]
+        return [*cells, ""]
+    requests = counted(round(row["busiest_cache_requests_per_minute"]), "request")
+    return [
+        *cells,
+        f"{requests}, {tokens_text(row['busiest_cache_input_tokens_per_minute'])} input",
+    ]
 
 
 def _busier(row: Row, period: float | None, is_named: bool) -> str | None:
@@ -79,10 +84,10 @@ def _busier(row: Row, period: float | None, is_named: bool) -> str | None:
         return None
     if requests < _CLEARLY_BUSIER * row[_REQUESTS] and tokens < _CLEARLY_BUSIER * row[_INPUT]:
         return None
-    subject = f" with {quoted(row['variant'])}" if is_named else ""
+    whose = f" for {name_words(row['variant'])}" if is_named else ""
     return (
-        f"To be within the limits in 19 {period_noun(period)}s of 20{subject}, ask for "
-        f"{counted(round(requests), 'request')} and {tokens_text(tokens)} input tokens a minute."
+        f"Some {period_noun(period)}s are busier. Limits of {counted(round(requests), 'request')} "
+        f"and {tokens_text(tokens)} input tokens a minute would be enough{whose} in 19 of 20."
     )
 
 
@@ -99,7 +104,7 @@ def _how_counted(rows: list[Row], models: Iterable[Model]) -> str:
     sentences = [f"Tokens read from the cache {'; they '.join(clauses)}."]
     sentences += [f"{limit.remark}." for limit in set(limits.values()) if limit.remark]
     if any(", " in row["model"] for row in rows):
-        sentences.append(f"Each model has limits of its own: see {wording.option('by')} model.")
+        sentences.append("That is for all models together, though each has limits of its own.")
     return paragraph(*sentences)
 
 

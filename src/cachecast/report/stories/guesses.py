@@ -3,8 +3,7 @@
 import re
 
 from cachecast.report.story import Table
-from cachecast.report.words import percent, quoted
-from cachecast.scenario.schema import BASELINE, NO_CACHE
+from cachecast.report.words import name_words, percent
 from cachecast.studies.guesses.guess import Guess
 from cachecast.studies.guesses.turning import End, Turning
 
@@ -50,13 +49,16 @@ def where_words(guess: Guess, value: float, end: End) -> str:
     if end.turns_at is None or guess.present is None:
         return guess.text(value)
     is_below = value < guess.present
-    if guess.kind == "count":
+    if guess.kind == "count" and not guess.shape:
         return f"{guess.text(end.turns_at)} or {'less' if is_below else 'more'}"
-    return f"{'under' if is_below else 'over'} {guess.text(end.turns_at)}"
+    return f"{'under' if is_below else 'over'} about {guess.text(_rough(guess, end.turns_at))}"
+
+
+def _rough(guess: Guess, value: float) -> float:
+    """Returns the value to two digits in the user's unit, as more would be only chance."""
+    return float(f"{value * guess.rate_period:.2g}") / guess.rate_period
 
 
 def _choice_words(name: str) -> str:
     """Returns a choice as a cell has it. One that is named by its steps is a sentence already."""
-    if name == NO_CACHE or name.endswith("."):
-        return name
-    return "the baseline" if name == BASELINE else quoted(name)
+    return name if name.endswith(".") else name_words(name)

@@ -79,11 +79,8 @@ def _on_routing(optimum: Optimum) -> str | None:
     """Returns a sentence on the busiest cache, if a step changes the routing."""
     if not any(slot.kind == "by" for slot, _ in optimum.config):
         return None
-    sentence = busiest_cache_sentence(optimum.rows[0])
-    if sentence is None:
-        return None
-    before = percent(optimum.baseline["busiest_cache_share"], 0)
-    return f"Routing so changes the load. {sentence} It gets {before} of the requests now."
+    load = busiest_cache_sentence(optimum.rows[0], before=optimum.baseline)
+    return load and f"Sticky routing can load the caches unevenly. {load}"
 
 
 def _lower_bound(optimum: Optimum) -> str:

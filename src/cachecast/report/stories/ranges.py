@@ -54,7 +54,7 @@ def range_sentence(rows: list[Row], doubts: set[Doubt]) -> str | None:
     """Returns a sentence on what the ranges of these rows stand for, if any has one."""
     if not any(map(has_range, rows)):
         return None
-    return f'"Best to worst" is how far {doubts_words(doubts)} could move a cost.'
+    return f'"Best to worst" is the range of a cost, depending on {doubts_words(doubts)}.'
 
 
 def gains(row: Row, baseline: Row) -> tuple[float, float]:

@@ -6,8 +6,7 @@ from cachecast.report.stories.guesses import guess_name, turns_table
 from cachecast.report.stories.headline import title
 from cachecast.report.stories.ranges import doubts_words, has_range, with_range
 from cachecast.report.story import Story, Table
-from cachecast.report.words import money, paragraph, per_period, percent, quoted
-from cachecast.scenario.schema import BASELINE, NO_CACHE
+from cachecast.report.words import money, name_words, paragraph, per_period, percent
 from cachecast.studies.guesses.guess import Guess
 from cachecast.studies.results.findings import Row
 from cachecast.studies.sensitivity import END_NAMES, Sensitivity
@@ -48,9 +47,7 @@ def _largest(found: Sensitivity) -> str:
 def _best_words(found: Sensitivity) -> str:
     if found.advice:
         return "the advice of `optimize`"
-    if found.best == NO_CACHE:
-        return NO_CACHE
-    return "the baseline" if found.best == BASELINE else quoted(found.best)
+    return name_words(found.best)
 
 
 def _stability(found: Sensitivity) -> str:
@@ -145,10 +142,10 @@ def _on_range(found: Sensitivity) -> str | None:
 
 def _choices(found: Sensitivity) -> str:
     if found.advice is None:
-        return "The costs are the baseline's. The choices are it, your variants, and no cache."
-    choices = "The choices are those that `optimize` finds best, and no cache."
+        return "All costs are for the baseline. The choices were it, your variants and no cache."
+    choices = "The choices were those that `optimize` finds best, and no cache."
     if not found.advice:
         return choices
     return paragraph(
-        "The costs are for the scenario as written.", choices, "Its advice:", *found.advice
+        "All costs are for the scenario as written.", choices, "Its advice is:", *found.advice
     )

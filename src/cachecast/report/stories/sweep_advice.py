@@ -7,7 +7,7 @@ from typing import Any
 from cachecast.core.errors import either
 from cachecast.core.wording import command
 from cachecast.report.stories.ranges import ENDS, doubts_words, with_range
-from cachecast.report.words import money, paragraph, per_period, quoted
+from cachecast.report.words import money, name_words, paragraph, per_period, quoted
 from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.results.findings import Row, same_work
 from cachecast.studies.sweep.axis import Axis
@@ -41,7 +41,7 @@ def at_the_ends(sweep: Sweep) -> str | None:
         del upsets[None]
         for choice, count in upsets.most_common(1):
             sentences.append(
-                f"At the {end} end of {doubts_words(sweep.doubts)}, {_choice_name(str(choice))} is "
+                f"With {doubts_words(sweep.doubts)} at their {end}, {name_words(str(choice))} is "
                 f"cheaper at {count} of the {len(rows_by_place)} points."
             )
     return paragraph(*sentences) or None
@@ -93,7 +93,7 @@ def other_crossings(sweep: Sweep) -> str | None:
         if value not in in_answer:
             variant = quoted(crossing["variant"])
             overtaken = quoted(crossing["overtakes"])
-            sentences.append(f"{variant} overtakes {overtaken} at {_place(axis, value)}.")
+            sentences.append(f"{variant} is cheaper than {overtaken} above {_place(axis, value)}.")
     if not sentences:
         return None
     return paragraph(*sentences)
@@ -102,7 +102,7 @@ def other_crossings(sweep: Sweep) -> str | None:
 def _grid_answer(winners: list[str]) -> str:
     if len(winners) == 1:
         return f"Over the whole grid, {_advice(winners[0])}."
-    return f"The cheapest choice changes across the grid: {either(map(_choice_name, winners))}."
+    return f"The cheapest choice changes across the grid: {either(map(name_words, winners))}."
 
 
 def _only_the_value_is_to_choose(sweep: Sweep, winners: list[str]) -> bool:
@@ -134,13 +134,7 @@ def _lowest_bill(sweep: Sweep) -> str:
 def _advice(choice: str) -> str:
     if choice == NO_CACHE:
         return "do not cache"
-    return f"use {quoted(choice)}"
-
-
-def _choice_name(choice: str) -> str:
-    if choice == NO_CACHE:
-        return choice
-    return quoted(choice)
+    return f"use {name_words(choice)}"
 
 
 def _place(axis: Axis, value: Any) -> str:

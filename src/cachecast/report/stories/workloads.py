@@ -1,7 +1,7 @@
 """What the screen says of the split by workload."""
 
 from cachecast.report.story import Table
-from cachecast.report.words import amount, money, per_period, percent
+from cachecast.report.words import amount, money, name_words, per_period, percent
 from cachecast.studies.results.findings import Findings, Row
 
 
@@ -26,6 +26,6 @@ def workloads_table(findings: Findings, first: Row, second: Row | None = None) -
         ]
         for row in sorted(own, key=lambda row: row["cost"], reverse=True)
     ]
-    headers.append(f"cost if {second['variant']}" if second else "")
-    caption = f"Cost{per_period(findings.period)} by workload, in {first['variant']}"
+    headers.append(f"cost when {second['variant']}" if second else "")
+    caption = f"Cost{per_period(findings.period)} by workload, for {name_words(first['variant'])}"
     return Table(headers, lines, caption=caption).without_empty_columns()

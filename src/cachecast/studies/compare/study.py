@@ -77,7 +77,7 @@ def compare_scenario(
     space = ScenarioSpace(baseline)
     found = _compared(entries, today or _unchanged(measured(space, {}, runner)), refusals)
     found.name, found.period = scenario.name, space.baseline.period
-    found.inputs = input_files(scenario)
+    found.setup, found.inputs = baseline, input_files(scenario)
     found.scenario_text, _ = texts[found.rows[0]["variant"]]()
     return found
 
@@ -112,7 +112,7 @@ def compare_logs(paths: list[Path], setup: LogSetup, names: list[str], runner: R
     found = _compared(entries, today, refusals)
     found.caveats += [*of_the_logs.caveats, *caveats[found.rows[0]["variant"]]]
     found.notes[:0] = of_the_logs.notes
-    found.name, found.inputs = setup.name, of_the_logs.inputs
+    found.name, found.setup, found.inputs = setup.name, setup, of_the_logs.inputs
     return found
 
 

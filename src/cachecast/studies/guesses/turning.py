@@ -6,12 +6,12 @@ from typing import NamedTuple, Protocol
 
 from cachecast.core.errors import InputError
 from cachecast.studies.guesses.guess import Guess
+from cachecast.studies.results.columns import tidy
 from cachecast.studies.results.findings import Row
 
 CLEARLY = 0.01
 """A choice must save more than this share of the bill to take the place of the best one."""
 _HALVINGS = 5
-_DIGITS = 3
 
 
 class Contest(Protocol):
@@ -103,11 +103,11 @@ def _turning_point(
             fails = middle
         else:
             holds = middle
-    if guess.kind == "count":
+    if guess.kind == "count" and not guess.shape:
         return fails
     before, after = lead(holds), lead(fails)
     share = (needed - before) / (after - before) if after > before else 0.5
-    return float(f"{holds + min(max(share, 0), 1) * (fails - holds):.{_DIGITS}g}")
+    return tidy(holds + min(max(share, 0), 1) * (fails - holds))
 
 
 def _between(guess: Guess, one: float, other: float) -> float:

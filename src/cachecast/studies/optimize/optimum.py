@@ -127,6 +127,7 @@ def optimum_of(advice: Advice[Any], runner: Runner) -> Optimum:
         rows=rows,
         notes=notes,
         name=space.setup.name,
+        setup=space.setup,
         period=plans[BASELINE].period,
         plans=plans,
         workloads=outcome.workloads,

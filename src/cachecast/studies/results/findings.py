@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cachecast.core.outlook import Doubt
-from cachecast.scenario.schema import BASELINE
+from cachecast.scenario.schema import BASELINE, Setup
 
 Row = dict[str, Any]
 """A row of results. docs/results.md lists its columns."""
@@ -25,6 +25,8 @@ class Findings:
     name: str | None = None
     period: float | None = None
     """The time that the costs are for, unless the traffic ends by itself."""
+    setup: Setup | None = None
+    """What the user stated, where the study is of a scenario or of logs."""
     inputs: list[Path] = field(default_factory=list)
     scenario_text: str | None = None
     """The YAML of a scenario that the study made."""

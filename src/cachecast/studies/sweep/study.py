@@ -50,6 +50,7 @@ def sweep(scenario: Scenario, vary: Vary, points: int | None, runner: Runner) ->
     found = Sweep(
         rows=[],
         name=scenario.name,
+        setup=scenario,
         period=_common_period(comparisons),
         inputs=input_files(scenario),
         axes=axes,
