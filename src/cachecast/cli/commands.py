@@ -48,7 +48,9 @@ def init(
     template: Annotated[
         str, Argument(help="endpoint, suite, chat, agent or gateway.")
     ] = "endpoint",
-    write: Annotated[Path, Option(metavar="FILE", help="Where to; - prints it.")] = options.STARTER,
+    write: Annotated[
+        Path, Option(metavar="FILE", help="The file to write, or - to print it.")
+    ] = options.STARTER,
     force: options.Force = False,
 ) -> None:
     """Write a commented starter scenario."""
@@ -107,7 +109,10 @@ def estimate(
     duration: Annotated[str | None, Option(metavar="TIME", help="Default: 30d.")] = None,
     requests: Annotated[str | None, Option(metavar="N", help="How many in all.")] = None,
     hit_rate: Annotated[
-        str | None, Option(metavar="SHARE", help="Default: that of Poisson arrivals.")
+        str | None,
+        Option(
+            metavar="SHARE", help="Your own hit rate. Default: that of requests at random times."
+        ),
     ] = None,
     set: options.Set = None,
     format: options.Format = options.Style.TABLE,
@@ -371,10 +376,12 @@ def measure(
 def fit(
     logs: options.Logs,
     write: Annotated[
-        Path | None, Option(metavar="FILE", help="Save it. Default: print it.")
+        Path | None, Option(metavar="FILE", help="Save the scenario, in place of printing it.")
     ] = None,
     force: options.Force = False,
-    model: Annotated[str | None, Option(metavar="NAME", help="For a log that names none.")] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="The model, if the log names none.")
+    ] = None,
     log_format: options.LogFormat = None,
     set: options.Set = None,
     format: options.Format = options.Style.TABLE,
@@ -408,7 +415,9 @@ def fit(
 def diff(
     first: Annotated[Path, Argument(metavar="A.json", help="A request body.")],
     second: Annotated[Path, Argument(metavar="B.json", help="A later one.")],
-    model: Annotated[str | None, Option(metavar="NAME", help="For bodies that name none.")] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="The model, if the bodies name none.")
+    ] = None,
     format: options.Format = options.Style.TABLE,
     html: options.Html = None,
     notes: options.Notes = False,

@@ -44,7 +44,7 @@ SaveRequests = Annotated[
     Option(metavar="FILE", help="Save each request of one replication, as .csv or .parquet."),
 ]
 LogFormat = Annotated[
-    str | None, Option(metavar="NAME", help="The logs' format. Default: told from their content.")
+    str | None, Option(metavar="NAME", help="The logs' format. Default: detected.")
 ]
 Against = Annotated[
     Path | None,

@@ -13,7 +13,7 @@ from cachecast.live.pacing import Pacer
 from cachecast.live.stages import Arrival, places_of
 from cachecast.logs.formats import measured
 
-_ON_RACES = "Not every request could be timed, so other ones may race than are shown."
+_ON_RACES = "Not every request could be timed, so the misses by `race` may differ in a real run."
 
 
 class _Kept(NamedTuple):

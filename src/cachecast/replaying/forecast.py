@@ -147,15 +147,15 @@ def _add_possible_reads(outline: Outline, sizes: Sizes, where: Bools, head: Floa
 
 def _notes(sizes: Sizes) -> list[str]:
     notes = [
-        "This is a prediction from times, sizes, models, lifetimes and events. It used no read "
-        "counts of these logs. Its range is meant to hold nine times in ten; "
-        f"{wording.option('calibrate')} learns your own habits from other logs.",
+        "This is a prediction from the logs' times, sizes, models, lifetimes and events, without "
+        "their read counts. Its range is meant to hold nine times in ten. To narrow it, give "
+        f"other logs of the same client to {wording.option('calibrate')}.",
     ]
     if not sizes.in_conversation.all():
         notes.append(
-            "Assumed: rows without a conversation id share a prefix if its length is the same; "
-            "without breakpoints, the shortest prompt's. The range allows that they are "
-            "conversations; name the id with "
-            f"{wording.setting('log.columns.conversation', 'NAME')}."
+            "Assumed: rows without a conversation id share a prefix if it has the same length. "
+            "On a cache without breakpoints they share as much as the shortest prompt has. The "
+            "range allows that they are conversations instead. If a column has the ids, name it "
+            f"with {wording.setting('log.columns.conversation', 'NAME')}."
         )
     return notes

@@ -105,7 +105,9 @@ def chance_misses_in(losses: Losses, listed: ChanceMisses, is_agent: bool) -> Ch
         Situation.TOOL_STEP if is_agent else Situation.CALL, _TAILS
     )
     lone = in_conversations if is_agent else losses.usual_rate(Situation.LONE, _TAILS)
-    evidence = "That is the rate in your logs, drawn toward the usual one where they show little"
+    evidence = (
+        "That is the rate in your logs, blended with the usual rate where they have few requests"
+    )
     return ChanceMisses(
         _no_wider(lone, listed.lone), _no_wider(in_conversations, listed.in_conversations), evidence
     )

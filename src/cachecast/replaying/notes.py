@@ -46,8 +46,9 @@ def replay_notes(
             )
     if may_have_been_routed(recording, setup):
         notes.append(
-            "Assumed: the log came from one cache, so its misses stay and routing adds its own. If "
-            "it was spread over these caches already, go by the best end of the range."
+            "Assumed: the logged requests all went to one cache, so routing adds misses to those "
+            "in the log. If they were spread over these caches already, go by the best end of "
+            "the range."
         )
     if recording.log.has_bodies and recording.log.is_billed:
         note = "Lengths within a prompt are estimated from its text, and scaled to its usage."
@@ -66,8 +67,8 @@ def replay_notes(
 def _estimated_note(counter: Counter) -> str:
     least, _, most = counter.spread
     return (
-        f"Assumed: token counts are estimated offline, for {counter.name}. True ones are usually "
-        f"{least:.2f} to {most:.2f} times these."
+        f"Assumed: token counts are estimated offline, for {counter.name}. The provider's own "
+        f"counts are usually {least:.2f} to {most:.2f} times as high."
     )
 
 
@@ -87,8 +88,8 @@ def _moving_notes(recording: Recording, prompts: Prompts, model: Model) -> Itera
         )
         if earlier != today:
             yield (
-                f"The input of {model.name} cost ${figure(earlier)} a million when the log began, "
-                f"and costs ${figure(today)} now. For a move today, add "
+                f"On {model.name}, a million input tokens cost ${figure(earlier)} when the log "
+                f"began, and cost ${figure(today)} now. To use today's prices, add "
                 f"{wording.setting('prices.as_of', f'{catalogue.default_date():%Y-%m-%d}')}."
             )
 
@@ -113,7 +114,10 @@ def _breakpoint_notes(recording: Recording, marked: Marked, setup: LogSetup) -> 
             "the prefix that requests share."
         )
     if recording.log.markers_assumed:
-        yield "Assumed: a breakpoint on each request's last whole block; the trace has none."
+        yield (
+            "Assumed: each request has a breakpoint on its last whole block, since the trace "
+            "shows none."
+        )
     if (setup.ttl or setup.head_ttl) and not any(marked.marks):
         note = "No request has a breakpoint that a lifetime could be given to."
         if setup.auto_cache is not False:

@@ -199,9 +199,9 @@ def _notes(sizes: Sizes) -> list[str]:
     ]
     if not sizes.requests.thread.all():
         notes.append(
-            "Rows without a conversation id are taken to share a prefix when its length is the "
-            "same, and to have the head that most of them read. A conversation is followed only "
-            "until it misses, so other policies can be far off. Name the id with "
+            "Some rows have no conversation id, so the costs of other policies can be far off. "
+            "Such rows are taken to share a prefix if it has the same length, and a conversation "
+            "among them is followed only until it misses. If a column has the ids, name it with "
             f"{wording.setting('log.columns.conversation', 'NAME')}."
         )
     if (sizes.mark == IF_ASKED).all() and not sizes.in_conversation.any():

@@ -74,7 +74,7 @@ def _partial(ledger: Ledger) -> str:
     names = list(dict.fromkeys(map(shown_name, ledger.unpriced.models)))
     models = either(names, "and") if len(names) <= 2 else f"{len(names)} models"
     if not ledger.bills:
-        return f"The bill is partial, with tokens and no dollars: there is no price for {models}."
+        return f"The bill is partial, and shows only tokens, since there is no price for {models}."
     tokens = f", with {share:.0%} of the tokens" if share >= WORTH_A_MENTION else ""
     return f"The bill is partial: there is no price for {models}{tokens}."
 
@@ -101,7 +101,10 @@ def _unpriced_notes(log: CombinedLog | None) -> Iterator[str]:
         hints.append(wording.setting("log.models", "{NAME: LISTED}"))
     if not all(model.name for model in log.models):
         hints.append(wording.option("model"))
-    yield f"Their tokens are counted, and no dollars. To say which model one is: {either(hints)}"
+    yield (
+        "Their tokens are counted, but they add nothing to the cost. To say which listed model "
+        f"one is, add {either(hints)}"
+    )
 
 
 def _unpriced_charges(bill: Bill) -> Iterator[str]:
@@ -129,8 +132,8 @@ def _pricing_notes(bill: Bill) -> Iterator[str]:
         yield "Assumed: where prices depend on the hour, a day's tokens were spread evenly over it."
     if (bill.search_costs > 0).any():
         yield (
-            f"The costs hold ${figure(bill.search_costs.sum())} for web searches, which is taken "
-            "to be the same under every change."
+            f"The costs include ${figure(bill.search_costs.sum())} for web searches, which is "
+            "taken to be the same under every change."
         )
 
 

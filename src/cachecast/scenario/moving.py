@@ -129,7 +129,7 @@ def _chance_misses(before: "Scenario", after: "Scenario") -> Iterator[_Followup]
         drop = [Change(f"rules.{key}", None, _ORIGIN) for key in measured]
         yield drop, f"{rate} is dropped, since a batch has another cache than live requests."
     elif before.model == after.model and before.batch != after.batch:
-        yield [], f"{rate} is taken to hold with and without a batch. Unset it if it does not."
+        yield [], f"{rate} is taken to hold both in a batch and live. Remove it if it does not."
     elif before.model != after.model:
         if kept := _rules_that_stay(before, after, measured):
             yield [Change("rules", kept, _ORIGIN)], f"{rate} stays on the new model."

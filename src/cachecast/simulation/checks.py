@@ -103,8 +103,8 @@ def assumptions(clients: Sequence[ClientPolicy]) -> list[str]:
             notes.append(_ON_PINGS)
         if client.cache_key:
             notes.append(
-                f"Assumed: each {figure(client.cache_key.limit * MINUTE)} requests that a cache "
-                "key gets within a minute fill one machine, and the next go to another with a "
-                "cache of its own. The vendor gives no rule; set cache_key.limit."
+                f"Assumed: once a cache key has had {figure(client.cache_key.limit * MINUTE)} "
+                "requests in a minute, the next ones go to another machine with a cache of its "
+                "own. The vendor gives no exact rule, so set cache_key.limit if you know better."
             )
     return notes

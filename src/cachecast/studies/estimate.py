@@ -156,9 +156,12 @@ def _notes(question: Question, model: Model, tariff: Tariff, is_cached: bool) ->
         )
     if question.hit_rate is None:
         run = wording.command("run")
-        notes.append(f"{ASSUMED}: Poisson arrivals on one prefix. {run} simulates others.")
+        notes.append(
+            f"{ASSUMED}: requests come at random (Poisson) times and share one prefix. {run} "
+            "simulates other traffic."
+        )
     if model.auto_cache and model.rules.has_breakpoints:
-        notes.append(f"{ASSUMED}: explicit mode, with a breakpoint after the prefix.")
+        notes.append(f"{ASSUMED}: requests use explicit mode, with a breakpoint after the prefix.")
     if question.hit_rate is not None:
         model = model.without_chance_misses()  # the user's hit rate has them in it
     return [*notes, *prices_notes([(model, tariff)], at_mean_hour=True), *assumption_notes([model])]

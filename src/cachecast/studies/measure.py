@@ -118,10 +118,14 @@ def _assumed(setup: LogSetup) -> list[str]:
     notes = []
     if "output_tokens" not in setup.model_fields_set:
         notes.append(
-            "Replies are made up, so output is not in the cost and histories are short. For "
-            f"replies of 300 tokens, add {wording.setting('output_tokens', '300')}."
+            "Replies are made up, so the cost leaves out output, and conversations grow less "
+            "than real ones. For replies of 300 tokens, add "
+            f"{wording.setting('output_tokens', '300')}."
         )
     if "first_token" not in setup.latency.model_fields_set:
         seconds = time_text(setup.latency.first_token.mean)
-        notes.append(f"Assumed: a reply begins after {seconds}; set latency.first_token.")
+        notes.append(
+            f"Assumed: a reply begins after {seconds}. If yours take longer, set "
+            "latency.first_token."
+        )
     return notes

@@ -74,7 +74,13 @@ class Run(Findings):
         groups = [grouped_rows(row, comparison, index) for index, row in enumerate(self.whole)]
         self.rows = [row for rows in groups for row in rows] or self.whole
         if any(row.get(self.by) in (MOST_GROUPS, OTHERS) for row in self.rows):
-            self.notes.insert(0, f"Group {MOST_GROUPS:,} holds all later ones too.")
+            self.notes.insert(
+                0,
+                (
+                    f"There are too many groups to list, so group {MOST_GROUPS:,} holds all later "
+                    "ones too."
+                ),
+            )
 
 
 def run(

@@ -27,12 +27,12 @@ _FOR_TOTALS = (
 )
 
 _SHORT_PROMPTS = (
-    "Assumed: a sum is priced as prompts of its mean length, or as short ones, unless the export "
-    "says that they were long. Any long prompts within it cost more."
+    "Assumed: the prompts in a total all have its mean length, or are short if that is not known "
+    "and the export does not call them long. Any long prompts among them would cost more."
 )
 _NO_CACHE_COUNTS = (
-    "The export counts no cached tokens, so its own cost is taken as the bill, and it has no hit "
-    "rate. What it is below the cost with no cache may also come from a cheaper host."
+    "The export counts no cached tokens, so it has no hit rate, and its own cost is taken as the "
+    "bill. If that is below the cost with no cache, a cheaper host may be the reason too."
 )
 
 

@@ -9,9 +9,9 @@ CATCH = (
     "with no files read again and no extra turns."
 )
 ASSUMPTIONS = (
-    "Assumed for `compact`: a summary takes no time, and the log's own compactions stay. A history "
-    "is all that follows the prefix which conversations share. Where the log shows no such prefix, "
-    "as much as the conversation's shortest prompt is kept."
+    "Assumed for `compact`: a summary replaces all that follows the prefix which conversations "
+    "share, and takes no time to write. Where the log shows no shared prefix, each conversation "
+    "keeps as much as its shortest prompt. The log's own compactions stay."
 )
 
 

@@ -175,12 +175,16 @@ def _advice(change: FirstChange, loss: Loss, model: Model, has_breakpoint: bool)
         return "Nothing is cached. Add a breakpoint at the end of what the two share."
     if rules.stores_whole_units and loss.shared and not loss.read:
         return (
-            "This cache stores a shared beginning at its second sending, so a third would read it."
+            "This cache stores a shared beginning only when it is sent a second time, so a third "
+            "request would read it."
         )
     if not loss.lost:
         return ""
     if change.path is None:  # one request only goes on where the other ends
-        return "Add a breakpoint nearer to the first request's last, which is out of lookback."
+        return (
+            "The first request's last breakpoint is too many blocks back to be found. Add one "
+            "nearer to it."
+        )
     loses_only_before_change = loss.read + loss.lost <= loss.shared + 1  # 1 is for rounding
     if rules.has_breakpoints and loses_only_before_change:
         return "Put a breakpoint at the end of what the two share, in a block of its own."

@@ -72,8 +72,8 @@ def fit(paths: list[Path], setup: LogSetup, runner: Runner) -> Fit:
     tuner = Tuner(draft, length=float(calls.total.mean()), cost=request_cost, runner=runner)
     knobs = tuner.tuned()
     heading = [
-        f"Fitted to {counted(calls.size, 'request')}, which cost ${figure(request_cost)} each; "
-        f"this costs {tuner.dearer(knobs):+.0%} from that.",
+        f"Fitted to {counted(calls.size, 'request')}, which cost ${figure(request_cost)} each. A "
+        f"request in this scenario differs from that by {tuner.dearer(knobs):+.0%}.",
         f"What is added to the prompt was scaled by {knobs.growth:.2f}, to match their length and "
         "cost.",
     ]
@@ -163,7 +163,7 @@ def _differences(row: Row, plan: Plan, calls: Observed) -> list[str]:
     faults = []
     length = sum(row[column] for column in _INPUT_COLUMNS) / row["requests"]
     if abs(longer := length / calls.total.mean() - 1) > _GOOD_ENOUGH:
-        faults.append(f"its prompts are {longer:+.0%} from the log's in length")
+        faults.append(f"the length of its prompts differs from the log's by {longer:+.0%}")
     if lacking := set(calls.spelling) - {each.model.spelling for each in plan.models}:
         faults.append(f"it has no requests to {either(sorted(lacking))}")
     if not faults:
@@ -178,7 +178,9 @@ def _doubts(dearer: float, has_lost_tiers: bool) -> list[str]:
     """Returns warnings on the fit, whose requests cost the share `dearer` more than the log's."""
     notes = []
     if abs(dearer) > _GOOD_ENOUGH:
-        notes.append(f"The fit is poor: a request costs {dearer:+.0%} from the log's.")
+        notes.append(
+            f"The fit is poor: the cost of a request differs from the log's by {dearer:+.0%}."
+        )
     if has_lost_tiers:
         notes.append(
             "A scenario of several models cannot hold the log's service tiers. It has standard "

@@ -37,13 +37,16 @@ def setting_words(kind: str, value: Any) -> str:
         case "by", _:
             return f"Route each {value} to the same cache every time."
         case "prime", True:
-            return "Run one case first."
+            return "Run one case alone, and start the others once it has its reply."
         case "prime", _:
             return "Start all workers together."
         case "long_after", None:
             return "Do not move conversations to the long lifetime."
         case "long_after", _:
-            return f"After a pause of {exact_time_text(value)}, move to the long lifetime."
+            return (
+                f"Once a conversation has paused for {exact_time_text(value)}, give it the long "
+                "lifetime."
+            )
         case "keep_alive", Pings(every, 1):
             return f"While idle, ping every {exact_time_text(every)}, once."
         case "keep_alive", Pings(every, most):

@@ -106,7 +106,9 @@ def hold_against(found: Findings, earlier: Earlier) -> None:
     }
     found.inputs = [*found.inputs, earlier.path]
     if before.unpriced_requests:
-        found.caveats.append(f"{earlier.path.name} has requests without a price, which it lacks.")
+        found.caveats.append(
+            f"{earlier.path.name} has requests without a price, which its cost leaves out."
+        )
 
 
 def _changes(row: Row, before: _Totals) -> Row:

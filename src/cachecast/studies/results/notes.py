@@ -30,8 +30,8 @@ _UNLIMITED = noted(
     Topic.BACKGROUND,
 )
 _JUMPS_WITH_TOKENS = (
-    "Within the range of token counts, prompts cross a limit such as the cache's minimum, and the "
-    "cost jumps. Have the provider count a prompt, and set `token_scale`."
+    "Your prompts are near a limit such as the cache's minimum, so a small error in their token "
+    "counts could make the cost jump. Have the provider count a prompt, and set `token_scale`."
 )
 
 
@@ -95,15 +95,19 @@ def _on_intervals(comparisons: Sequence[Comparison]) -> Iterator[str]:
         worst = max(capped, key=lambda comparison: comparison.relative_margin)
         yield (
             f"To save time the simulation stopped at {counted(worst.count, 'replication')}, so "
-            f"chance can move the cost by {worst.relative_margin:.1%}. Set `replications` for more."
+            f"chance can move the cost by {worst.relative_margin:.1%}. Raise `replications` to "
+            "narrow that."
         )
     samples = [sample for comparison in comparisons for sample in comparison.samples]
     if any(sample.random and len(sample.costs) == 1 for sample in samples):
-        yield "One replication of this traffic gives no interval. Set `replications` for more."
+        yield (
+            "The traffic was simulated only once, so the effect of chance is not known. Raise "
+            "`replications` to see it."
+        )
     elif any(comparison.least_coverage < _TOO_SELDOM for comparison in comparisons):
         yield (
-            "Some rare values may not have been drawn at all, so the intervals can be too narrow. "
-            "Set `replications` for more."
+            "The simulation may have been too short for some rare values to come up, so the "
+            "intervals can be too narrow. Raise `replications` to be surer."
         )
 
 

@@ -32,8 +32,8 @@ def on_saved_histories(recording: Recording, setup: LogSetup) -> list[str]:
     if not (is_measured and setup.output_tokens.mean and (recording.parents != NONE).any()):
         return []
     return [
-        "Histories hold the replies that the suite got, which are short unless `measure` had this "
-        "`output_tokens` too."
+        "The saved conversations hold the replies that the suite got. Those are short, unless "
+        "`measure` was given this `output_tokens` too."
     ]
 
 

@@ -81,7 +81,10 @@ def _sentences(
         elif kind == "tokens":
             now = next(segment for segment in site.prompt if segment.name == _segment_of(slot))
             extra = value - now.tokens.mean
-            yield f"Pad `{now.name}` by {extra:,.0f} tokens, to reach the minimum."
+            yield (
+                f"Pad `{now.name}` by {extra:,.0f} tokens, so that the prefix is long enough to "
+                "be cached."
+            )
         else:
             yield setting_words(kind, value)
 
@@ -171,7 +174,11 @@ def _upkeep_sentences(choices: Choices, has_auto: bool) -> Iterator[str]:
             turns = "the last two turns" if value else "only the last turn"
             yield f"Keep a breakpoint on {turns} of `{_segment_of(slot)}`."
         elif slot.kind == "refresh" and not has_auto:
-            yield "Extend it on each use." if value else "Do not extend it."
+            yield (
+                "Extend the cache object on each use."
+                if value
+                else "Do not extend the cache object on use."
+            )
 
 
 def _lifetime(site: Site, marker: Marker) -> str:
