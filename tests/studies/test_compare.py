@@ -1,0 +1,158 @@
+"""The same traffic on several models, against bills that are worked out by hand."""
+
+import io
+import json
+import sys
+
+import pytest
+from support import command, rows, scenario, suite, write_lines
+from support.scenarios import HISTORY, SYSTEM, with_helpers
+
+import cachecast
+
+SONNET, HAIKU, NEW_SONNET = "claude-sonnet-4-6", "claude-haiku-4-5", "claude-sonnet-5"
+# Each request comes after the 5m lifetime and within the 1h one.
+SPARSE = scenario(traffic={"kind": "steady", "every": "50m"}, duration="500m")
+
+
+def input_price(model):
+    return cachecast.models(model).results["input_price"][0] / 1e6
+
+
+def one_long_write_and_nine_reads(model, tokens):
+    return tokens * input_price(model) * (2 + 9 * 0.1)
+
+
+def test_each_model_is_at_its_own_best_with_its_own_tokens():
+    report = cachecast.compare(SPARSE, f"{SONNET},{NEW_SONNET}, {HAIKU}")
+    found = rows(report)
+    for model, scale in [(SONNET, 1), (HAIKU, 1), (NEW_SONNET, 1.3)]:
+        row = found[model]
+        assert row["token_scale"] == pytest.approx(scale)
+        assert row["cost"] == pytest.approx(one_long_write_and_nine_reads(model, 20_000 * scale))
+        assert row["cost_unchanged"] == pytest.approx(200_000 * scale * 1.25 * input_price(model))
+        assert row["token_hit_rate"] == pytest.approx(0.9)
+        assert row["cost_difference"] == pytest.approx(row["cost"] - 0.75)
+        assert "1h lifetime" in row["changes"][0]
+    assert report.results["cost"].is_sorted()
+    assert found[NEW_SONNET]["cost_best"] == pytest.approx(found[NEW_SONNET]["cost"] / 1.3)
+    assert report.story.answer.startswith(f"{HAIKU} is the cheapest, at $0.058 in 8.33 hours.")
+    assert "prices, and not the quality" in report.story.answer
+
+
+def test_a_model_whose_range_reaches_the_cheapest_is_named():
+    # $2 a million and 1 to 1.47 times the tokens, against $2.40 a million.
+    source = SPARSE | {"prices": {"input": 2.4}}
+    report = cachecast.compare(source, [SONNET, NEW_SONNET, "claude-opus-4-6"])
+    assert report.results["variant"].to_list() == [SONNET, NEW_SONNET, "claude-opus-4-6"]
+    assert json.loads(report.to_json())["contenders"] == [NEW_SONNET]
+    assert f"Depending on token counts, {NEW_SONNET} could be cheaper" in report.story.answer
+
+
+def test_your_prices_stay_with_your_model_however_it_is_spelt():
+    source = SPARSE | {"prices": {"input": 1}}
+    found = rows(cachecast.compare(source, ["Claude-Sonnet-4.6", "claude-sonnet-4-5"]))
+    assert found["Claude-Sonnet-4.6"]["cost"] == pytest.approx(0.02 * 2.9)
+    assert found["claude-sonnet-4-5"]["cost"] == pytest.approx(0.06 * 2.9)
+
+
+@pytest.mark.parametrize(
+    ("keys", "scale"),
+    [({"token_scale": 2}, 2.6), ({"written_for": NEW_SONNET}, 1), ({"written_for": "gpt-4o"}, 1.482)],
+)
+def test_a_stated_count_of_tokens_is_converted_too(keys, scale):
+    row = rows(cachecast.compare(SPARSE | keys, NEW_SONNET))[NEW_SONNET]
+    assert row["token_scale"] == pytest.approx(scale)
+    assert row["cost"] == pytest.approx(one_long_write_and_nine_reads(NEW_SONNET, 20_000 * scale))
+
+
+def test_every_workload_moves_each_from_its_own_tokenizer():
+    other = {"model": NEW_SONNET, "prompt": [{"name": "other", "tokens": 13_000, "cache": True}]}
+    report = cachecast.compare(SPARSE | {"workloads": {"old": {}, "new": other}}, HAIKU)
+    row = rows(report)[HAIKU]
+    assert row["model"] == HAIKU
+    assert row["cost"] == pytest.approx(one_long_write_and_nine_reads(HAIKU, 30_000))
+    assert "now there are 2" in report.story.answer
+
+
+def test_a_subagent_with_a_model_of_its_own_moves_too():
+    source = with_helpers()
+    source["traffic"]["subagents"]["helper"]["model"] = HAIKU
+    assert rows(cachecast.compare(source, SONNET))[SONNET]["model"] == SONNET
+
+
+def test_settings_that_a_model_would_refuse_are_given_up_and_named():
+    source = SPARSE | {"prompt": [SYSTEM | {"cache": "1h"}], "keep_alive": {"every": "55m"}}
+    found = rows(cachecast.compare(source, ["gpt-5.6-terra", "gpt-4o"]))
+    assert "nearest lifetimes" in found["gpt-5.6-terra"]["changes"][0]
+    on_12h = round(5000 / 1.14) * input_price("gpt-5.6-terra") * (2.5 + 9 * 0.1)
+    assert found["gpt-5.6-terra"]["cost_unchanged"] == pytest.approx(on_12h)
+    assert any("`keep_alive`" in step for step in found["gpt-4o"]["changes"])
+
+
+def test_the_written_scenario_costs_what_its_row_says(here):
+    (here / "s.yaml").write_text(
+        f"model: {SONNET}  # ours\nduration: 500m\ntraffic: {{kind: steady, every: 50m}}\n"
+        "prompt:\n  - {name: system, tokens: 20k, cache: true}\n"
+    )
+    done = command("compare", "s.yaml", "--models", NEW_SONNET, "--write", "best.yaml")
+    assert done.status == 0, done.err
+    assert "# ours" in (here / "best.yaml").read_text()
+    cost = rows(cachecast.run("best.yaml"))["baseline"]["cost"]
+    assert cost == pytest.approx(one_long_write_and_nine_reads(NEW_SONNET, 26_000))
+
+
+def test_a_prompt_that_is_too_long_for_a_model_is_in_the_answer():
+    source = suite({"name": "book", "tokens": "150k", "cache": True}, cases=3)
+    answer = cachecast.compare(source, [SONNET, "gpt-4o"]).story.answer
+    assert "too long for gpt-4o (128,000 tokens)" in answer
+
+
+def test_a_model_that_cannot_take_the_traffic_is_left_out_with_its_reason():
+    source = SPARSE | {"batch": True, "replications": 2}
+    report = cachecast.compare(source, [SONNET, "deepseek-v4-pro"])
+    assert report.results["variant"].to_list() == [SONNET]
+    assert "deepseek-v4-pro is left out" in report.story.answer
+
+
+def test_a_reordered_prompt_comes_with_the_cost_of_keeping_it():
+    case = {"name": "case", "tokens": 400, "per": "case"}
+    source = suite(case, SYSTEM, cases=10)
+    row = rows(cachecast.compare(source, SONNET))[SONNET]
+    assert row["cost"] == pytest.approx((4000 + 5000 * (1.25 + 0.9)) * 3e-6)
+    assert row["cost_with_same_prompt"] == pytest.approx(54_000 * 3e-6)
+
+
+@pytest.mark.parametrize(
+    ("models", "words"), [("gpt-5.6-tera", "Did you mean gpt-5.6-terra"), (" , ", "from 1 to 20")]
+)
+def test_bad_models_are_refused_at_once(models, words):
+    with pytest.raises(cachecast.InputError, match=words):
+        cachecast.compare(scenario(prompt=[SYSTEM, HISTORY]), models)
+
+
+def sparse_log():
+    """The usage of SPARSE."""
+    usage = {"input_tokens": 0, "cache_creation_input_tokens": 20_000, "output_tokens": 0}
+    return [{"time": 3000 * index, "model": SONNET} | usage for index in range(10)]
+
+
+def test_a_log_agrees_with_optimize_on_each_model(here):
+    log = write_lines(here / "usage.jsonl", sparse_log())
+    report = cachecast.compare(log, [SONNET, NEW_SONNET])
+    assert json.loads(report.to_json())["baseline"]["cost"] == pytest.approx(0.75)
+    for model, row in rows(report).items():
+        assert row["cost"] == cachecast.optimize(log, model=model).results["cost"][0]
+    assert rows(report)[NEW_SONNET]["token_scale"] == pytest.approx(1.3)
+
+
+def test_a_pipe_is_read_for_every_model(here, monkeypatch):
+    text = "".join(json.dumps(row) + "\n" for row in sparse_log())
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    found = rows(cachecast.compare("-", [SONNET, HAIKU]))
+    assert [row["requests"] for row in found.values()] == [10, 10]
+
+
+def test_a_sweep_over_models_names_the_cheapest_in_dollars():
+    report = cachecast.sweep(SPARSE, {"model": [SONNET, HAIKU]})
+    assert report.story.answer.startswith(f"{HAIKU} is the cheapest, at $0.25 in 8.33 hours.")

@@ -1,0 +1,122 @@
+"""Which guesses matter, against closed forms and exact timelines."""
+
+import json
+import math
+
+import pytest
+from support import baseline, command, scenario
+from support.scenarios import chat, with_helpers
+
+import cachecast
+
+ONE_HOUR = {"one hour": {"prompt.system.cache": "1h"}}
+AT_ONCE = {"first_token": 0}
+# The 1h lifetime pays once 1 - exp(-rate) is above (2 - 1) / (2 - 0.1).
+BREAK_EVEN_PER_HOUR = -math.log(1 - 1 / 1.9)
+
+
+def by_key(report):
+    return {row["key"]: row for row in json.loads(report.to_json())["results"]}
+
+
+def poisson_cost(per_hour):
+    hits = 1 - math.exp(-per_hour / 12)
+    return per_hour * 720 * 0.06 * (1.25 * (1 - hits) + 0.1 * hits)
+
+
+def test_each_guess_is_halved_and_doubled_and_the_largest_effect_comes_first():
+    found = by_key(cachecast.sensitivity(scenario(output_tokens=100, variants=ONE_HOUR)))
+    assert list(found) == ["traffic.rate", "output_tokens"]
+    rate, output = found.values()
+    assert (rate["low"] * 3600, rate["high"] * 3600) == pytest.approx((6, 24))
+    for end, per_hour in [("low", 6), ("high", 24)]:
+        expected = poisson_cost(per_hour) + per_hour * 720 * 100 * 15e-6
+        assert rate[f"cost_at_{end}"] == pytest.approx(expected, rel=0.01)
+    assert output["effect"] == pytest.approx(8640 * 150 * 15e-6, rel=0.02)
+    assert rate["best_at_low"] == rate["best_at_high"] == "one hour"
+
+
+def test_it_says_where_the_best_choice_turns_in_the_users_own_unit():
+    source = scenario(traffic={"kind": "poisson", "rate": "24/day"}, variants=ONE_HOUR)
+    report = cachecast.sensitivity(source)
+    row = by_key(report)["traffic.rate"]
+    assert (row["best_at_low"], row["best_at_high"]) == ("no cache", "one hour")
+    assert row["turns_at_low"] * 3600 == pytest.approx(BREAK_EVEN_PER_HOUR, rel=0.02)
+    assert "under about 18/day" in " ".join(report.to_text(width=100).split())
+    assert "`traffic.rate` can change that" in report.story.answer
+
+
+def test_without_variants_the_choices_are_those_of_optimize():
+    source = scenario(traffic={"kind": "steady", "every": "200s"}, duration="1d")
+    row = by_key(cachecast.sensitivity(source))["traffic.every"]
+    assert row["best_at_low"] == "baseline"
+    assert "1h lifetime" in row["best_at_high"]
+    assert row["turns_at_high"] == pytest.approx(300, rel=0.03)
+    assert row["cost_at_high"] == pytest.approx(216 * 0.075)
+
+
+def test_optimize_says_what_its_advice_depends_on():
+    report = cachecast.optimize(chat(think="200s"))
+    (turn,) = json.loads(report.to_json())["depends_on"]
+    assert turn["key"] == "traffic.think"
+    # A reply takes 6 seconds, which count toward the lifetime too.
+    assert turn["turns_at"] == pytest.approx(294, rel=0.03)
+    assert "The advice depends on these guesses" in report.to_text()
+
+
+def test_what_can_be_counted_or_is_chosen_is_no_guess():
+    source = with_helpers() | {
+        "populations": {"tenant": {"count": 3}},
+        "routing": {"caches": 2, "by": "tenant"},
+        "keep_alive": {"every": "4m"},
+        "replications": 2,
+        "variants": {"same": {}},
+    }
+    helper = "traffic.subagents.helper"
+    assert set(by_key(cachecast.sensitivity(source))) == {
+        *("traffic.count", "traffic.turns", "traffic.think", "output_tokens"),
+        *("prompt.history.adds", "populations.tenant.count"),
+        *(f"{helper}.{key}" for key in ("count", "tools.steps", "tools.gap", "prompt.history.adds")),
+    }
+
+
+def test_a_distribution_keeps_its_shape():
+    source = chat(count=50, think={"lognormal": {"median": "1m", "p90": "10m"}})
+    source |= {"replications": 4, "variants": {"same": {}}}
+    report = cachecast.sensitivity(source, "traffic.think=30s..3m")
+    slower = baseline(source, {"traffic.think": {"lognormal": {"median": "3m", "p90": "30m"}}})
+    assert by_key(report)["traffic.think"]["cost_at_high"] == pytest.approx(slower["cost"])
+
+
+def test_a_bare_key_is_halved_and_doubled_even_if_it_is_no_guess():
+    source = scenario(traffic={"kind": "steady", "every": "1m"}, duration="10m")
+    found = by_key(cachecast.sensitivity(source, ["prompt.system.tokens", "scale"]))
+    assert found["prompt.system.tokens"]["cost_at_low"] == pytest.approx(0.03 * (1.25 + 0.9))
+    assert found["scale"]["cost_at_high"] == pytest.approx(0.06 * (1.25 + 1.9))
+
+
+def test_a_variant_with_its_own_value_of_a_guess_does_not_win_by_that():
+    source = scenario(
+        traffic={"kind": "steady", "every": "1m"},
+        duration="1h",
+        output_tokens=1000,
+        variants={"longer": {"output_tokens": 1200}},
+    )
+    assert by_key(cachecast.sensitivity(source))["output_tokens"]["best_at_high"] == "baseline"
+
+
+@pytest.mark.parametrize(
+    ("vary", "words"),
+    [
+        ("model=gpt-4o,gpt-5", "use `sweep`"),
+        ("traffic.rate=1/h,2/h,3/h", "a low and a high number"),
+        ("traffic.rat=1/h..2/h", "did you mean 'rate'"),
+        ("traffic.kind", "no number there"),
+        ("prompt.nothing.tokens", "unknown segment"),
+    ],
+)
+def test_bad_keys_and_ranges_are_refused(here, vary, words):
+    (here / "s.yaml").write_text(json.dumps(scenario()))
+    done = command("sensitivity", "s.yaml", "--vary", vary)
+    assert done.status == 2
+    assert words in done.err
