@@ -76,6 +76,10 @@ ENDS_OF_RANGE = 6_000_000
 """For the ends of each variant's range, within the number of replications below."""
 MOST_AT_END_OF_RANGE = 200
 
+# The page.
+SPEND_OVER_TIME = 60_000_000
+"""For simulating again, by hour or day, the plans that a chart shows."""
+
 # In replications.
 METERED = 40
 """For the busiest minute and the first tokens, which need every request's own outcome."""

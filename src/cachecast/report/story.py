@@ -2,7 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import NamedTuple
+
+
+class Section(Enum):
+    """The headings of a page, in its order. Other media have none, and keep the story's order."""
+
+    DECISION = ""
+    CHECKS = "Checks"
+    INPUTS = "The inputs"
+    WORKLOADS = "The split by workload"
+    OVER_TIME = "Spend over time"
+    SPENDING = "Where the money goes"
+    MISSES = "Hits and misses"
+    DOUBTS = "How far the advice holds"
+    LOAD = "Load and speed"
+    BREAKDOWN = "In more detail"
+    HOW_TO = "How to do it"
 
 
 class Table(NamedTuple):
@@ -70,15 +87,36 @@ class Story:
 
     title: str
     answer: str
-    evidence: list[Evidence] = field(default_factory=list)
+    parts: list[Evidence | Section] = field(default_factory=list)
+    """The evidence. A section holds all that follows it up to the next, and DECISION the first."""
     closing: Closing = field(default_factory=Closing)
 
-    def add(self, *parts: Evidence | None) -> None:
+    def add(self, *parts: Evidence | Section | None) -> None:
         """Appends these parts to the evidence. None stands for nothing to say, and is skipped."""
-        self.evidence += [part for part in parts if part is not None]
+        self.parts += [part for part in parts if part is not None]
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        """Returns the evidence in the order told, without its sections."""
+        return [part for part in self.parts if not isinstance(part, Section)]
 
     @property
     def prose(self) -> list[Prose]:
         """Returns the evidence without the curves and bars, which only a terminal draws."""
-        parts = [part for part in self.evidence if not isinstance(part, Curve)]
-        return [part.without_drawing() if isinstance(part, Table) else part for part in parts]
+        return _prose(self.evidence)
+
+    def prose_in(self, section: Section) -> list[Prose]:
+        """Returns the part of `prose` that a page has under this heading."""
+        current = Section.DECISION
+        evidence = []
+        for part in self.parts:
+            if isinstance(part, Section):
+                current = part
+            elif current is section:
+                evidence.append(part)
+        return _prose(evidence)
+
+
+def _prose(evidence: list[Evidence]) -> list[Prose]:
+    parts = [part for part in evidence if not isinstance(part, Curve)]
+    return [part.without_drawing() if isinstance(part, Table) else part for part in parts]

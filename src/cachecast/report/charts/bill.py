@@ -1,143 +1,163 @@
-"""The bill by class of tokens, and the misses by cause."""
+"""The bill of each choice, and its parts: by workload, by group and by cause of misses."""
 
-from collections import defaultdict
-from typing import Any, NamedTuple
+from dataclasses import replace
 
-import altair as alt
-
-from cachecast.cache.causes import CAUSES
 from cachecast.report.charts import style
-from cachecast.report.charts.style import Chart, Figure
-from cachecast.report.stories.ranges import has_range
+from cachecast.report.charts.bars import Bar, bar_chart, cost_bar, reading_aid
+from cachecast.report.charts.style import Figure
+from cachecast.report.stories.misses import cost_by_cause
+from cachecast.report.stories.trade_offs import MARK
+from cachecast.report.story import Section
 from cachecast.report.variants import cached_variants
-from cachecast.report.words import money, per_period
+from cachecast.report.words import amount, money, name_words, paragraph, per_period
 from cachecast.scenario.schema import NO_CACHE
-from cachecast.studies.results.findings import Row
+from cachecast.studies.compare.findings import Compared
+from cachecast.studies.replay import Replay
+from cachecast.studies.results.findings import Findings, Row, same_work
+from cachecast.studies.sweep.findings import Sweep
 
-_MOST_BARS = 30
-_BAR_HEIGHT = 28
-# The axis is this many times the longest bar, which leaves room for that bar's label.
-_ROOM_FOR_LABEL = 1.1
-_CLASS_COLOURS = {
-    "read": style.GREEN,
-    "write": style.ORANGE,
-    "long write": style.RED,
-    "storage": style.PINK,
-    "uncached": style.LIGHT_GREY,
-    "output": style.BLUE,
-    "search": style.SKY,
+_MOST_BARS = 10
+_MOST_BARS_OF_SWEEP = 24
+# Misses that cost less than this share of the bill are not worth a bar.
+_WORTH_DRAWING = 0.005
+_CAUSE_WORDS = {
+    "too_short": "under the minimum length",
+    "changed": "the text differed from what was cached",
+    "unmarked": "repeated text had no breakpoint",
+    "lookback": "cached too many blocks back",
+    "race": "still being written by another request",
+    "routed": "sent to another cache",
+    "evicted": "dropped by chance",
+    "expired": "idle for longer than its lifetime",
 }
-# The last cause is a first use, which nothing can avoid, so it is grey.
-_CAUSE_COLOURS = dict(
-    zip(CAUSES, [*reversed(style.PALETTE[: len(CAUSES) - 1]), style.LIGHT_GREY], strict=True)
-)
 
 
-class _Bar(NamedTuple):
-    name: str
-    costs: dict[str, float]
-    """The dollars of each part of the bar, by its name in the legend."""
-    ends: tuple[float, float] | None = None
-    """The best and the worst of its total, if that has a range."""
+def bill_figure(findings: Findings) -> Figure:
+    """Returns a bar for each variant, each trade-off and no cache, with the cheapest first."""
+    baseline = findings.baseline
+    rows = sorted(cached_variants(findings.totals), key=lambda row: row["cost"])
+    shown = [row for rank, row in enumerate(rows) if rank < _MOST_BARS or row is baseline]
+    bars = [cost_bar(row["variant"], row, _other_work(row, baseline)) for row in shown]
+    for row in findings.trade_offs:
+        bar = cost_bar(f"{row['variant']} {MARK}", row, note="has a catch")
+        bars.append(replace(bar, is_pale=True))
+    if isinstance(findings, Replay) and findings.method in ("policy", "prediction"):
+        bars.append(Bar("as billed", baseline["billed_cost"]))
+    bars.append(Bar(NO_CACHE, baseline["cost_without_cache"]))
+    bars.sort(key=lambda bar: bar.value)
+    left_out = _left_out(len(rows) - len(shown), "dearer")
+    subject = "each choice" if len(rows) > 1 else "this"
+    return _figure(f"What {subject} costs{per_period(findings.period)}", bars, left_out)
 
-    @property
-    def total(self) -> float:
-        """Returns the length of the whole bar, in dollars."""
-        return sum(self.costs.values())
 
-    @property
-    def reach(self) -> float:
-        """Returns where the bar ends, with its range."""
-        return self.ends[-1] if self.ends else self.total
+def _other_work(row: Row, baseline: Row) -> str:
+    """Returns the row's requests if they are not the baseline's, since fewer also cost less."""
+    if row is baseline or same_work(row, baseline):
+        return ""
+    return f"for {amount(row['requests'])} requests"
 
 
-def bill_figure(rows: list[Row], baseline: Row, period: float | None) -> Figure:
-    """Returns a bar for each row's bill and one for no cache, with the cheapest first."""
-    bars = [_bill_bar(row) for row in cached_variants(rows)[:_MOST_BARS]]
-    output = baseline["output_cost"]
-    search = baseline.get("search_cost", 0)
-    uncached = baseline["cost_without_cache"] - output - search
-    bars.append(_Bar(NO_CACHE, {"uncached": uncached, "output": output, "search": search}))
-    bars.sort(key=lambda bar: bar.total)
-    subtitle = "By class of tokens"
-    if any(bar.ends for bar in bars):
-        subtitle += "; a line runs from the best to the worst"
-    return Figure("The bill", subtitle, _bar_chart(bars, _CLASS_COLOURS, period))
+def models_figure(found: Compared) -> Figure:
+    """Returns a bar for each model at its best and one for today, with the cheapest first."""
+    bars = [cost_bar(row["variant"], row) for row in found.rows]
+    if found.today:
+        bars.append(cost_bar(f"now: {found.today['model']}, with no change", found.today))
+    bars.sort(key=lambda bar: bar.value)
+    title = f"What each model costs{per_period(found.period)}"
+    return _figure(title, bars, "Each model is priced after the steps that are best on it.")
+
+
+def choices_figure(sweep: Sweep) -> Figure:
+    """Returns the variants' bars at each value of an axis that has no order, such as models."""
+    axis = sweep.axes[0]
+    is_crowded = len(sweep.rows) > _MOST_BARS_OF_SWEEP
+    groups = []
+    for value in axis.values:
+        rows = [row for row, place in sweep.placed_rows if place == (value,)]
+        if is_crowded:
+            cheapest = min(rows, key=lambda row: row["cost"])
+            rows = [row for row in rows if row is rows[0] or row is cheapest]
+        name = f"{axis.text(value)}: {money(rows[0]['cost_without_cache'])} with no cache"
+        groups.append([cost_bar(name, row, _note(row, len(sweep.variants))) for row in rows])
+    groups.sort(key=lambda group: min(bar.value for bar in group))
+    remark = "Only the baseline and the cheapest variant are drawn." if is_crowded else None
+    title = f"Cost{per_period(sweep.period)} by {axis.key}, the cheapest first"
+    return _figure(title, [bar for group in groups for bar in group], remark)
+
+
+def workloads_figure(findings: Findings, totals: list[Row]) -> Figure | None:
+    """Returns each workload's part of these rows, or None if there is only one workload."""
+    variants = [row["variant"] for row in totals]
+    rows = [row for row in findings.workloads if row["variant"] in variants]
+    if not rows:
+        return None
+    rows.sort(key=lambda row: (variants.index(row["variant"]), -row["cost"]))
+    names = list(dict.fromkeys(row["workload"] for row in rows))
+    bars = [
+        cost_bar(name, row, _note(row, len(totals)))
+        for name in names[:_MOST_BARS]
+        for row in rows
+        if row["workload"] == name
+    ]
+    title = f"What each workload costs{per_period(findings.period)}{_whose(totals)}"
+    return _figure(title, bars, _left_out(len(names) - _MOST_BARS, "cheaper"), Section.WORKLOADS)
+
+
+def groups_figure(rows: list[Row], column: str, title: str) -> Figure | None:
+    """Returns a bar for each group that this column names, or None if there are not several."""
+    rows = [row for row in rows if row["cost"]]
+    if len(rows) < 2:
+        return None
+    left_out = _left_out(len(rows) - _MOST_BARS, "cheaper")
+    if left_out:
+        rows = sorted(rows, key=lambda row: row["cost"], reverse=True)[:_MOST_BARS]
+    bars = [cost_bar(str(row[column]), row) for row in rows]
+    return _figure(title, bars, left_out, Section.SPENDING)
 
 
 def misses_figure(rows: list[Row], period: float | None) -> Figure | None:
-    """Returns a bar for what each row's misses cost, or None if no row has any."""
-    bars = [_misses_bar(row) for row in rows[:_MOST_BARS]]
-    if not any(bar.costs for bar in bars):
+    """Returns what each cause of misses costs in these rows, or None with nothing to compare."""
+    costs = [cost_by_cause(row) for row in rows]
+    causes = dict.fromkeys(
+        cause
+        for own in costs
+        for cause, cost in own.items()
+        if cost > _WORTH_DRAWING * rows[0]["cost"]
+    )
+    bars = [
+        _miss_bar(cause, own.get(cause, 0), _note(row, len(rows)))
+        for cause in causes
+        for row, own in zip(rows, costs, strict=True)
+    ]
+    if len(bars) < 2:
         return None
     return Figure(
-        title="Misses by cause",
-        subtitle="What was paid above a read, on tokens that repeat",
-        chart=_bar_chart(bars, _CAUSE_COLOURS, period),
+        title=f"What misses cost{per_period(period)}, by cause{_whose(rows)}",
+        subtitle="The cost above that of a read. Text that is sent for the first time is no miss.",
+        chart=bar_chart(bars, may_cut=False),  # a cut would hide how much a change removes
+        section=Section.MISSES,
     )
 
 
-def _bill_bar(row: Row) -> _Bar:
-    costs = {part: row.get(f"{part.replace(' ', '_')}_cost", 0) for part in _CLASS_COLOURS}
-    if has_range(row):
-        return _Bar(row["variant"], costs, ends=(row["cost_best"], row["cost_worst"]))
-    return _Bar(row["variant"], costs)
+def _miss_bar(cause: str, cost: float, note: str) -> Bar:
+    return Bar(f"{cause}: {_CAUSE_WORDS[cause]}", cost, {style.LOSS: cost}, note)
 
 
-def _misses_bar(row: Row) -> _Bar:
-    costs: dict[str, float] = defaultdict(float)
-    for miss in row["misses"]:
-        costs[miss["cause"]] += miss["cost"]
-    return _Bar(row["variant"], costs)
+def _note(row: Row, variants: int) -> str:
+    """Returns the row's variant, where bars of several stand together."""
+    return str(row["variant"]) if variants > 1 else ""
 
 
-def _bar_chart(bars: list[_Bar], palette: dict[str, str], period: float | None) -> Chart:
-    """Returns stacked bars in the order given, each with its total at its end."""
-    x = _cost_axis(max(bar.reach for bar in bars), period)
-    y = style.ranked_labels("name")
-    parts = _parts(bars, stacking_order=list(palette))
-    colours = style.colours_in_use("part", palette, parts)
-    stacks = style.chart(parts).mark_bar().encode(x, y, colours, order="order:Q")
-
-    totals = [
-        {"name": bar.name, "rank": rank, "cost": bar.reach, "text": money(bar.total)}
-        for rank, bar in enumerate(bars)
-    ]
-    labels = (
-        style.chart(totals).mark_text(align="left", dx=5, fontSize=12).encode(x, y, text="text:N")
-    )
-    ranges = [
-        {"name": bar.name, "rank": rank, "cost": bar.ends[0], "worst": bar.ends[1]}
-        for rank, bar in enumerate(bars)
-        if bar.ends
-    ]
-    if ranges:
-        stacks += (
-            style.chart(ranges).mark_rule(strokeWidth=2, color=style.INK).encode(x, y, x2="worst:Q")
-        )
-    return (stacks + labels).properties(width=style.WIDTH, height=alt.Step(_BAR_HEIGHT))
+def _whose(rows: list[Row]) -> str:
+    """Returns the end of a title, which names the variant if the bars do not."""
+    return f", for {name_words(rows[0]['variant'])}" if len(rows) == 1 else ""
 
 
-def _parts(bars: list[_Bar], stacking_order: list[str]) -> list[dict[str, Any]]:
-    """Returns a row of chart data for each part of a bar that costs anything."""
-    parts = []
-    for rank, bar in enumerate(bars):
-        for part, cost in bar.costs.items():
-            if cost > 0:
-                order = stacking_order.index(part)
-                parts.append(
-                    {"name": bar.name, "rank": rank, "part": part, "order": order, "cost": cost}
-                )
-    return parts
+def _left_out(count: int, adjective: str) -> str | None:
+    return f"Not drawn: {count:,} more, all {adjective}." if count > 0 else None
 
 
-def _cost_axis(largest: float, period: float | None) -> alt.X:
-    end = largest * _ROOM_FOR_LABEL
-    if end == 0:
-        end = 1  # an axis needs some length
-    return alt.X(
-        "cost:Q",
-        title=f"cost{per_period(period)}",
-        axis=style.dollar_axis(largest),
-        scale=alt.Scale(domain=[0, end]),
-    )
+def _figure(
+    title: str, bars: list[Bar], remark: str | None, section: Section = Section.DECISION
+) -> Figure:
+    return Figure(title, paragraph(remark, reading_aid(bars)), bar_chart(bars), section)

@@ -1,23 +1,24 @@
-"""The cost against no cache, over a grid of two swept keys."""
+"""The cost, over a grid of two swept keys."""
 
 import altair as alt
 
 from cachecast.io.files import printable
 from cachecast.report.charts import style
 from cachecast.report.charts.style import Chart, Figure
-from cachecast.report.stories.ranges import saving_columns
-from cachecast.report.words import change
+from cachecast.report.stories.ranges import has_range
+from cachecast.report.words import change, money, name_words, paragraph, per_period
 from cachecast.studies.sweep.axis import Axis
-from cachecast.studies.sweep.findings import Sweep
+from cachecast.studies.sweep.findings import PlacedRow, Sweep
 
 _MOST_MAPS = 6
-_SUBTITLE = "Cost against no cache: blue saves, orange loses"
-_BLUE_WHITE_ORANGE = ["#4ba3d8", "#ffffff", "#e8803a"]
-_LEGEND_WIDTH = 60
-_CELL_HEIGHT = 28
-_MOST_HEIGHT = 420
-# The cells of a larger grid are too small to hold a figure.
-_MOST_LABELLED_COLUMNS = 14
+_SCALE = [style.GAIN_COLOUR, "#ffffff", style.LOSS_COLOUR]
+_NAMES_WIDTH = 80
+_CELL_HEIGHT = 38
+# How strongly the cheapest model is shaded, as a change from -1 to 0.
+_CHEAPEST_SHADE = -0.6
+_LEAST_HEIGHT, _MOST_HEIGHT = 160, 570
+# The cells of a larger grid are too small to hold their figures.
+_MOST_LABELLED_COLUMNS = 12
 _MOST_LABELLED_ROWS = 20
 # More labels than this on the x axis are slanted, so that they fit.
 _MOST_LEVEL_LABELS = 6
@@ -25,32 +26,70 @@ _SLANT = -35
 
 
 def heat_maps(sweep: Sweep) -> list[Figure]:
-    """Returns a heat map for each of the first few variants, and for the ends of any range."""
+    """Returns a heat map for each of the first few variants."""
+    subtitle = "Shaded against no cache: blue saves, and red loses."
+    if _axis_of_models(sweep) is not None:
+        subtitle = "The cheapest of the models is shaded. The percentages are against no cache."
+    left_out = len(sweep.variants) - _MOST_MAPS
+    subtitle = paragraph(
+        subtitle,
+        "The tables below have the best and worst cases."
+        if any(map(has_range, sweep.rows))
+        else None,
+        f"Not drawn: {left_out} more of the variants." if left_out > 0 else None,
+    )
     return [
-        Figure(name, _SUBTITLE, _heat_map(sweep, variant, column))
+        Figure(
+            f"Cost{per_period(sweep.period)}, for {name_words(variant)}",
+            subtitle,
+            _heat_map(sweep, variant),
+        )
         for variant in sweep.variants[:_MOST_MAPS]
-        for name, column in saving_columns(variant, sweep.rows_of(variant)).items()
     ]
 
 
-def _heat_map(sweep: Sweep, variant: str, saving: str) -> Chart:
+def _axis_of_models(sweep: Sweep) -> int | None:
+    """Returns the index of the axis whose values are models, if there is one."""
+    keys = [axis.key.rpartition(".")[2] for axis in sweep.axes]
+    return keys.index("model") if "model" in keys else None
+
+
+def _shade(sweep: Sweep, cell: PlacedRow, cells: list[PlacedRow]) -> float:
+    """Returns a cell's colour, from -1 for a gain to 1 for a loss.
+
+    Between models a saving says nothing, as each is a share of another price.
+    """
+    models = _axis_of_models(sweep)
+    if models is None:
+        return float(-cell.row["saving"])
+    other = 1 - models
+    lowest = min(row["cost"] for row, place in cells if place[other] == cell.place[other])
+    return _CHEAPEST_SHADE if cell.row["cost"] == lowest else 0
+
+
+def _heat_map(sweep: Sweep, variant: str) -> Chart:
     across, up = sweep.axes
-    cells = [
+    cells = [cell for cell in sweep.placed_rows if cell.row["variant"] == variant]
+    marks = [
         {
-            "x": across.text(x),
-            "y": up.text(y),
-            "change": -row[saving],
-            "text": change(row[saving]),
+            "x": across.text(cell.place[0]),
+            "y": up.text(cell.place[1]),
+            "shade": _shade(sweep, cell, cells),
+            "cost": money(cell.row["cost"]),
+            "change": change(cell.row["saving"]),
         }
-        for row, (x, y) in sweep.placed_rows
-        if row["variant"] == variant
+        for cell in cells
     ]
-    base = style.chart(cells).encode(_x_encoding(across), _y_encoding(up))
-    chart = base.mark_rect(stroke="white").encode(_colour_encoding())
+    base = style.chart(marks).encode(_x_encoding(across), _y_encoding(up))
+    chart = base.mark_rect(stroke="#e4e7eb").encode(_colour_encoding(has_legend=False))
     if len(across.values) <= _MOST_LABELLED_COLUMNS and len(up.values) <= _MOST_LABELLED_ROWS:
-        chart += base.mark_text(fontSize=11, color=style.INK).encode(text="text:N")
-    height = min(_CELL_HEIGHT * len(up.values), _MOST_HEIGHT)
-    return chart.properties(width=style.WIDTH - _LEGEND_WIDTH, height=height)
+        costs = base.mark_text(fontSize=12, fontWeight="bold", color=style.INK, dy=-6)
+        changes = base.mark_text(fontSize=11, color=style.INK, dy=7)
+        chart += costs.encode(text="cost:N") + changes.encode(text="change:N")
+    elif _axis_of_models(sweep) is None:
+        chart = chart.encode(_colour_encoding(has_legend=True))
+    height = min(max(_CELL_HEIGHT * len(up.values), _LEAST_HEIGHT), _MOST_HEIGHT)
+    return chart.properties(width=style.WIDTH - _NAMES_WIDTH, height=height)
 
 
 def _x_encoding(axis: Axis) -> alt.X:
@@ -71,7 +110,7 @@ def _y_encoding(axis: Axis) -> alt.Y:
     )
 
 
-def _colour_encoding() -> alt.Color:
-    scale = alt.Scale(domain=[-1, 0, 1], range=_BLUE_WHITE_ORANGE, clamp=True, interpolate="rgb")
-    legend = alt.Legend(format="+%", orient="right")
-    return alt.Color("change:Q", scale=scale, title=None, legend=legend)
+def _colour_encoding(has_legend: bool) -> alt.Color:
+    scale = alt.Scale(domain=[-1, 0, 1], range=_SCALE, clamp=True, interpolate="rgb")
+    legend = alt.Legend(format="+%", orient="right") if has_legend else None
+    return alt.Color("shade:Q", scale=scale, title=None, legend=legend)

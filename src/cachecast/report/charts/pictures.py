@@ -1,35 +1,41 @@
 """How charts become SVG and PNG."""
 
+import textwrap
 from typing import Any
 
 import altair as alt
 import vl_convert
 
 from cachecast.io.files import printable
-from cachecast.report.charts.style import INK, Chart, Figure
+from cachecast.report.charts.style import FONT_SIZE, INK, MUTED_INK, Chart, Figure
 
-_MUTED_INK = "#52606d"
+_SUBTITLE_COLUMNS = 105
 _AXIS_LINE = "#cbd2d9"
 _THEME = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
     "view": {"stroke": None},
     "concat": {"spacing": 36},
     "axis": {
-        "labelFontSize": 12,
-        "titleFontSize": 12,
+        "labelFontSize": FONT_SIZE,
+        "titleFontSize": FONT_SIZE,
         "titleFontWeight": "normal",
         "labelColor": INK,
-        "titleColor": _MUTED_INK,
+        "titleColor": MUTED_INK,
         "gridColor": "#edf0f2",
         "domainColor": _AXIS_LINE,
         "tickColor": _AXIS_LINE,
     },
-    "legend": {"orient": "top", "labelFontSize": 12, "columns": 5, "symbolOpacity": 1},
+    "legend": {
+        "orient": "top",
+        "labelFontSize": FONT_SIZE,
+        "columnPadding": 18,
+        "symbolOpacity": 1,
+    },
     "title": {
         "anchor": "start",
         "fontSize": 15,
         "color": INK,
-        "subtitleColor": _MUTED_INK,
+        "subtitleColor": MUTED_INK,
         "subtitleFontSize": 12,
     },
 }
@@ -39,7 +45,8 @@ def stacked(figures: list[Figure]) -> Chart:
     """Returns one chart of the figures, one below the other, each with its title and legend."""
     titled = []
     for figure in figures:
-        title = alt.Title(printable(figure.title), subtitle=printable(figure.subtitle))
+        lines = textwrap.wrap(printable(figure.subtitle), _SUBTITLE_COLUMNS)
+        title = alt.Title(printable(figure.title), subtitle=lines)
         titled.append(figure.chart.properties(title=title))
     return alt.vconcat(*titled).resolve_scale(color="independent", strokeDash="independent")
 
@@ -55,4 +62,4 @@ def as_png(chart: Chart) -> bytes:
 
 
 def _specification(chart: Chart) -> dict[str, Any]:
-    return {**chart.to_dict(validate=False), "config": _THEME, "padding": 12}
+    return {**chart.to_dict(validate=False), "config": _THEME, "padding": 8}

@@ -7,19 +7,40 @@ from typing import Any, NamedTuple
 import altair as alt
 
 from cachecast.io.files import printable
+from cachecast.report.story import Section
 
 WIDTH = 620
+FONT_SIZE = 13
+_LETTER_WIDTH, _BOLD_LETTER_WIDTH = 0.58 * FONT_SIZE, 0.64 * FONT_SIZE
 INK = "#1f2933"
-GREY = "#7b8794"
-LIGHT_GREY = "#9aa5b1"
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-BLUE = "#0072b2"
-ORANGE = "#e69f00"
-GREEN = "#009e73"
-RED = "#d55e00"
-SKY = "#56b4e9"
-PINK = "#cc79a7"
-PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, RED, "#8c6d31", "#6a51a3", "#b5bd00", INK]
+MUTED_INK = "#52606d"
+
+# Each colour has one meaning on all pages, so none appears twice below.
+TOTAL, LOSS = "total", "loss"
+"""The parts of bars that are no class of tokens: a sum that is not split, and one that is lost."""
+CLASS_COLOURS = {  # light, so that dark figures can stand on them
+    "read": "#5cc4a0",
+    "write": "#f5c15c",
+    "long write": "#e8914a",
+    "storage": "#d9c7a3",
+    "uncached": "#cbd2d9",
+    "output": "#86b6e8",
+    "search": "#cfe3f7",
+}
+TOTAL_COLOUR = "#8793a1"
+LOSS_COLOUR = "#d9596b"
+GAIN_COLOUR = "#35a7bd"
+VARIANT_COLOURS = [INK, "#7a3fc4", "#d12f9b", "#7d8a00", "#1c3fb8", "#7a4a21"]
+TIMELINE_COLOURS = {
+    "read and write": "#b9d45a",
+    "ping": "#3d5a5b",
+    "entry pending": "#e6ddf3",
+    "entry readable": "#b3a2d4",
+}
+
+# A bar that is this many times all the lower ones is cut, at a little more than those.
+_FLATTENS = 4
+_CUT_AT = 1.4
 
 # An axis of dollars shows cents if it ends below this, and more places if it ends below ten cents.
 _WHOLE_DOLLARS_FROM = 8
@@ -34,6 +55,7 @@ class Figure(NamedTuple):
     title: str
     subtitle: str
     chart: Chart
+    section: Section = Section.DECISION
 
 
 def chart(rows: Iterable[dict[str, Any]]) -> Chart:
@@ -63,19 +85,68 @@ def colours_in_use(field: str, palette: dict[str, str], rows: list[dict[str, Any
     return colours(field, {name: colour for name, colour in palette.items() if name in used})
 
 
-def palette_for(names: Iterable[str]) -> dict[str, str]:
-    """Returns a colour for each name. The colours repeat once they run out."""
-    return {name: PALETTE[index % len(PALETTE)] for index, name in enumerate(names)}
+def in_pixels(rows: Iterable[dict[str, Any]], *channels: str) -> Chart:
+    """Returns a chart whose rows give each of these channels, such as "x2", in pixels.
+
+    The pixels count from the top left corner.
+    """
+    encodings: dict[str, Any] = {}
+    for channel in channels:
+        encodings[channel] = {"field": channel}
+        if channel in ("x", "y"):
+            encodings[channel] |= {"type": "quantitative", "scale": None, "axis": None}
+    return chart(rows).encode(**encodings)
 
 
-def ranked_labels(field: str) -> alt.Y:
-    """Returns a y axis of the names in this field, in the order of the field `rank`."""
-    return alt.Y(
-        f"{field}:N",
-        title=None,
-        sort=alt.EncodingSortField("rank", op="min"),
-        axis=alt.Axis(ticks=False, labelPadding=8),
-    )
+def texts(rows: Iterable[dict[str, Any]], **look: Any) -> Chart:
+    """Returns each row's `text`, at its `x` and `y` in pixels. `look` is as for `mark_text`."""
+    look = {"fontSize": FONT_SIZE, "color": INK, "baseline": "middle"} | look
+    return in_pixels(rows, "x", "y").mark_text(**look).encode(text="text:N")
+
+
+def text_width(text: str) -> float:
+    """Returns about how many pixels the text takes."""
+    return _LETTER_WIDTH * len(text)
+
+
+def shortened(text: str, width: float = WIDTH) -> str:
+    """Returns the text without as much of its middle as it takes to fit, even in bold.
+
+    Long names often differ only at their ends.
+    """
+    most = int(width / _BOLD_LETTER_WIDTH)
+    if len(text) <= most:
+        return text
+    ending = most // 3
+    return f"{text[: most - ending - 1]}…{text[-ending:]}"
+
+
+def flattens(length: float, others: float) -> bool:
+    """Returns whether a mark of this length would leave too little room for shorter ones."""
+    return length > _FLATTENS * others > 0
+
+
+def longest_drawn(lengths: Iterable[float]) -> float:
+    """Returns the length at which bars are cut, which is the longest's if none needs that.
+
+    Only the longest is ever cut, since two that were would look equal.
+    """
+    rising = sorted(lengths)
+    if len(rising) > 1 and flattens(rising[-1], rising[-2]):
+        return _CUT_AT * rising[-2]
+    return rising[-1] or 1.0
+
+
+def cut_marks(rows: Iterable[dict[str, Any]]) -> Chart:
+    """Returns a white gap for each row, from its `x` and `y` to its `x2` and `y2` in pixels."""
+    return in_pixels(rows, "x", "x2", "y", "y2").mark_rule(strokeWidth=6, color="white")
+
+
+def class_colours(rows: list[dict[str, Any]]) -> alt.Color:
+    """Returns the colours of the rows' field `part`. Only classes need a legend."""
+    classes = [name for name in CLASS_COLOURS if any(row["part"] == name for row in rows)]
+    encoding = colours("part", CLASS_COLOURS | {TOTAL: TOTAL_COLOUR, LOSS: LOSS_COLOUR})
+    return encoding.legend(alt.Legend(values=classes) if classes else None)
 
 
 def dollar_axis(largest: float) -> alt.Axis:

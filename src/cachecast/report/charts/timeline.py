@@ -1,34 +1,40 @@
 """The first requests, and the entries that they keep alive."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import altair as alt
 
 from cachecast.report.charts import style
 from cachecast.report.charts.style import Chart, Figure
-from cachecast.report.words import time_unit
+from cachecast.report.stories.misses import cost_by_cause
+from cachecast.report.story import Section
+from cachecast.report.words import name_words, paragraph, time_unit
 from cachecast.simulation.plan import Plan
+from cachecast.studies.results.findings import Row
 from cachecast.studies.timeline import Timeline, timeline
 
 _REQUESTS_PER_WORKER = 6
 _FEWEST_REQUESTS = 30
 _MOST_REQUESTS = 600
 _MOST_SENDERS = 16
-_MOST_ENTRIES = 10
+_MOST_ENTRIES = 4
 _LEAST_SECONDS = 1
 # A request is drawn at least one part in this many wide, or it would vanish among hours.
 _PARTS_OF_WIDTH = 200
 _MOST_TALL_ROWS = 6
+_NAMES_WIDTH, _MOST_NAME_WIDTH = 110, 210
 _TALL_ROW = 28
 _SHORT_ROW = 18
 _STATE_COLOURS = {
-    "read": style.GREEN,
-    "read and write": style.SKY,
-    "write": style.ORANGE,
-    "uncached": style.GREY,
-    "ping": style.PINK,
-    "entry pending": "#f6dfae",
-    "entry readable": "#b7e4d3",
+    **{name: style.CLASS_COLOURS[name] for name in ("read", "write", "uncached")},
+    **style.TIMELINE_COLOURS,
+}
+# Misses that cost less than this share of the bill do not explain it.
+_EXPLAINS = 0.05
+_LESSONS = {
+    "race": "Requests that start before an entry is readable each pay for the prompt again.",
+    "expired": "After a long pause the entry is gone, and the next request pays for it again.",
 }
 
 
@@ -41,22 +47,39 @@ class _Span(NamedTuple):
     state: str
 
 
-def timeline_figure(plan: Plan, variant: str) -> Figure | None:
-    """Returns a row for each sender and each cache entry, or None if no request is sent."""
+def timeline_figure(plan: Plan, row: Row) -> Figure | None:
+    """Returns a line for each sender and each cache entry, or None if that would explain nothing.
+
+    It explains races and expiry, in one workload with few entries. `row` is the plan's result.
+    """
+    cause, cost = next(iter(cost_by_cause(row).items()), ("", 0))
+    if cause not in _LESSONS or cost <= _EXPLAINS * row["cost"] or len(plan.workloads) > 1:
+        return None
+    if cause == "expired" and plan.workloads[0].in_conversations:
+        return None  # their pauses are lost among the calls between them
     opening = timeline(plan, _request_count(plan))
-    if not opening.requests:
+    entries = list(dict.fromkeys(life.entry for life in opening.lives))
+    if len(entries) > _MOST_ENTRIES or not _shows(cause, opening):
         return None
     # Short names go first, so that "worker 2" comes before "worker 10".
     senders = sorted({sent.sender for sent in opening.requests}, key=lambda name: (len(name), name))
-    entries = list(dict.fromkeys(life.entry for life in opening.lives))
-    shown = senders[:_MOST_SENDERS] + entries[:_MOST_ENTRIES]
+    shown = senders[:_MOST_SENDERS] + entries
     ranks = {name: rank for rank, name in enumerate(shown)}
 
-    subtitle = f"The first {len(opening.requests)} requests of {variant}"
     left_out = len(senders) + len(entries) - len(ranks)
-    if left_out:
-        subtitle += f"; {left_out} more rows are left out"
-    return Figure("Timeline", subtitle, _chart(opening, ranks))
+    title = f"The first {len(opening.requests)} requests, for {name_words(row['variant'])}"
+    subtitle = paragraph(_LESSONS[cause], f"Not drawn: {left_out} more rows." if left_out else None)
+    return Figure(title, subtitle, _chart(opening, ranks), Section.MISSES)
+
+
+def _shows(cause: str, opening: Timeline) -> bool:
+    """Returns whether a miss of this cause can be seen among the first requests."""
+    if cause == "expired":
+        return len(opening.lives) > len({life.entry for life in opening.lives})
+    return any(
+        sum(life.stored <= sent.start < life.ready for sent in opening.requests) > 1
+        for life in opening.lives
+    )
 
 
 def _request_count(plan: Plan) -> int:
@@ -91,13 +114,23 @@ def _chart(opening: Timeline, ranks: dict[str, int]) -> Chart:
         style.chart(bars)
         .mark_bar(stroke="white", strokeWidth=0.4, binSpacing=0)
         .encode(
-            alt.X("start:Q", title=unit, scale=scale, axis=alt.Axis(tickCount=8)),
+            alt.X(
+                "start:Q", title=f"{unit} from the start", scale=scale, axis=alt.Axis(tickCount=8)
+            ),
             alt.X2("end:Q"),
-            style.ranked_labels("row"),
+            _row_names(ranks),
             style.colours_in_use("state", _STATE_COLOURS, bars),
         )
-        .properties(width=style.WIDTH, height=alt.Step(row_height))
+        .properties(width=style.WIDTH - _NAMES_WIDTH, height=alt.Step(row_height))
     )
+
+
+def _row_names(names: Iterable[str]) -> alt.Y:
+    """Returns a y axis of the names in the field `row`, in the order of the field `rank`."""
+    # A browser's font can be wider than the one that Vega measures with.
+    extent = min(max(map(style.text_width, names)), _MOST_NAME_WIDTH) + 8
+    axis = alt.Axis(ticks=False, labelPadding=8, minExtent=extent)
+    return alt.Y("row:N", title=None, sort=alt.EncodingSortField("rank", op="min"), axis=axis)
 
 
 def _spans(opening: Timeline, last: float, least_width: float) -> list[_Span]:

@@ -13,7 +13,7 @@ _IN_TIMES = 2
 def led_by_change(story: Story, findings: Findings, subject: str = "the traffic") -> Story:
     """Returns the story with any change from an earlier result as its answer."""
     if change := _change_sentences(findings, subject):
-        story.evidence.insert(0, story.answer)
+        story.parts.insert(0, story.answer)
         story.answer = change
     return story
 

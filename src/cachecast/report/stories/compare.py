@@ -13,7 +13,7 @@ from cachecast.report.stories.ranges import (
     range_sentence,
 )
 from cachecast.report.stories.workloads import workloads_table
-from cachecast.report.story import Closing, Story, Table
+from cachecast.report.story import Closing, Section, Story, Table
 from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, per_period, percent
 from cachecast.studies.compare.findings import Compared
 from cachecast.studies.results.findings import Row
@@ -38,7 +38,9 @@ def compare_story(found: Compared) -> Story:
         paragraph(_COLUMNS, _TOKENS if is_converted else None, range_sentence(rows, found.doubts)),
         _steps_table(best),
         *_content_warnings(rows),
+        Section.WORKLOADS,
         workloads_table(found, best),
+        Section.LOAD,
         *capacity_evidence(rows, found.models, found.period, noun="model"),
         first_token_table(rows, baseline=None, noun="model"),
     )

@@ -22,7 +22,7 @@ def fit_story(fit: Findings) -> Story:
     return Story(
         title=f"A scenario for {counted(row['billed_requests'], 'logged request')}",
         answer=f"A request in it costs {more_or_less(excess)} than in the log.",
-        evidence=[table],
+        parts=[table],
     )
 
 

@@ -84,7 +84,7 @@ def better_choice(rows: list[Row], findings: Findings, in_the_past: bool = False
     `in_the_past` is for logged traffic, of which it says what the choice would have cost.
     """
     baseline = rows[0]
-    best = _clear_winner(baseline, rows[1:])
+    best = clear_winner(baseline, rows[1:])
     if best is None:
         return _possible_winner(baseline, rows[1:], findings)
     if best["cost"] > baseline["cost_without_cache"] and best["saving"] < 0:
@@ -125,7 +125,7 @@ def _possible_winner(baseline: Row, others: list[Row], findings: Findings) -> st
     )
 
 
-def _clear_winner(baseline: Row, others: list[Row]) -> Row | None:
+def clear_winner(baseline: Row, others: list[Row]) -> Row | None:
     """Returns the cheapest row that does no less work, if it beats the baseline beyond doubt."""
     rivals = _rivals(baseline, others)
     if not rivals:

@@ -10,7 +10,7 @@ from cachecast.report.stories.groups import groups_evidence
 from cachecast.report.stories.headline import title
 from cachecast.report.stories.misses import avoidable, waste_evidence
 from cachecast.report.stories.ranges import range_sentence
-from cachecast.report.story import Story, Table
+from cachecast.report.story import Section, Story, Table
 from cachecast.report.words import NEGLIGIBLE_SHARE, amount, money, paragraph, percent
 from cachecast.studies.measure import Measurement
 from cachecast.studies.results.findings import Row
@@ -26,11 +26,15 @@ def measurement_story(found: Measurement) -> Story:
     story.add(
         comparison_table(found.totals, row, period=None),
         range_sentence(found.totals, found.doubts),
+        Section.MISSES,
         *waste_evidence(row, is_logged=True),
         *advice_evidence(row),
+        Section.LOAD,
         *capacity_evidence([row], found.models, period=None),
+        Section.BREAKDOWN,
         _tests_table(found.tests),
         *groups_evidence(found),
+        Section.CHECKS,
         _errors_table(found.errors),
         expect_table(found),
     )

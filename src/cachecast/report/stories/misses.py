@@ -32,6 +32,14 @@ def avoidable(misses: list[Row]) -> list[Row]:
     return [miss for miss in misses if miss["cause"] != "cold"]
 
 
+def cost_by_cause(row: Row) -> dict[str, float]:
+    """Returns what the row's avoidable misses cost, by cause, with the dearest first."""
+    costs: dict[str, float] = {}
+    for miss in avoidable(row["misses"]):
+        costs[miss["cause"]] = costs.get(miss["cause"], 0) + miss["cost"]
+    return dict(sorted(costs.items(), key=lambda pair: pair[1], reverse=True))
+
+
 def waste_evidence(row: Row, is_logged: bool) -> list[Table | str | None]:
     """Returns a table of the row's dearest misses, and a sentence on its unread writes."""
     lines = [_line(miss, is_logged) for miss in _joined(avoidable(row["misses"]))[:_MOST_LINES]]

@@ -34,7 +34,7 @@ def _overview(models: list[Row]) -> Story:
     return Story(
         title=f"{len(models)} models, in {_price_unit(models[0])}",
         answer=f"{command('models')} with a name gives one model's rules, sources and assumptions.",
-        evidence=[Table(headers, lines, text_columns=(0, 2))],
+        parts=[Table(headers, lines, text_columns=(0, 2))],
     )
 
 

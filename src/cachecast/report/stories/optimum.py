@@ -15,7 +15,7 @@ from cachecast.report.stories.headline import title
 from cachecast.report.stories.ranges import doubts_words, gain_range, range_sentence, with_range
 from cachecast.report.stories.trade_offs import compaction_sentence, footnote
 from cachecast.report.stories.workloads import workloads_table
-from cachecast.report.story import Closing, Story, Table
+from cachecast.report.story import Closing, Section, Story, Table
 from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, per_period, percent
 from cachecast.studies.optimize.optimum import Optimum
 from cachecast.studies.optimize.outcome import SAME_PROMPT
@@ -41,11 +41,15 @@ def optimum_story(optimum: Optimum) -> Story:
         _left_out(optimum),
         _not_searched(optimum) if optimum.steps else None,
         _content_warning(optimum),
+        Section.WORKLOADS,
         workloads_table(optimum, baseline, best),
+        Section.DOUBTS,
         paragraph(_lower_bound(optimum), _where_it_holds(optimum), _on_guesses(optimum)),
         turns_table(optimum.guesses, "The advice depends on these guesses"),
+        Section.LOAD,
         *capacity_evidence(optimum.rows, optimum.models, optimum.period),
         first_token_table(optimum.rows, baseline),
+        Section.HOW_TO,
         _example_table(optimum.example),
         *excerpts_evidence(baseline),
     )

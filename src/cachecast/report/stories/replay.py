@@ -14,7 +14,7 @@ from cachecast.report.stories.ranges import cost_range, has_range, range_sentenc
 from cachecast.report.stories.run import run_story
 from cachecast.report.stories.spending import main_part, spending_evidence
 from cachecast.report.stories.trade_offs import compaction_sentence, footnote
-from cachecast.report.story import Story, Table
+from cachecast.report.story import Section, Story, Table
 from cachecast.report.variants import cached_variants
 from cachecast.report.words import (
     NEGLIGIBLE_SHARE,
@@ -62,15 +62,20 @@ def replay_story(replay: Replay) -> Story:
         ),
         range_sentence([*policies, *replay.trade_offs], replay.doubts),
         *map(footnote, replay.trade_offs),
+        Section.SPENDING,
         *(spending_evidence(replay.spending, _BILL) if replay.spending else []),
         _bill_table(baseline, _LABEL_BY_METHOD[replay.method]),
         _beside_the_simulation(baseline),
+        Section.MISSES,
         *waste_evidence(baseline, is_logged=True),
         *advice_evidence(baseline),
         occasions_sentence(baseline),
+        Section.LOAD,
         *capacity_evidence([baseline], replay.models, period=None),
         first_token_table(policies, baseline),
+        Section.BREAKDOWN,
         *groups_evidence(replay),
+        Section.CHECKS,
         expect_table(replay),
     )
     return led_by_change(story, replay)
@@ -81,7 +86,7 @@ def _trace_story(replay: Replay) -> Story:
     story = run_story(replay)
     if replay.spending:
         story.answer = paragraph(story.answer, main_part(replay.spending, _SIMULATED_COST))
-        story.add(*spending_evidence(replay.spending, _SIMULATED_COST))
+        story.add(Section.SPENDING, *spending_evidence(replay.spending, _SIMULATED_COST))
     return story
 
 

@@ -12,7 +12,7 @@ from cachecast.report.stories.headline import answer, title
 from cachecast.report.stories.misses import waste_evidence
 from cachecast.report.stories.ranges import range_sentence
 from cachecast.report.stories.workloads import workloads_table
-from cachecast.report.story import Story
+from cachecast.report.story import Section, Story
 from cachecast.report.words import money, paragraph, percent, quoted
 from cachecast.studies.results.findings import Row, same_work
 from cachecast.studies.run import Run
@@ -32,15 +32,20 @@ def run_story(run: Run) -> Story:
     story.add(
         comparison_table(rows, baseline, run.period, trade_offs=run.trade_offs),
         paragraph(range_sentence(rows, run.doubts), _near_ties(by_cost)) or None,
+        Section.WORKLOADS,
         workloads_table(run, baseline),
+        Section.MISSES,
         paragraph(
             _hit_rates(baseline, len(rows) > 1), _break_even(baseline), bill_sentence(baseline)
         ),
         *waste_evidence(baseline, run.is_logged),
         *advice_evidence(baseline),
+        Section.LOAD,
         *capacity_evidence(rows, run.models, run.period),
         first_token_table(by_cost, baseline),
+        Section.BREAKDOWN,
         *groups_evidence(run),
+        Section.CHECKS,
         expect_table(run),
     )
     return led_by_change(story, run)

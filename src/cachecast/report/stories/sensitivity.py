@@ -5,7 +5,7 @@ from cachecast.core.quantities import counted
 from cachecast.report.stories.guesses import guess_name, turns_table
 from cachecast.report.stories.headline import title
 from cachecast.report.stories.ranges import doubts_words, has_range, with_range
-from cachecast.report.story import Story, Table
+from cachecast.report.story import Section, Story, Table
 from cachecast.report.words import money, name_words, paragraph, per_period, percent
 from cachecast.studies.guesses.guess import Guess
 from cachecast.studies.results.findings import Row
@@ -22,7 +22,9 @@ def sensitivity_story(found: Sensitivity) -> Story:
     """Returns the guess that matters most and whether any turns the best choice, then them all."""
     story = Story(title(found, found.as_written), paragraph(_largest(found), _stability(found)))
     story.add(
+        Section.BREAKDOWN,
         _tornado(found),
+        Section.DECISION,
         paragraph(_the_rest(found), _on_shapes(found), _on_chance(found), _on_range(found)) or None,
         turns_table(found.turnings, f"Where {_best_words(found)} ceases to be the best choice"),
         _choices(found),

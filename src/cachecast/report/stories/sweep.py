@@ -5,7 +5,7 @@ from cachecast.report.stories.headline import with_name
 from cachecast.report.stories.ranges import range_sentence
 from cachecast.report.stories.sweep_advice import answer, at_the_ends, other_crossings
 from cachecast.report.stories.sweep_tables import advice_table, grid_tables, points_table
-from cachecast.report.story import Curve, Story
+from cachecast.report.story import Curve, Section, Story
 from cachecast.report.units import axis_title, axis_unit
 from cachecast.report.words import paragraph
 from cachecast.studies.sweep.findings import Sweep
@@ -17,9 +17,9 @@ def sweep_story(sweep: Sweep) -> Story:
     """Returns which choice is cheapest where, and then the results at each point."""
     story = Story(_title(sweep), paragraph(answer(sweep), at_the_ends(sweep)))
     if sweep.has_two_keys:
-        story.add(advice_table(sweep), *grid_tables(sweep))
+        story.add(advice_table(sweep), Section.BREAKDOWN, *grid_tables(sweep))
     else:
-        story.add(other_crossings(sweep), _curve(sweep), points_table(sweep))
+        story.add(other_crossings(sweep), _curve(sweep), Section.BREAKDOWN, points_table(sweep))
     story.add(range_sentence(sweep.rows, sweep.doubts))
     return story
 

@@ -7,7 +7,7 @@ from cachecast.report.stories.against import led_by_change
 from cachecast.report.stories.bill import bill_sentence
 from cachecast.report.stories.expect import expect_table
 from cachecast.report.stories.headline import models_words, with_name
-from cachecast.report.story import Story, Table
+from cachecast.report.story import Section, Story, Table
 from cachecast.report.words import NEGLIGIBLE_SHARE, change, money, paragraph, percent
 from cachecast.studies.results.findings import Row
 from cachecast.studies.totals import Totals
@@ -28,8 +28,9 @@ def totals_story(totals: Totals) -> Story:
     story.add(_tokens_sentence(whole))
     for by, rows in totals.groups.items():
         if totals.by in (None, by):
-            story.add(_losses(by, rows), _table(by, rows))
-    story.add(_NO_POLICY if totals.are_sums else None, expect_table(totals))
+            story.add(Section.BREAKDOWN, _losses(by, rows), _table(by, rows))
+    story.add(Section.DECISION, _NO_POLICY if totals.are_sums else None)
+    story.add(Section.CHECKS, expect_table(totals))
     return led_by_change(story, totals)
 
 
