@@ -110,6 +110,15 @@ def test_spend_over_time_adds_up_to_each_variants_cost(mixed):
     assert [mark["value"] for mark in drawn] == [day["cost"] for day in spent.steps["baseline"]]
 
 
+def test_what_is_spent_after_the_period_is_not_put_on_its_last_day():
+    traffic = {"kind": "conversations", "arrivals": OFFICE, "turns": 3, "think": "3d"}
+    history = {"name": "history", "adds": 100}
+    found = cachecast.run(ENDPOINT | {"traffic": traffic, "prompt": [SYSTEM, history]}).findings
+    spent = over_time(found, ["baseline"])
+    days, later = sum(day["cost"] for day in spent.steps["baseline"]), spent.later["baseline"]
+    assert later > 0 and days + later == pytest.approx(found.baseline["cost"])
+
+
 def test_spend_over_time_keeps_to_its_budget_and_says_so(mixed, monkeypatch):
     one_run = budget.total_effort(mixed.findings.plans.values())
     monkeypatch.setattr(budget, "SPEND_OVER_TIME", 1.5 * one_run)

@@ -87,3 +87,13 @@ def test_the_inputs_of_a_log_have_its_dates_and_settings_and_no_path(tmp_path):
 )
 def test_what_was_stated_is_given_exactly_and_without_folders(key, value, words):
     assert value_words(value, key) == words
+
+
+@pytest.mark.parametrize(
+    ("time", "dates"), [("2026-12-01T09:00:00Z", "from 2026-12-01"), (0, None)]
+)
+def test_advice_on_a_log_gives_a_date_only_if_the_log_has_one(tmp_path, time, dates):
+    log = tmp_path / "u.csv"
+    log.write_text(f"time,model,prompt_tokens,cached_tokens\n{time},gpt-5.1,9000,0\n")
+    (table,) = inputs_of(cachecast.optimize(log).findings)
+    assert dict(table.rows).get("dates") == dates

@@ -23,12 +23,14 @@ _TIMES_CHANCE = 3
 
 
 class OverTime(NamedTuple):
-    """The cost of some variants, step by step from the start. The last step holds all the rest."""
+    """The cost of some variants, step by step from the start."""
 
     unit: str
     """The length of a step: "hour" or "day"."""
     steps: dict[str, list[Row]]
     """For each variant, a row for each step, with its cost by class."""
+    later: dict[str, float]
+    """For each variant, what is spent after the last step, as by conversations that go on."""
     replications: int
     """How many the costs are the mean of. They are the first of the run's own."""
 
@@ -41,21 +43,23 @@ def over_time(run: Run, variants: list[str]) -> OverTime | None:
     seconds = run.period or run.baseline["elapsed"]
     unit, size = ("hour", HOUR) if seconds <= _LONGEST_IN_HOURS else ("day", DAY)
     count = math.ceil(seconds / size)
-    if not _FEWEST_STEPS <= count <= MOST_GROUPS:
+    if not _FEWEST_STEPS <= count < MOST_GROUPS:
         return None
-    grouping = Grouping(unit, list(range(1, count + 1)))
+    grouping = Grouping(unit, list(range(count + 1)))  # the last group takes all that is later
     plans = {name: replace(run.plans[name], grouping=grouping) for name in variants}
     affordable = int(budget.SPEND_OVER_TIME // budget.total_effort(plans.values()))
     replications = min(affordable, run.baseline["replications"], _MOST_REPLICATIONS)
     if not replications:
         return None
     steps: dict[str, list[Row]] = {}
+    later = {}
     for name, plan in plans.items():
         sample = simulate(plan, range(replications))
         if not steps and _is_even(sample, whole_steps=int(seconds // size)):
             return None
         steps[name] = [_row(plan, sample.group(step)) for step in range(count)]
-    return OverTime(unit, steps, replications)
+        later[name] = _row(plan, sample.group(count))["cost"]
+    return OverTime(unit, steps, later, replications)
 
 
 def _is_even(sample: Sample, whole_steps: int) -> bool:

@@ -42,6 +42,8 @@ class Bar:
     ends: tuple[float, float] | None = None
     """The best and the worst of the value, if it has a range."""
     is_pale: bool = False
+    aside: str = ""
+    """What is said in grey at the far end of its name's line."""
 
     @property
     def reach(self) -> float:
@@ -116,6 +118,7 @@ class _Drawing:
         self._spelled = spelled
         self._height = 0
         self._names: list[Mark] = []
+        self._asides: list[Mark] = []
         self._parts: list[Mark] = []
         self._part_labels: list[Mark] = []
         self._ranges: list[Mark] = []
@@ -125,8 +128,7 @@ class _Drawing:
     def add(self, bar: Bar, label: str) -> None:
         """Adds a bar below the others."""
         if not self._labels or self._labels[-1]["name"] != bar.name:
-            self._height += _NAME_HEIGHT
-            self._names.append({"x": 0, "y": self._height - 10, "text": style.shortened(bar.name)})
+            self._add_name(bar)
         top, bottom = self._height, self._height + _BAR_HEIGHT
         self._add_parts(bar, top, bottom)
         if bar.ends and bar.value <= self._longest:
@@ -138,6 +140,14 @@ class _Drawing:
         place = {"x": self._pixels(bar.reach) + 6, "y": (top + bottom) / 2}
         self._labels.append(place | {"text": label, "name": bar.name, "value": bar.value})
         self._height = bottom + _GAP
+
+    def _add_name(self, bar: Bar) -> None:
+        self._height += _NAME_HEIGHT
+        y = self._height - 10
+        name = style.shortened(bar.name, style.WIDTH - style.text_width(bar.aside))
+        self._names.append({"x": 0, "y": y, "text": name})
+        if bar.aside:
+            self._asides.append({"x": style.WIDTH, "y": y, "text": bar.aside})
 
     def _pixels(self, value: float) -> float:
         return min(max(value, 0) / self._longest, 1) * self._room
@@ -170,6 +180,7 @@ class _Drawing:
             style.cut_marks(self._cuts),
             style.texts(self._part_labels, fontSize=style.FONT_SIZE - 1),
             style.texts(self._names, align="left", fontWeight="bold"),
+            style.texts(self._asides, align="right", color=style.MUTED_INK),
             style.texts(self._labels, align="left"),
         ]
         return alt.layer(*layers).properties(width=style.WIDTH, height=self._height)

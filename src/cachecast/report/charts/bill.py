@@ -37,7 +37,7 @@ def bill_figure(findings: Findings) -> Figure:
     baseline = findings.baseline
     rows = sorted(cached_variants(findings.totals), key=lambda row: row["cost"])
     shown = [row for rank, row in enumerate(rows) if rank < _MOST_BARS or row is baseline]
-    bars = [cost_bar(row["variant"], row, _other_work(row, baseline)) for row in shown]
+    bars = [cost_bar(row["variant"], row, _remark(row, findings)) for row in shown]
     for row in findings.trade_offs:
         bar = cost_bar(f"{row['variant']} {MARK}", row, note="has a catch")
         bars.append(replace(bar, is_pale=True))
@@ -50,9 +50,12 @@ def bill_figure(findings: Findings) -> Figure:
     return _figure(f"What {subject} costs{per_period(findings.period)}", bars, left_out)
 
 
-def _other_work(row: Row, baseline: Row) -> str:
-    """Returns the row's requests if they are not the baseline's, since fewer also cost less."""
-    if row is baseline or same_work(row, baseline):
+def _remark(row: Row, findings: Findings) -> str:
+    """Returns what sets a row apart that its name does not say, such as doing less work."""
+    if row is findings.baseline:
+        is_changed = isinstance(findings, Replay) and findings.method == "policy"
+        return "with your changes" if is_changed else ""
+    if same_work(row, findings.baseline):
         return ""
     return f"for {amount(row['requests'])} requests"
 
@@ -77,8 +80,10 @@ def choices_figure(sweep: Sweep) -> Figure:
         if is_crowded:
             cheapest = min(rows, key=lambda row: row["cost"])
             rows = [row for row in rows if row is rows[0] or row is cheapest]
-        name = f"{axis.text(value)}: {money(rows[0]['cost_without_cache'])} with no cache"
-        groups.append([cost_bar(name, row, _note(row, len(sweep.variants))) for row in rows])
+        # As a bar, no cache would flatten the others at every value.
+        aside = f"{NO_CACHE}: {money(rows[0]['cost_without_cache'])}"
+        bars = [cost_bar(axis.text(value), row, _note(row, len(sweep.variants))) for row in rows]
+        groups.append([replace(bar, aside=aside) for bar in bars])
     groups.sort(key=lambda group: min(bar.value for bar in group))
     remark = "Only the baseline and the cheapest variant are drawn." if is_crowded else None
     title = f"Cost{per_period(sweep.period)} by {axis.key}, the cheapest first"
@@ -154,7 +159,7 @@ def _whose(rows: list[Row]) -> str:
 
 
 def _left_out(count: int, adjective: str) -> str | None:
-    return f"Not drawn: {count:,} more, all {adjective}." if count > 0 else None
+    return f"Not drawn: {count:,} of the {adjective} ones." if count > 0 else None
 
 
 def _figure(

@@ -70,9 +70,12 @@ def simulated_figure(run: Run, rows: list[Row]) -> Figure | None:
         pairs = zip(columns, spent.steps[other], strict=True)
         columns = [column._replace(other_cost=row["cost"] or None) for column, row in pairs]
         aid = f"The black marks are the cost with {name_words(other)}."
+    later = None
+    if spent.later[first]:
+        later = f"Not drawn: {money(spent.later[first])} that is spent after the last {spent.unit}."
     return Figure(
         title=f"Cost in each {spent.unit}, for {name_words(first)}",
-        subtitle=paragraph(_basis(run, spent), aid),
+        subtitle=paragraph(_basis(run, spent), aid, later),
         chart=column_chart(columns, f"{spent.unit}, counted from the start"),
         section=Section.OVER_TIME,
     )

@@ -33,6 +33,7 @@ _THEME = {
     },
     "title": {
         "anchor": "start",
+        "frame": "group",
         "fontSize": 15,
         "color": INK,
         "subtitleColor": MUTED_INK,

@@ -16,10 +16,10 @@ from cachecast.studies.measure import Measurement
 from cachecast.studies.optimize.optimum import Optimum
 from cachecast.studies.replay import Replay
 from cachecast.studies.results.findings import Findings, Row
-from cachecast.studies.run import Run
 from cachecast.studies.sweep.axis import Axis
 from cachecast.studies.sweep.findings import Sweep
 from cachecast.studies.totals import Totals
+from cachecast.traffic.context import A_MONDAY
 
 _MOST_VALUES_NAMED = 8
 _INPUT_CLASSES = ("read", "write", "long_write", "uncached")
@@ -36,7 +36,7 @@ def inputs_of(findings: Findings) -> list[Prose]:
         parts = [_estimate_table(findings)]
     elif isinstance(findings, Diff):
         parts = [f"Two request bodies, sent one after the other to {findings.rows[0]['model']}."]
-    elif isinstance(findings, Run | Compared | Totals):
+    elif findings.setup or isinstance(findings, Totals):
         parts = [_logs_table(findings)]
     return [part for part in parts if part]
 
@@ -127,7 +127,8 @@ def _dates(findings: Findings) -> str | None:
         dates = [row["day"] for row in findings.groups.get("day", [])]
     elif isinstance(findings, Optimum):
         start = findings.best_plan.workloads[0].context.start
-        dates = [f"from {start.astimezone(UTC).date()}"] if start else []
+        if start != A_MONDAY:  # which stands in where a log has no dates
+            dates = [f"from {start.astimezone(UTC).date()}"]
     return " to ".join(dict.fromkeys(dates[:1] + dates[-1:])) or None
 
 
