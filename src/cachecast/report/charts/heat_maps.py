@@ -106,7 +106,7 @@ def _y_encoding(axis: Axis) -> alt.Y:
         title=printable(axis.key),
         sort=None,
         scale=alt.Scale(reverse=True),
-        axis=alt.Axis(labelOverlap=True),
+        axis=alt.Axis(labelOverlap=True, titlePadding=14),
     )
 
 
