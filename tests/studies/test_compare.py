@@ -58,7 +58,11 @@ def test_your_prices_stay_with_your_model_however_it_is_spelt():
 
 @pytest.mark.parametrize(
     ("keys", "scale"),
-    [({"token_scale": 2}, 2.6), ({"written_for": NEW_SONNET}, 1), ({"written_for": "gpt-4o"}, 1.482)],
+    [
+        ({"token_scale": 2}, 2.6),
+        ({"written_for": NEW_SONNET}, 1),
+        ({"written_for": "gpt-4o"}, 1.482),
+    ],
 )
 def test_a_stated_count_of_tokens_is_converted_too(keys, scale):
     row = rows(cachecast.compare(SPARSE | keys, NEW_SONNET))[NEW_SONNET]

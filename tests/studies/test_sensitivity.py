@@ -76,7 +76,10 @@ def test_what_can_be_counted_or_is_chosen_is_no_guess():
     assert set(by_key(cachecast.sensitivity(source))) == {
         *("traffic.count", "traffic.turns", "traffic.think", "output_tokens"),
         *("prompt.history.adds", "populations.tenant.count"),
-        *(f"{helper}.{key}" for key in ("count", "tools.steps", "tools.gap", "prompt.history.adds")),
+        *(
+            f"{helper}.{key}"
+            for key in ("count", "tools.steps", "tools.gap", "prompt.history.adds")
+        ),
     }
 
 

@@ -98,7 +98,7 @@ class Outputs:
         """Prints the report's main notes, or all of them if the user has asked for that."""
         notes = report.notes if self.all_notes else report.main_notes
         if hidden := len(report.notes) - len(notes):
-            notes = [*notes, f"Add --notes to see {hidden} more, which matter less here."]
+            notes = [*notes, f"Add --notes to see the notes that matter less here ({hidden})."]
         if notes:
             tell("\n".join(notes), dim=True)
 

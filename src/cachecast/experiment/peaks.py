@@ -68,7 +68,7 @@ def _limits_by_row(plan: Plan) -> tuple[Ints, Ints]:
     is_limited, counts_reads = np.zeros((2, *plan.tally_shape), np.int64)
     for planned in plan.models:
         is_limited[..., planned.bands] = not planned.model.identity.batch  # it has other limits
-        counts_reads[..., planned.bands] = planned.model.rate_limit.counts_reads
+        counts_reads[..., planned.bands] = planned.model.rate_limit.counts_reads is not False
     return is_limited.ravel(), counts_reads.ravel()
 
 

@@ -127,6 +127,13 @@ def name_words(variant: str) -> str:
     return "the baseline" if variant == BASELINE else quoted(variant)
 
 
+def reads_words(are_counted: bool | None) -> str:
+    """Returns whether reads count toward a rate limit, as a verb. None is that it is not known."""
+    if are_counted is None:
+        return "are assumed to count"
+    return "count" if are_counted else "do not count"
+
+
 def paragraph(*sentences: str | None) -> str:
     """Returns the sentences joined by spaces, without those that are None or empty."""
     return " ".join(sentence for sentence in sentences if sentence)

@@ -32,7 +32,8 @@ def models(name: str | None, as_of: object = None) -> Models:
 
 def _row(model: Model) -> Row:
     rules, tariff = model.rules, tariff_of(model)
-    chance = model.chance_misses
+    chance, limit = model.chance_misses, model.rate_limit
+    sources = [*model.sources, *(chance.sources if chance else ()), limit.source]
     how_it_reads = {"step": rules.step, "lookback": None}
     if rules.has_breakpoints:
         how_it_reads = {"step": None, "lookback": rules.lookback}
@@ -60,6 +61,7 @@ def _row(model: Model) -> Row:
         "miss_rate": model.miss_rate(Outlook.LIKELY),
         "miss_rate_best": model.miss_rate(Outlook.BEST),
         "miss_rate_worst": model.miss_rate(Outlook.WORST),
+        "reads_count_toward_limits": limit.counts_reads,
         **_prices(model, tariff, band=0),
         "long_context": long_context,
         "storage_price": model.unlisted.storage,
@@ -69,7 +71,7 @@ def _row(model: Model) -> Row:
         "prices_as_of": tariff.dated,
         "prices_from": list(model.listing.sources),
         "rules_as_of": model.source_date,
-        "sources": list(dict.fromkeys([*model.sources, *(chance.sources if chance else ())])),
+        "sources": list(dict.fromkeys(filter(None, sources))),
         "assumed": list(model.assumptions),
     }
 

@@ -52,8 +52,13 @@ class Sensitivity(Findings):
 
     @property
     def extras(self) -> dict[str, Any]:
-        """Returns what the rows are relative to."""
-        return {"baseline": self.as_written, "best": self.best, "changes": self.advice or []}
+        """Returns what the rows are relative to, and each turn of the best choice."""
+        return {
+            "baseline": self.as_written,
+            "best": self.best,
+            "changes": self.advice or [],
+            "depends_on": [row for each in self.turnings for row in each.turn_rows],
+        }
 
 
 class _Cost(NamedTuple):
@@ -148,7 +153,7 @@ def _row(turning: Turning, ends: dict[tuple[str, float], Comparison], present: S
             f"margin_at_{name}": cost and cost.margin,
             f"best_at_{name}": end and end.best,
             f"saving_at_{name}": end and end.saving,
-            f"turns_at_{name}": end and end.turns_at,
+            f"turns_at_{name}": end.turns[0].turns_at if end and end.turns else None,
         }
     return finished(row | {"effect": max(costs) - min(costs)})
 

@@ -6,7 +6,7 @@ from cachecast.core.errors import either
 from cachecast.core.quantities import counted, time_text, tokens_text
 from cachecast.providers.model import Model
 from cachecast.report.story import Evidence, Table
-from cachecast.report.words import amount, name_words, paragraph, percent, period_noun
+from cachecast.report.words import amount, name_words, paragraph, percent, period_noun, reads_words
 from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.results.findings import Row
 
@@ -96,8 +96,7 @@ def _how_counted(rows: list[Row], models: Iterable[Model]) -> str:
     limits = {each.identity.listed_name: each.rate_limit for each in models}
     ways: dict[str, list[str]] = {}
     for name, limit in limits.items():
-        verb = "count" if limit.counts_reads else "do not count"
-        ways.setdefault(verb if limit.source else "are assumed to count", []).append(name)
+        ways.setdefault(reads_words(limit.counts_reads), []).append(name)
     clauses = [f"{verb} on {either(names, 'and')}" for verb, names in ways.items()]
     if len(ways) == 1:
         clauses = [f"{verb} toward the limit" for verb in ways]

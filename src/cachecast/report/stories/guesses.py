@@ -5,7 +5,7 @@ import re
 from cachecast.report.story import Table
 from cachecast.report.words import name_words, percent
 from cachecast.studies.guesses.guess import Guess
-from cachecast.studies.guesses.turning import End, Turning
+from cachecast.studies.guesses.turning import Turn, Turning
 
 _MOST_TURNS = 8
 _OF_WORKLOAD = re.compile(r"workloads\.([^.]+)\.(.*)")
@@ -24,34 +24,37 @@ def guess_name(guess: Guess) -> str:
 
 def turns_table(turnings: list[Turning], caption: str) -> Table | None:
     """Returns the guesses that turn the best choice, from where on, and into what."""
-    turns = [(each.guess, value, end) for each in turnings for value, end in each.turns]
+    turns = [(each.guess, turn) for each in turnings for turn in each.turns]
     if not turns:
         return None
-    turns.sort(key=lambda turn: turn[2].saving, reverse=True)
+    most_saved = {
+        each.guess.key: max(t.saving for t in each.turns) for each in turnings if each.turns
+    }
+    turns.sort(key=lambda pair: most_saved[pair[0].key], reverse=True)
     if len(turns) > _MOST_TURNS:
         caption += f" (the first {_MOST_TURNS} of {len(turns)}; JSON format has all)"
     lines = [
         [
             guess_name(guess),
             "" if guess.present is None else guess.text(guess.present),
-            where_words(guess, value, end),
-            _choice_words(end.best),
-            f"{percent(end.saving, 0)} at {guess.text(value)}",
+            where_words(guess, turn),
+            _choice_words(turn.best),
+            f"{percent(turn.saving, 0)} at {guess.text(turn.seen_at)}",
         ]
-        for guess, value, end in turns[:_MOST_TURNS]
+        for guess, turn in turns[:_MOST_TURNS]
     ]
     headers = ["guess", "now", "if it is", "this is cheaper", "by"]
     return Table(headers, lines, (0, 2, 3), caption).without_empty_columns()
 
 
-def where_words(guess: Guess, value: float, end: End) -> str:
+def where_words(guess: Guess, turn: Turn) -> str:
     """Returns the values of a guess at which the favourite is beaten, like "under 2,100/month"."""
-    if end.turns_at is None or guess.present is None:
-        return guess.text(value)
-    is_below = value < guess.present
-    if guess.kind == "count" and not guess.shape:
-        return f"{guess.text(end.turns_at)} or {'less' if is_below else 'more'}"
-    return f"{'under' if is_below else 'over'} about {guess.text(_rough(guess, end.turns_at))}"
+    if turn.turns_at is None or guess.present is None:
+        return guess.text(turn.seen_at)
+    is_below = turn.seen_at < guess.present
+    if guess.is_whole:
+        return f"{guess.text(turn.turns_at)} or {'less' if is_below else 'more'}"
+    return f"{'under' if is_below else 'over'} about {guess.text(_rough(guess, turn.turns_at))}"
 
 
 def _rough(guess: Guess, value: float) -> float:

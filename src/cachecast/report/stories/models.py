@@ -5,7 +5,7 @@ from cachecast.core.quantities import figure, time_text
 from cachecast.core.wording import command
 from cachecast.providers.kinds import OFFERS
 from cachecast.report.story import Story, Table
-from cachecast.report.words import paragraph, percent
+from cachecast.report.words import paragraph, percent, reads_words
 from cachecast.studies.results.findings import Findings, Row
 
 _PRICE_HEADERS = {
@@ -41,7 +41,7 @@ def _overview(models: list[Row]) -> Story:
 def _one_model(model: Row) -> Story:
     answer = "Caches nothing by itself."
     if model["kind"]:
-        minimum = f"Minimum: {_minimum(model)} tokens."
+        minimum = f"A prefix needs at least {_minimum(model)} tokens."
         answer = paragraph(_how_it_caches(model), minimum, _how_long_it_lasts(model))
     story = Story(model["model"], answer)
     story.add(_prices_table(model))
@@ -50,6 +50,9 @@ def _one_model(model: Row) -> Story:
     if model["storage_price"]:
         rent = f"${model['storage_price']:.2f} per million tokens an hour"
         story.add(f"With `auto_cache: false` it uses an explicit cache, which rents at {rent}.")
+    if model["kind"]:
+        verb = reads_words(model["reads_count_toward_limits"])
+        story.add(f"Tokens read from the cache {verb} toward its rate limit.")
     for assumption in model["assumed"]:
         story.add(f"Assumed: {assumption}.")
     if model["sources"]:
@@ -73,9 +76,9 @@ def _how_it_caches(model: Row) -> str:
 
 def _how_long_it_lasts(model: Row) -> str:
     if not model["survival"]:
-        return f"Lifetimes: {_lifetimes(model)}."
-    alive = [f"{percent(share, 0)} at {time_text(age)}" for age, share in model["survival"]]
-    return f"Alive by idle time: {', '.join(alive)}."
+        return f"An entry lasts {either(map(time_text, model['lifetimes']))}."
+    alive = [f"{percent(share, 0)} after {time_text(age)}" for age, share in model["survival"]]
+    return f"Of idle entries, these shares are still there: {either(alive, 'and')}."
 
 
 def _lifetimes(model: Row) -> str:

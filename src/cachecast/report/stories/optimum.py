@@ -156,16 +156,19 @@ def _content_warning(optimum: Optimum) -> str | None:
 def _where_it_holds(optimum: Optimum) -> str | None:
     """Returns a sentence on the rates at which the advice stays the best, if they are known."""
     holds = optimum.holds
-    if not holds:
+    has_own_line = any(each.turns and each.guess.kind == "rate" for each in optimum.guesses)
+    if not holds or (has_own_line and optimum.stated_rate):
         return None
     low, high = (_end_of_range(optimum, holds, end) for end in ("from", "to"))
     if holds["open_below"] and holds["open_above"]:
         return f"The advice holds at every rate tried, from {low} to {high}."
     if holds["open_below"]:
-        return f"The advice holds up to {high}, and at every lower rate tried."
+        return f"The advice holds up to about {high}, and at every lower rate tried."
     if holds["open_above"]:
-        return f"The advice holds down to {low}, and at every higher rate tried, up to {high}."
-    return f"The advice holds only at rates from {low} to {high}."
+        return (
+            f"The advice holds down to about {low}, and at every higher rate tried, up to {high}."
+        )
+    return f"The advice holds only at rates from about {low} to {high}."
 
 
 def _end_of_range(optimum: Optimum, holds: Row, end: str) -> str:

@@ -34,14 +34,21 @@ class Guess(Axis):
             return None
         return _TYPICAL_VALUES.get(self.shape.kind, "mean")
 
+    @property
+    def is_whole(self) -> bool:
+        """Returns whether it takes only whole numbers. The mean of a distribution need not be."""
+        return self.kind == "count" and not self.shape
+
+    def nearest(self, value: float) -> float:
+        """Returns the nearest value that it can take."""
+        return round(value) if self.is_whole else value
+
     def change(self, value: Any) -> Change:
         """Returns the change that gives the scenario this value. A distribution keeps its shape."""
         if self.shape:
             scaled = self.shape.times(value / self.shape.typical)
             return super().change(0)._replace(value=written(scaled))
-        if self.kind == "count":
-            return super().change(round(value))
-        return super().change(value)
+        return super().change(self.nearest(value))
 
     def text(self, value: Any) -> str:
         """Returns the value as a user would type it."""

@@ -1,7 +1,8 @@
 """Finds the values of a guess at which the best choice turns into another."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from cachecast.core.errors import InputError
@@ -12,6 +13,7 @@ from cachecast.studies.results.findings import Row
 CLEARLY = 0.01
 """A choice must save more than this share of the bill to take the place of the best one."""
 _HALVINGS = 5
+_MOST_STEPS = 12
 
 
 class Contest(Protocol):
@@ -31,14 +33,25 @@ class Contest(Protocol):
         """
 
 
+class Turn(NamedTuple):
+    """A rival that beats the favourite, as it was seen at one value of a guess."""
+
+    seen_at: float
+    best: str
+    saving: float
+    """The share that it saves there."""
+    turns_at: float | None = None
+    """The value from which on the favourite is beaten, if this is the first turn on the way."""
+
+
 class End(NamedTuple):
     """What is best at one end of a guess."""
 
     best: str
-    saving: float = 0.0
+    saving: float
     """The share that it saves there, on the favourite."""
-    turns_at: float | None = None
-    """The value from which on the favourite is beaten, if it is and that is known."""
+    turns: list[Turn]
+    """The first turn on the way to the end, and then the one at the end if that is to another."""
 
 
 class Turning(NamedTuple):
@@ -48,53 +61,86 @@ class Turning(NamedTuple):
     ends: list[End | None]
 
     @property
-    def turns(self) -> list[tuple[float, End]]:
-        """Returns the value of each end at which the favourite is beaten, with that end."""
-        pairs = zip(self.guess.values, self.ends, strict=True)
-        return [(value, end) for value, end in pairs if end and end.saving]
+    def turns(self) -> list[Turn]:
+        """Returns the turns on the way to both ends."""
+        return [turn for end in self.ends if end for turn in end.turns]
 
     @property
     def turn_rows(self) -> list[Row]:
         """Returns the same as rows for JSON."""
-        return [
-            {"key": self.guess.key, "present": self.guess.present, "end": value} | end._asdict()
-            for value, end in self.turns
-        ]
+        guess = {"key": self.guess.key, "present": self.guess.present}
+        return [guess | turn._asdict() for turn in self.turns]
 
 
 def turning_of(guess: Guess, contest: Contest) -> Turning:
-    """Returns what is best at each end of the guess, and where that begins."""
-    return Turning(guess, [_end(guess, contest, value) for value in guess.values])
+    """Returns what is best at each end of the guess, and where that changes on the way."""
+    ends: list[End | None] = []
+    for value in guess.values:
+        try:
+            ends.append(_end(guess, contest, value))
+        except InputError:
+            ends.append(None)
+    return Turning(guess, ends)
 
 
-def _end(guess: Guess, contest: Contest, value: float) -> End | None:
+def _end(guess: Guess, contest: Contest, value: float) -> End:
     if value == guess.present:
-        return End(contest.favourite)
-    try:
-        savings = contest.savings(guess, value)
-    except InputError:
+        return End(contest.favourite, 0.0, [])
+    at_end = _turn_at(guess, contest, value)
+    first = _first_turn(guess, contest, value)
+    turns = [first] if first else []
+    if at_end is None:
+        return End(contest.favourite, 0.0, turns)
+    if first is None or first.best != at_end.best:
+        turns.append(at_end)
+    return End(at_end.best, at_end.saving, turns)
+
+
+def _turn_at(guess: Guess, contest: Contest, value: float) -> Turn | None:
+    """Returns the rival that saves most at this value, if any clearly saves."""
+    savings = contest.savings(guess, value)
+    best = max(savings, key=savings.__getitem__, default=None)
+    if best is None or savings[best] <= CLEARLY:
         return None
-    winners = [name for name, saving in savings.items() if saving > CLEARLY]
-    if not winners:
-        return End(contest.favourite)
-    best = max(winners, key=savings.__getitem__)
+    return Turn(value, best, savings[best])
+
+
+def _first_turn(guess: Guess, contest: Contest, end: float) -> Turn | None:
+    """Returns the first turn on the way from the present value to the end, if there is one."""
     if guess.present is None:
-        return End(best, savings[best])
-    return End(best, savings[best], _turning_point(guess, contest, winners, guess.present, value))
+        return None
+    passed = [guess.present]
+    for value in _steps(guess, guess.present, end):
+        if turn := _turn_at(guess, contest, value):
+            savings = contest.savings(guess, value)
+            winners = [name for name, saving in savings.items() if saving > CLEARLY]
+            lead = partial(_lead, guess, contest, winners)
+            # A rival that ties from the start is ahead only once it clearly saves.
+            behind = next((each for each in reversed(passed) if lead(each) < 0), None)
+            if behind is None:
+                return turn._replace(turns_at=_crossing(guess, lead, CLEARLY, passed[-1], value))
+            return turn._replace(turns_at=_crossing(guess, lead, 0, behind, value))
+        passed.append(value)
+    return None
 
 
-def _turning_point(
-    guess: Guess, contest: Contest, winners: list[str], holds: float, fails: float
+def _lead(guess: Guess, contest: Contest, rivals: list[str], value: float) -> float:
+    return max(contest.savings(guess, value, rivals).values(), default=0)
+
+
+def _steps(guess: Guess, start: float, end: float) -> list[float]:
+    """Returns values that lead to the end, each about double or half the last, or fewer."""
+    if not (start and end):
+        return [_between(guess, start, end), end]
+    count = min(math.ceil(round(abs(math.log2(end / start)), 1)), _MOST_STEPS)
+    inner = [start * (end / start) ** (step / count) for step in range(1, count)]
+    return [*map(guess.nearest, inner), end]
+
+
+def _crossing(
+    guess: Guess, lead: Callable[[float], float], needed: float, holds: float, fails: float
 ) -> float:
-    """Returns the first value, from `holds` toward `fails`, at which one of the winners is ahead.
-
-    One that ties with the favourite from the start is ahead only once it clearly saves.
-    """
-
-    def lead(value: float) -> float:
-        return max(contest.savings(guess, value, winners).values())
-
-    needed = CLEARLY if lead(holds) >= 0 else 0
+    """Returns the first value, from `holds` toward `fails`, at which the lead is above `needed`."""
     for _ in range(_HALVINGS):
         middle = _between(guess, holds, fails)
         if middle in (holds, fails):  # no whole number is left between them
@@ -103,15 +149,10 @@ def _turning_point(
             fails = middle
         else:
             holds = middle
-    if guess.kind == "count" and not guess.shape:
-        return fails
     before, after = lead(holds), lead(fails)
     share = (needed - before) / (after - before) if after > before else 0.5
-    return tidy(holds + min(max(share, 0), 1) * (fails - holds))
+    return tidy(guess.nearest(holds + min(max(share, 0), 1) * (fails - holds)))
 
 
 def _between(guess: Guess, one: float, other: float) -> float:
-    middle = math.sqrt(one * other) or (one + other) / 2
-    if guess.kind == "count" and not guess.shape:
-        return round(middle)
-    return middle
+    return guess.nearest(math.sqrt(one * other) or (one + other) / 2)

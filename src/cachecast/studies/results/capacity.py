@@ -22,7 +22,7 @@ def capacity_columns(sample: Sample) -> Row:
     if not peaks.any():  # nothing was metered, or all went in batches
         return columns
     for measure, values in zip(MEASURES, peaks.T, strict=True):
-        columns[f"peak_{measure}_per_minute"] = values.mean()
+        columns[f"peak_{measure}_per_minute"] = np.median(values)
         if usual := usual_range(values, sample.random):
             _, columns[f"peak_{measure}_per_minute_p95"] = usual
     return columns | _busiest_cache(loads)
@@ -32,7 +32,7 @@ def _busiest_cache(loads: Sequence[Load]) -> Row:
     busiest = [load.busiest_cache for load in loads if load.busiest_cache]
     if not busiest:
         return {}
-    peaks = np.mean([each.peaks for each in busiest], axis=0)
+    peaks = np.median([each.peaks for each in busiest], axis=0)
     columns = {f"busiest_cache_{m}_per_minute": p for m, p in zip(MEASURES, peaks, strict=True)}
     return columns | {"busiest_cache_share": np.mean([each.share for each in busiest])}
 

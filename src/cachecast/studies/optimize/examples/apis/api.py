@@ -15,6 +15,8 @@ from cachecast.wire.block import Json
 
 REQUEST, PING = "A request", "A ping"
 CALLED_TOOL = "tool_1"
+# Their formats have been held against their own SDKs.
+_CHECKED_MAKERS = ("anthropic", "openai", "google")
 ANY_ARGUMENTS = {"type": "object"}
 
 
@@ -64,9 +66,11 @@ class Api(ABC):
     @property
     def notes(self) -> list[str]:
         """Returns what is only assumed of its requests."""
-        if self.platform in (None, "bedrock", "vertex", "azure"):
-            return []
-        return [f"Assumed: {self.platform} takes this format, and passes its fields on."]
+        if self.platform not in (None, "bedrock", "vertex", "azure"):
+            return [f"Assumed: {self.platform} takes this format, and passes its fields on."]
+        if not any(is_made_by(self.model, maker) for maker in _CHECKED_MAKERS):
+            return ["Assumed: this is the vendor's format. Check it against their documents."]
+        return []
 
     @property
     def model_id(self) -> str:
