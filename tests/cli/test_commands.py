@@ -14,7 +14,7 @@ import cachecast
 def test_init_then_run(here):
     assert command("init").status == 0
     done = command("run")
-    assert done.status == 0 and done.out.splitlines()[2].startswith("Caching saves")
+    assert done.status == 0 and done.out.splitlines()[2].startswith("This costs $")
     assert "no cache" in done.out and "Assumed" in done.err
     assert "--force" in command("init", "suite").err
     assert command("init", "suite", "--force").status == command("run").status == 0
@@ -49,7 +49,7 @@ def test_estimate_and_models():
     done = command(
         "estimate", "--model", "claude-sonnet-4-6", "--prefix", "20k", "--rate", "5000/month"
     )
-    assert '"1h" would save 90%' in " ".join(done.out.split())
+    assert 'With "1h" it would cost $30.55' in " ".join(done.out.split())
     assert "--rate" in command("estimate", "--model", "gpt-4o", "--prefix", "20k").err
     assert "gpt-5.5" in command("models").out
     assert "platform.claude.com" in command("models", "claude-haiku-5-5").out

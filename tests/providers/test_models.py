@@ -143,7 +143,7 @@ def test_vertex_keeps_the_prices_of_a_model_that_the_gemini_api_reroutes():
 def test_what_a_vendor_does_not_promise_is_shown_as_assumed(model):
     report = cachecast.run(suite() | {"model": model})
     assert any(note.startswith("Assumed: entries die") for note in report.notes)
-    assert any("miss a live prefix by chance" in note for note in report.notes)
+    assert any("miss by chance" in note for note in report.notes)
     assert rows(report)["baseline"]["saving_best"] > 0.5
 
 

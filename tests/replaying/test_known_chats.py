@@ -166,7 +166,7 @@ def test_a_history_under_the_minimum_is_neither_expired_nor_missed_by_chance(tmp
         for time, size, read in calls
     ]
     report = replay(tmp_path, lines)
-    assert {miss["cause"] for miss in rows(report)["baseline"]["misses"]} == {"cold", "too_short"}
+    assert {miss["cause"] for miss in rows(report)["baseline"]["misses"]} == {"too_short"}
     (note,) = [note for note in report.notes if "by chance," in note]
     assert float(note.split(", or ")[1].split("%")[0]) < 7
 

@@ -104,7 +104,7 @@ def test_a_move_warns_of_a_smaller_window_and_of_changed_prices(tmp_path):
     notes = " ".join(replay(tmp_path, [used(0, 0, 300_000)], model="claude-haiku-4-5").notes)
     assert "1 prompt would exceed the 200,000 tokens" in notes
     notes = " ".join(replay(tmp_path, loop([9], bodies=False), model="gemini-3.8-flash").notes)
-    assert "$0.75 a million when the log began, and costs $1.5 now" in notes
+    assert "cost $0.75 when the log began, and cost $1.5 now" in notes
 
 
 def test_diff_converts_logged_counts_too():

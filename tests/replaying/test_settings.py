@@ -176,7 +176,7 @@ IGNORED = [
 def test_a_key_that_the_model_has_no_use_for_is_noted(tmp_path, model, key):
     changes = {key: EFFECTIVE[key][0], "model": model, "replications": 2}
     notes = replay(tmp_path, USAGE, changes).notes
-    assert any(note.endswith(f"ignores {key}.") for note in notes)
+    assert any(note.endswith(f"ignores `{key}`.") for note in notes)
     assert outcome(tmp_path, USAGE, changes) == outcome(tmp_path, USAGE, {"model": model})
 
 

@@ -42,7 +42,7 @@ def test_another_lifetime_changes_only_what_it_would_change(tmp_path):
     found = rows(report)
     assert billed(report) == (5, 43_000, 26_500, 0, 15)
     assert found["baseline"]["output_tokens"] == 250
-    assert {cause for cause, _ in misses(found["baseline"])} == {"expired", "changed", "cold"}
+    assert {cause for cause, _ in misses(found["baseline"])} == {"expired", "changed"}
     # The 13,000 tokens that had expired are read, but for the share that was probably edited.
     assert 43_000 + 0.85 * 13_000 < found["1h"]["read_tokens"] < 43_000 + 13_000
     assert found["1h"]["read_tokens"] + found["1h"]["long_write_tokens"] == 69_500
@@ -88,7 +88,7 @@ def test_a_mooncake_conversation_goes_on_though_its_last_block_filled_up(tmp_pat
 
 def test_no_cache_is_named_when_every_policy_loses(tmp_path):
     text = replay(tmp_path, loop([90_000, 90_000], bodies=False)).to_text()
-    assert "No cache would have cost $0.011 less" in " ".join(text.split())
+    assert "Turning the cache off would have saved $0.011" in " ".join(text.split())
 
 
 def test_a_long_prompt_has_the_same_tier_before_the_price_list_says_so(tmp_path):

@@ -56,7 +56,8 @@ def test_a_workload_chooses_among_the_shared_caches_in_its_own_way(here):
     saved = pl.read_csv("r.csv", infer_schema_length=None)
     assert saved.filter(workload="web")["cache"].to_list() == [1, 2, 3] * 20
     talk = saved.filter(workload="chat")
-    assert ((talk["conversation"] - 1) % 3 + 1).to_list() == talk["cache"].to_list()
+    caches = talk.group_by("conversation").agg(pl.col("cache").unique()).sort("conversation")
+    assert caches["cache"].to_list() == [[1], [2], [3]] * 2
     # The web's fourth request finds the prefix that both share in every cache.
     assert saved.filter(workload="web")["write_tokens"].to_list() == [5000] + [0] * 59
 
@@ -85,3 +86,8 @@ def test_saved_requests_have_populations_and_labels_without_hiding_a_column(here
     assert saved["case"].to_list() == [1, 2, 3, 4]
     assert saved["conversation"].null_count() == 4
     assert saved["cost"].sum() == pytest.approx(0.015 * (2 * 1.25 + 2 * 0.1))
+
+
+def test_no_two_workloads_share_the_number_of_a_conversation(here):
+    cachecast.run(chat(count=3) | {"workloads": {"a": {}, "b": {}}}, save_requests="r.csv")
+    assert pl.read_csv("r.csv")["conversation"].value_counts()["count"].to_list() == [10] * 6

@@ -76,7 +76,7 @@ def test_every_workload_moves_each_from_its_own_tokenizer():
     row = rows(report)[HAIKU]
     assert row["model"] == HAIKU
     assert row["cost"] == pytest.approx(one_long_write_and_nine_reads(HAIKU, 30_000))
-    assert "now there are 2" in report.story.answer
+    assert "though they use 2 now" in report.story.answer
 
 
 def test_a_subagent_with_a_model_of_its_own_moves_too():
@@ -160,3 +160,8 @@ def test_a_pipe_is_read_for_every_model(here, monkeypatch):
 def test_a_sweep_over_models_names_the_cheapest_in_dollars():
     report = cachecast.sweep(SPARSE, {"model": [SONNET, HAIKU]})
     assert report.story.answer.startswith(f"{HAIKU} is the cheapest, at $0.25 in 8.33 hours.")
+
+
+def test_a_grid_names_the_cheapest_model_too():
+    report = cachecast.sweep(SPARSE, {"traffic.every": ["1m", "9m"], "model": [SONNET, HAIKU]})
+    assert report.story.answer.startswith(f"{HAIKU} is the cheapest model at every value of")

@@ -107,7 +107,7 @@ def test_the_steps_for_a_suite():
     assert found["results"][0]["changes"] == [
         "Move `now` after `shared`.",
         "Put the breakpoint after `shared`, not after `case`.",
-        "Run one case first (adds 1s).",
+        "Run one case alone, and start the others once it has its reply (adds 1s).",
     ]
     assert sum(step["saves"] for step in found["steps"]) == pytest.approx(2.565 - 0.44235)
     assert [row["variant"] for row in found["results"]] == ["optimized", "same prompt", "baseline"]

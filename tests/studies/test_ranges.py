@@ -61,7 +61,7 @@ def test_a_stated_rule_is_taken_at_its_word(keys, hit_rate):
 def test_a_cold_batch_may_read_nothing():
     report = cachecast.run(suite() | {"batch": True})
     assert rows(report)["baseline"]["cost_worst"] == pytest.approx(200 * 4150 * 1.5e-6, rel=0.005)
-    assert "Depending on a batch's hits, it could save 77% or lose 22%" in words(report)
+    assert "Depending on a batch's hits, caching could save 77% or lose 22%" in words(report)
 
 
 def test_openais_batches_do_not_cache_the_older_models():
@@ -83,7 +83,7 @@ def test_the_headline_says_when_the_choice_could_turn():
     source = QUIET | {"variants": variants}
     assert "or lose" in words(cachecast.run(source, {"traffic.rate": "2.9/h"}))
     assert "or lose" not in words(cachecast.run(source, {"traffic.rate": "10/h"}))
-    assert '"baseline" is cheaper at 1 of the 2' in words(
+    assert "the baseline is cheaper at 1 of the 2" in words(
         cachecast.sweep(source, {"traffic.rate": ["2.9/h", "10/h"]})
     )
 
@@ -127,7 +127,7 @@ def test_optimize_names_the_gamble_that_it_left_out():
     report = cachecast.optimize(source, {"batch": True})
     gamble, today = report.findings.left_out, rows(report)["baseline"]
     assert gamble["cost"] < today["cost"] < gamble["cost_worst"]
-    assert "Left out, since a step of it could lose much" in words(report)
+    assert "too much of a gamble to advise" in words(report)
 
 
 def test_traffic_with_a_profile_may_all_fall_in_peak_hours():
@@ -166,7 +166,7 @@ NEAR_THE_MINIMUM = busy("claude-sonnet-4-6", written_for="claude-sonnet-4-6", re
 def test_the_range_holds_where_fewer_tokens_cost_more(model):
     report = cachecast.run(NEAR_THE_MINIMUM, {"model": model})
     row = rows(report)["baseline"]
-    assert any("the cost jumps" in note for note in report.notes)
+    assert any("the cost jump" in note for note in report.notes)
     for token_scale in (0.84, 0.9, 0.93):
         stated = {"model": model, "token_scale": token_scale}
         counted = baseline(NEAR_THE_MINIMUM, stated)

@@ -43,4 +43,4 @@ def test_groups_add_up_and_show_who_loses():
 
 def test_notes_say_what_is_ignored_or_not_comparable():
     notes = " ".join(cachecast.run(suite() | {"variants": {"b": {"model": "gpt-4o"}}}).notes)
-    assert "ignores cache" in notes and "token_scale" in notes and "Assumed for gpt-4o" in notes
+    assert "ignores `cache`" in notes and "token_scale" in notes and "Assumed for gpt-4o" in notes

@@ -43,7 +43,7 @@ def test_it_says_where_the_best_choice_turns_in_the_users_own_unit():
     assert (row["best_at_low"], row["best_at_high"]) == ("no cache", "one hour")
     assert row["turns_at_low"] * 3600 == pytest.approx(BREAK_EVEN_PER_HOUR, rel=0.02)
     assert "under about 18/day" in " ".join(report.to_text(width=100).split())
-    assert "`traffic.rate` can change that" in report.story.answer
+    assert "That choice depends on `traffic.rate`" in report.story.answer
 
 
 def test_without_variants_the_choices_are_those_of_optimize():
@@ -123,3 +123,11 @@ def test_bad_keys_and_ranges_are_refused(here, vary, words):
     done = command("sensitivity", "s.yaml", "--vary", vary)
     assert done.status == 2
     assert words in done.err
+
+
+def test_a_choice_that_is_best_only_on_the_way_to_an_end_is_named_too():
+    source = scenario(traffic={"kind": "steady", "every": "2m"}, duration="2d", variants=ONE_HOUR)
+    found = json.loads(cachecast.sensitivity(source, "traffic.every=1m..3h").to_json())
+    first, last = found["depends_on"]
+    assert (first["best"], last["best"]) == ("one hour", "no cache")
+    assert first["turns_at"] == pytest.approx(300, rel=0.03)

@@ -80,3 +80,10 @@ def test_variants_follow_the_key_unless_they_set_it():
 def test_refusals(vary, message):
     with pytest.raises(cachecast.InputError, match=message):
         cachecast.sweep(scenario(), vary, points=100)
+
+
+def test_few_replications_do_not_make_a_dearer_choice_the_advice():
+    source = scenario(traffic={"kind": "bursty", "rate": "5/h", "cv": 6}, duration="2d")
+    report = cachecast.sweep(source, {"output_tokens": [0, 1]}, {"replications": 2})
+    assert report.results["saving_low"].max() < report.results["saving"].min() > 0.3
+    assert [each["variant"] for each in report.findings.cheapest] == ["baseline"]

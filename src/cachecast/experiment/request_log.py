@@ -10,6 +10,7 @@ import polars as pl
 
 from cachecast.cache.causes import CAUSE_NAMES
 from cachecast.cache.usage import CLASS_NAMES
+from cachecast.client.batch import Outgoing
 from cachecast.core.arrays import Ints
 from cachecast.experiment.sample import simulate
 from cachecast.io import files
@@ -65,6 +66,11 @@ def _schema(labels: Iterable[str], as_text: Callable[[str], str]) -> pl.Schema:
     return pl.Schema([*_SCHEMA.items(), *((name, pl.Int64) for name in names)])
 
 
+def _conversations(requests: Outgoing, workloads: int) -> Ints:
+    """Returns numbers that no two workloads share, and that are below 0 outside a conversation."""
+    return (requests.conversation - 1) * workloads + requests.workload
+
+
 def _numbered(numbers: Ints) -> pl.Series:
     """Returns numbers that count from 1, as groups do, with null for those that are below 0."""
     series = pl.Series(numbers + 1)
@@ -98,7 +104,7 @@ def _writer(
             "ping": requests.is_ping,
             "workload": workloads.gather(requests.workload),
             "cache": _numbered(requests.cache),
-            "conversation": _numbered(requests.conversation - 1),
+            "conversation": _numbered(_conversations(requests, len(plan.workloads))),
         }
         for index, name in enumerate(label_columns):
             columns[name] = _numbered(requests.labels[:, index])

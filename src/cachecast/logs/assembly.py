@@ -53,7 +53,8 @@ def _settle_lifetimes(
     make_writes_long(requests, asks_for_long)
     if (row := first_true(requests.lacks_lifetime)) is not None:
         reason = (
-            "row(s) with writes and no ephemeral_1h_input_tokens or other lifetime, billed short"
+            "row(s) with writes and no ephemeral_1h_input_tokens or other lifetime, "
+            "priced at the short lifetime"
         )
         count = int(requests.lacks_lifetime.sum())
         reading.doubted.add(reason, log.file, int(requests.line[row]), count)

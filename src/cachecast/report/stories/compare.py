@@ -18,9 +18,10 @@ from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, per_perio
 from cachecast.studies.compare.findings import Compared
 from cachecast.studies.results.findings import Row
 
+_SURE = "Even at the ends of the ranges, no other model is cheaper."
 _NOT_QUALITY = "This compares prices, and not the quality of the answers."
 _COLUMNS = (
-    'Each cost is after the steps that are best on that model, and "no steps" is without them. '
+    'Each cost is after the steps that are best on that model, and "untuned" is without them. '
     '"Input read" is the share of all input tokens that come from the cache.'
 )
 _TOKENS = '"Tokens" is how many the model counts for each one of yours.'
@@ -64,9 +65,9 @@ def _against_today(found: Compared) -> str | None:
         return None
     now, difference = found.today["cost"], found.rows[0]["cost_difference"]
     if abs(difference) <= NEGLIGIBLE_SHARE * now:
-        return "That is what you pay now."
+        return "That is what it costs now."
     direction = "more" if difference > 0 else "less"
-    return f"That is {money(abs(difference))} {direction} than the {money(now)} that you pay now."
+    return f"That is {money(abs(difference))} {direction} than the {money(now)} that it costs now."
 
 
 def _how_sure(found: Compared) -> str | None:
@@ -75,7 +76,7 @@ def _how_sure(found: Compared) -> str | None:
     second = found.rows[1]
     following = f"Next is {second['variant']}, at {money(second['cost'])}."
     if not found.contenders:
-        return f"{following} No range reaches the cheapest." if found.doubts else following
+        return f"{following} {_SURE}" if found.doubts else following
     names = either(found.contenders)
     if not found.doubts:
         return f"{following} {names} is so close that it is about a tie."
@@ -94,7 +95,7 @@ def _models_table(found: Compared) -> Table:
         ]
         for row in found.rows
     ]
-    headers = ["model", "cost", RANGE_HEADER, "no steps", "input read", "tokens"]
+    headers = ["model", "cost", RANGE_HEADER, "untuned", "input read", "tokens"]
     return Table(headers, lines).without_empty_columns()
 
 

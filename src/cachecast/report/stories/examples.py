@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from cachecast.core.errors import either
 from cachecast.core.quantities import exact_time_text
+from cachecast.core.wording import option
 from cachecast.report.compact_json import compact_json
 from cachecast.report.story import Code, Prose
 from cachecast.report.words import amount, paragraph, per_period
@@ -25,7 +26,10 @@ def brief_evidence(examples: Sequence[Example]) -> list[Prose]:
     if pinged:
         evidence += _ping_evidence(*pinged[0], examples)
     if len(examples) > 1:
-        evidence.append(f"All {len(examples)} examples are in the JSON format and on the page.")
+        evidence.append(
+            f"The JSON format, and the page of {option('html')}, have an example for "
+            "each workload and model."
+        )
     return evidence
 
 

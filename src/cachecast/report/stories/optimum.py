@@ -35,7 +35,9 @@ def optimum_story(optimum: Optimum) -> Story:
         _steps_table(optimum.steps),
         _on_routing(optimum),
         comparison_table(optimum.rows, baseline, optimum.period, trade_offs=optimum.trade_offs),
-        range_sentence([*optimum.rows, *optimum.trade_offs], optimum.doubts),
+        range_sentence(
+            [*optimum.rows, *optimum.trade_offs], optimum.doubts | optimum.trade_off_doubts
+        ),
         *map(footnote, optimum.trade_offs),
         *(note for note in optimum.notes if note.startswith(ASSUMED_BREAKPOINTS)),
         _left_out(optimum),
@@ -69,7 +71,7 @@ def _answer(optimum: Optimum) -> str:
         if any(note.startswith(ASSUMED_BREAKPOINTS) for note in optimum.notes):
             advice = "Set the breakpoints that are assumed below, and change nothing else"
         if optimum.doubts:
-            return f"{advice}: nothing tried is a safe way to pay less than {cost}."
+            return f"{advice}: nothing tried costs less than {cost} without a risk of costing more."
         return f"{advice}: nothing tried costs less than {cost}."
     before = optimum.baseline["cost"]
     how_much = f"{money(before - lowest_cost)}{period}, or {percent(1 - lowest_cost / before, 0)}"

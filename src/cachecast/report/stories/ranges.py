@@ -6,7 +6,7 @@ from cachecast.core.errors import either
 from cachecast.core.outlook import Doubt
 from cachecast.providers.model import EXPLICIT
 from cachecast.report.words import money
-from cachecast.studies.results import ranges
+from cachecast.studies.results import findings
 from cachecast.studies.results.findings import Row
 
 RANGE_HEADER = "best to worst"
@@ -59,7 +59,7 @@ def range_sentence(rows: list[Row], doubts: set[Doubt]) -> str | None:
 
 def gains(row: Row, baseline: Row) -> tuple[float, float]:
     """Returns the least and the most by which the row can be cheaper than the baseline."""
-    return ranges.gains(row, baseline, are_alike=_models(row) == _models(baseline))
+    return findings.gains(row, baseline, are_alike=_models(row) == _models(baseline))
 
 
 def _models(row: Row) -> str:

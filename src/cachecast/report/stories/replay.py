@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from cachecast.core import wording
 from cachecast.report.stories.against import led_by_change
 from cachecast.report.stories.bodies import advice_evidence, root_cause
 from cachecast.report.stories.capacity import capacity_evidence, first_token_table
@@ -26,7 +27,7 @@ from cachecast.report.words import (
 from cachecast.studies.replay import Replay
 from cachecast.studies.results.findings import Row
 
-_BILL, _SIMULATED_COST = "the bill", "the cost"
+_BILL, _LOGGED_BILL, _SIMULATED_COST = "the bill", "the logged bill", "the cost"
 _LABEL_BY_METHOD = {
     "reconstruction": "reconstructed",
     "prediction": "predicted",
@@ -47,11 +48,12 @@ def replay_story(replay: Replay) -> Story:
         return _trace_story(replay)
     baseline = replay.baseline
     policies = cached_variants(replay.totals)
+    bill = _LOGGED_BILL if replay.method == "policy" else _BILL
     advice = _advice(policies, replay)
     answer = paragraph(
         _against_the_bill(replay),
         advice,
-        replay.spending and main_part(replay.spending, _BILL),
+        replay.spending and main_part(replay.spending, bill),
         compaction_sentence(replay.trade_offs, baseline),
         root_cause(baseline),
     )
@@ -61,9 +63,10 @@ def replay_story(replay: Replay) -> Story:
             policies, baseline, None, "Policies, on the same traffic", replay.trade_offs
         ),
         range_sentence([*policies, *replay.trade_offs], replay.doubts),
+        f"These are the obvious policies, and {wording.command('optimize')} tries many more.",
         *map(footnote, replay.trade_offs),
         Section.SPENDING,
-        *(spending_evidence(replay.spending, _BILL) if replay.spending else []),
+        *(spending_evidence(replay.spending, bill) if replay.spending else []),
         _bill_table(baseline, _LABEL_BY_METHOD[replay.method]),
         _beside_the_simulation(baseline),
         Section.MISSES,

@@ -21,6 +21,8 @@ from cachecast.studies.run import Run
 _TIE_SHARE = 0.01
 # A hit rate that is known within so much needs no interval.
 _NARROW = 0.01
+# If less of the input than this is cacheable, the hit rate alone would mislead.
+_MOST_OF_THE_INPUT = 0.8
 
 
 def run_story(run: Run) -> Story:
@@ -76,6 +78,11 @@ def _hit_rates(row: Row, has_variants: bool) -> str:
     if row["analytic_hit_rate"] is not None:
         simulated += f", and theory gives {percent(row['analytic_hit_rate'])}"
     sentences = [f"{simulated}."]
+    if row["token_hit_rate"] < _MOST_OF_THE_INPUT * row["hit_rate"]:
+        sentences.append(
+            "That counts only the tokens that can be cached: of all input, "
+            f"{percent(row['token_hit_rate'], 0)} is read."
+        )
     if row["assumed_cost"] is not None:
         assumed = percent(row["assumed_hit_rate"], 0)
         sentences.append(f"You assumed {assumed}, which would cost {money(row['assumed_cost'])}.")

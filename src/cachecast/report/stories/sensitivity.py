@@ -48,7 +48,7 @@ def _largest(found: Sensitivity) -> str:
 
 def _best_words(found: Sensitivity) -> str:
     if found.advice:
-        return "the advice of `optimize`"
+        return "what `optimize` advises"
     return name_words(found.best)
 
 
@@ -56,9 +56,11 @@ def _stability(found: Sensitivity) -> str:
     best = f"The best choice is {_best_words(found)}"
     turning = [f"`{each.guess.key}`" for each in found.turnings if each.turns]
     if not turning:
-        return f"{best}, and no guess changes that within the values tried."
-    names = either(turning) if len(turning) <= _MOST_NAMED else counted(len(turning), "guess")
-    return f"{best}, but {names} can change that."
+        return f"{best}. It stays the best at every value tried."
+    names = (
+        either(turning, "and") if len(turning) <= _MOST_NAMED else counted(len(turning), "guess")
+    )
+    return f"{best}. That choice depends on {names}."
 
 
 def _tornado(found: Sensitivity) -> Table:

@@ -30,8 +30,9 @@ def _title(sweep: Sweep) -> str:
         (subject,) = models
     else:
         subject = f"{len(models)} models"
-    keys = either([axis.key for axis in sweep.axes], "and")
-    return with_name(sweep, f"{subject}, by {keys}")
+    if keys := [axis.key for axis in sweep.axes if axis.key != "model"]:
+        subject += f", by {either(keys, 'and')}"
+    return with_name(sweep, subject)
 
 
 def _curve(sweep: Sweep) -> Curve | None:

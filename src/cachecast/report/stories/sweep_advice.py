@@ -25,7 +25,7 @@ def answer(sweep: Sweep) -> str:
     """
     winners = list(dict.fromkeys(stretch["variant"] for stretch in sweep.cheapest))
     if sweep.has_two_keys:
-        return _grid_answer(winners)
+        return paragraph(_cheapest_models(sweep), _grid_answer(winners))
     axis = sweep.axes[0]
     if not axis.ordered or _only_the_value_is_to_choose(sweep, winners):
         return _lowest_bill(sweep)
@@ -97,6 +97,24 @@ def other_crossings(sweep: Sweep) -> str | None:
     if not sentences:
         return None
     return paragraph(*sentences)
+
+
+def _cheapest_models(sweep: Sweep) -> str | None:
+    """Returns a sentence on which model costs least at how many values of a grid's other key."""
+    keys = [axis.key for axis in sweep.axes]
+    if "model" not in keys:
+        return None
+    of_model = keys.index("model")
+    of_other = 1 - of_model
+    cheapest = {}
+    dearest_first = sorted(sweep.placed_rows, key=lambda placed: -placed.row["cost"])
+    for _, place in dearest_first:
+        cheapest[repr(place[of_other])] = sweep.axes[of_model].text(place[of_model])
+    (first, count), *others = Counter(cheapest.values()).most_common()
+    if not others:
+        return f"{first} is the cheapest model at every value of {keys[of_other]}."
+    rest = either([f"{name} at {times}" for name, times in others], "and")
+    return f"{first} is the cheapest model at {count} values of {keys[of_other]}, and {rest}."
 
 
 def _grid_answer(winners: list[str]) -> str:

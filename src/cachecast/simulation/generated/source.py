@@ -22,9 +22,14 @@ from cachecast.simulation.plan import Workload
 from cachecast.simulation.source import Description, ModelList, Sender, client_of
 from cachecast.traffic.base import Traffic
 from cachecast.traffic.client_settings import ModelMix
+from cachecast.traffic.closed_loops.ci_suite import CiSuite
 from cachecast.traffic.context import A_MONDAY, Context
 from cachecast.traffic.segment import Segment, history_at
 
+_IN_STEP = (
+    "Assumed: every reply takes the same time. Workers then stay in step and race for a prefix "
+    "more often than real ones, so a primer saves more. Give `output_tokens` a distribution."
+)
 _COUNTED_FILES = "Assumed: the tokens in files are as estimated offline, for each model."
 
 
@@ -72,6 +77,7 @@ class GeneratedSource:
                 *self.setup.move.notes,
                 *_on_scale(self.setup, parts),
                 *_on_caches(parts),
+                *([_IN_STEP] if any(map(_stays_in_step, parts)) else []),
                 *(note for part in parts for note in part.conversion.notes),
                 *([_COUNTED_FILES] if any(part.texts for part in parts) else []),
                 *(f"Nothing varies by the population {name!r}." for name in unused),
@@ -107,6 +113,15 @@ def _on_scale(scenario: Scenario, parts: list[Part]) -> list[str]:
         for part in parts
         if not (part.has_rate or part.parent)
     ]
+
+
+def _stays_in_step(part: Part) -> bool:
+    """Returns whether it is a suite across loops whose workers all take the same time for a job."""
+    traffic, settings = part.traffic, part.settings
+    if not (isinstance(traffic, CiSuite) and traffic.across and traffic.labels()["worker"] > 1):
+        return False
+    times = [settings.output_tokens, settings.latency.first_token, traffic.setup]
+    return all(each.fixed for each in times) and not traffic.thread
 
 
 def _on_caches(parts: list[Part]) -> list[str]:

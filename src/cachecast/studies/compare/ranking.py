@@ -11,9 +11,8 @@ from cachecast.core.outlook import Doubt
 from cachecast.simulation.plan import PlannedModel
 from cachecast.studies.optimize.outcome import Outcome
 from cachecast.studies.results.columns import ratio
-from cachecast.studies.results.findings import Row
+from cachecast.studies.results.findings import Row, gains
 from cachecast.studies.results.notes import notes_on_runs, outgrown_windows
-from cachecast.studies.results.ranges import gains
 
 
 class Entry(NamedTuple):

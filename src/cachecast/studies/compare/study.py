@@ -181,7 +181,7 @@ def _compared(entries: list[Entry], today: Entry | None, refusals: list[str]) ->
     caveats = [*on_context_windows(entries, today), *refusals]
     if today and len(today.models) > 1:
         caveats.append(
-            f"Each row has one model for all requests; now there are {len(today.models)}."
+            f"Each row sends all requests to one model, though they use {len(today.models)} now."
         )
     return Compared(
         rows=[finished(each.row | difference_from(each.row, today_row)) for each in entries],

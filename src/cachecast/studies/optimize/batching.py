@@ -29,8 +29,11 @@ def other_way(optimum: Optimum, advice_with: Callable[[bool], Advice[Any]]) -> R
     except InputError:
         return None
     other_plan = advice.outcome.comparison.plans[advice.outcome.best_index]
-    optimum.doubts |= other_plan.doubts
+    optimum.trade_off_doubts |= other_plan.doubts
     new_notes = notes_on_models([*plan.models, *other_plan.models])
     optimum.notes = list(dict.fromkeys([*optimum.notes, *new_notes]))
     row = advice.row_named(_NAMES[in_batch])
-    return row | difference_from(row, optimum.baseline) | {"catch": _CATCHES[in_batch]}
+    catch = _CATCHES[in_batch]
+    if in_batch and any(slot.kind == "prime" and value for slot, value in advice.config):
+        catch += " What is to go first needs an earlier batch of its own."
+    return row | difference_from(row, optimum.baseline) | {"catch": catch}

@@ -39,6 +39,8 @@ class Findings:
     """Rows that are no advice, since each has a `catch`, such as replies that come hours later."""
     doubts: set[Doubt] = field(default_factory=set)
     """What sets `cost_best` and `cost_worst` apart, where they differ."""
+    trade_off_doubts: set[Doubt] = field(default_factory=set)
+    """The same for the trade-offs alone."""
 
     @property
     def totals(self) -> list[Row]:
@@ -79,3 +81,15 @@ def same_work(row: Row, baseline: Row) -> bool:
     One that sends fewer is cheaper, but not better.
     """
     return bool(abs(row["requests"] - baseline["requests"]) <= _SAME_WORK * baseline["requests"])
+
+
+def gains(row: Row, other: Row, are_alike: bool) -> tuple[float, float]:
+    """Returns the least and the most by which the row can be cheaper than the other.
+
+    Rows that `are_alike` meet the same misses and token counts, and so are at the same end.
+    """
+    ends = ["cost_best", "cost_worst"]
+    pairs = zip(ends, ends if are_alike else ends[::-1], strict=True)
+    differences = [other[its_end] - row[own_end] for own_end, its_end in pairs]
+    differences.append(other["cost"] - row["cost"])
+    return min(differences), max(differences)

@@ -12,7 +12,6 @@ from cachecast.experiment.replications import Comparison, replicate
 from cachecast.experiment.runner import Runner
 from cachecast.experiment.sample import COST, PLAIN_COST, Sample
 from cachecast.simulation.plan import Plan
-from cachecast.studies.results.findings import Row
 
 Planner = Callable[[Outlook], Plan]
 """Makes one variant's plan under any outlook."""
@@ -42,18 +41,6 @@ def add_ends(comparison: Comparison, planners: Sequence[Planner | None], runner:
             comparison.ends[index] = ends
         elif doubts:
             comparison.ends[index] = costs_under(ENDS)
-
-
-def gains(row: Row, other: Row, are_alike: bool) -> tuple[float, float]:
-    """Returns the least and the most by which the row can be cheaper than the other.
-
-    Rows that `are_alike` meet the same misses and token counts, and so are at the same end.
-    """
-    ends = ["cost_best", "cost_worst"]
-    pairs = zip(ends, ends if are_alike else ends[::-1], strict=True)
-    differences = [other[its_end] - row[own_end] for own_end, its_end in pairs]
-    differences.append(other["cost"] - row["cost"])
-    return min(differences), max(differences)
 
 
 def _jumps(probes: Floats) -> bool:

@@ -19,6 +19,8 @@ _TOLERANCE_NEAR_ZERO = 1e-9
 _BARELY_NEGATIVE = -1e-12
 # How often to look for a third choice where two meet.
 _MOST_LOOKS = 3
+# Few replications prove little, but a choice that seems this much dearer is no advice.
+_WIDEST_TIE = 0.02
 
 
 class Choice(NamedTuple):
@@ -74,7 +76,9 @@ class Point(NamedTuple):
     def best(self, choices: list[Choice]) -> list[Choice]:
         """Returns the cheapest choice and all that tie with it, in the order given."""
         cheapest = min(choices, key=lambda choice: self.costs(choice).mean())
-        return [choice for choice in choices if self.cheaper(choice, cheapest, PRECISION) is None]
+        most = (1 + _WIDEST_TIE) * self.costs(cheapest).mean()
+        near = [choice for choice in choices if self.costs(choice).mean() <= most]
+        return [choice for choice in near if self.cheaper(choice, cheapest, PRECISION) is None]
 
 
 class Crossing(NamedTuple):

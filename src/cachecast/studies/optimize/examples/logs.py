@@ -113,9 +113,9 @@ def _example(
 def _usual(
     drafts: LoggedDrafts, requests: Requests, model: Model, workload: Workload
 ) -> _Usual | None:
-    """Returns the request of median length among those with the commonest markers and moves.
+    """Returns the request of median length among those with the commonest markers.
 
-    Where pings are advised it is one that is pinged, even if most are not.
+    Where moves or pings are advised it is one that has them, even if most do not.
     """
     candidates = []
     in_conversation = _in_conversation(requests, workload)
@@ -124,11 +124,12 @@ def _usual(
         draft = drafts.of(row, model)
         if draft.passages:
             candidates.append(_Usual(draft, row, bool(in_conversation[index])))
+    candidates = [each for each in candidates if drafts.has_moves(each.row)] or candidates
     if workload.client.pings:
         candidates = [each for each in candidates if _is_pinged(each.draft, model)] or candidates
     alike: defaultdict[Hashable, list[_Usual]] = defaultdict(list)
     for usual in candidates:
-        alike[_pattern(usual), drafts.has_moves(usual.row)].append(usual)
+        alike[_pattern(usual)].append(usual)
     if not alike:
         return None
     commonest = max(alike.values(), key=len)
