@@ -42,6 +42,8 @@ def said_in_a_shell(name, arguments, keywords):
     words = [name, *arguments]
     for keyword, value in keywords.items():
         words += [f"--{keyword.replace('_', '-')}", value]
+    if name == "replay":
+        words.append("--notes")
     return command(*(word for word in words if word is not True)).err
 
 

@@ -66,13 +66,13 @@ def test_a_lookback_finds_a_stride_that_an_earlier_turn_left_in_the_same_cache()
 @pytest.mark.parametrize(
     ("changes", "cause", "read"),
     [
-        ({}, ("cold", "history"), 78_300),
+        ({}, ("cold", "system"), 78_300),
         ({"traffic.think": "10m"}, ("expired", "system"), 0),
         ({"traffic.think": "10m", "prompt.system.cache": "1h"}, ("expired", "history"), 45_000),
         ({"latency.tokens_per_second": 1}, ("expired", "system"), 0),
         ({"prompt.history.blocks": 25}, ("lookback", "history"), 45_000),
         ({"prompt.history.cache": False}, ("unmarked", "history"), 45_000),
-        ({"prompt.history.cache": False, "auto_cache": True}, ("cold", "history"), 78_300),
+        ({"prompt.history.cache": False, "auto_cache": True}, ("cold", "system"), 78_300),
         ({"prompt.system.changes": "100%"}, ("changed", "system"), 0),
         ({"prompt.system.every": "1s"}, ("changed", "system"), 0),
         (
@@ -81,8 +81,8 @@ def test_a_lookback_finds_a_stride_that_an_earlier_turn_left_in_the_same_cache()
             0,
         ),
         ({"latency.write_delay": "40s"}, ("race", "history"), 78_300 - 11_900),
-        ({"model": "gpt-5.6-sol", "prompt.system.cache": False}, ("cold", "history"), 78_300),
-        ({"model": "gpt-5.6-sol", "auto_cache": False}, ("cold", "history"), 78_300),
+        ({"model": "gpt-5.6-sol", "prompt.system.cache": False}, ("cold", "system"), 78_300),
+        ({"model": "gpt-5.6-sol", "auto_cache": False}, ("cold", "system"), 78_300),
         (
             {"model": "deepseek-flash", "rules.miss_rate": 0, "replications": 1},
             ("cold", "system"),

@@ -16,8 +16,9 @@ def assumed(notes):
 def test_only_assumptions_that_could_change_the_answer_are_shown():
     assert assumed(cachecast.run(suite()).main_notes) == []
     report = cachecast.run(scenario() | {"model": "gemini-3.5-flash", "replications": 5})
-    first, _ = assumed(report.main_notes)
-    assert "miss by chance" in first
+    first, second = assumed(report.main_notes)
+    assert "idle minutes" in first
+    assert "miss by chance" in second
     assert len(assumed(report.notes)) > 2
 
 

@@ -46,5 +46,5 @@ def test_the_page_in_a_browser(hostile, tmp_path):
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     words = [browser, *flags, "--dump-dom", (tmp_path / "page.html").as_uri()]
     shown = subprocess.run(words, capture_output=True, text=True, timeout=60, check=True).stdout
-    assert shown.count("<svg") == 3 and "<title>=1+1 &lt;img" in shown
-    assert shown.index("Caching saves 89%") < shown.index("<table") < shown.index("Assumptions")
+    assert shown.count("<svg") == 1 and "<title>=1+1 &lt;img" in shown
+    assert shown.index("89% less") < shown.index("<table") < shown.index("<details")

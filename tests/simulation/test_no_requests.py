@@ -5,7 +5,7 @@ import math
 
 import polars as pl
 import pytest
-from support import baseline, command, rows, scenario, suite
+from support import baseline, command, rows, scenario
 from support.scenarios import HISTORY, SHARED, SYSTEM
 
 import cachecast
@@ -79,8 +79,8 @@ def test_every_command_says_that_none_arrived(here, words, traffic):
 def test_the_saved_file_has_its_columns_and_no_row(here, name, read):
     cachecast.run(quiet(POISSON), save_requests=name)
     none = read(name)
-    cachecast.run(suite(cases=1), save_requests=name)
-    assert none.is_empty() and none.columns == read(name).columns
+    cachecast.run(quiet(POISSON | {"rate": "1/m"}), save_requests=name)
+    assert none.is_empty() and not read(name).is_empty() and none.columns == read(name).columns
 
 
 def test_empty_replications_count_in_the_mean():

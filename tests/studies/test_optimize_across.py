@@ -70,7 +70,7 @@ def changes(source, row="optimized"):
 
 def test_the_step_to_another_order():
     source = suite(TRANSCRIPT, cases=50, across={"criterion": 5}, order="criterion", setup="10s")
-    assert changes(source) == ["Run all 5 criteria of one case before the next case."]
+    assert changes(source) == ["Run the 5 criteria of one case before the next case."]
 
 
 def test_the_step_to_a_primer_for_each_case():
@@ -87,7 +87,7 @@ def test_a_long_rubric_goes_first_but_the_same_prompt_may_run_in_another_order()
     found = rows(cachecast.optimize(source))
     assert found["optimized"]["write_tokens"] == 3 * 9000
     assert found["same prompt"]["changes"] == [
-        "Run all 3 criteria of one case before the next case."
+        "Run the 3 criteria of one case before the next case."
     ]
 
 
@@ -98,8 +98,8 @@ def test_many_loops_are_nested_as_the_prompt_varies():
     best = rows(cachecast.optimize(source))["optimized"]
     assert (best["write_tokens"], best["long_write_tokens"]) == (3 * 4000 + 6 * 1500, 0)
     assert best["changes"][0].startswith(
-        "Run all 2 criteria, 2 judges, 2 repeats and 2 strategies of one case before the next case."
-        " Within each case, run all 2 judges, 2 repeats and 2 strategies of one criterion before"
+        "Run the 2 criteria, 2 judges, 2 repeats and 2 strategies of one case before the next case."
+        " Within each case, run the 2 judges, 2 repeats and 2 strategies of one criterion before"
     )
 
 
@@ -108,13 +108,13 @@ def test_spreading_a_case_out_keeps_it_alive_into_the_next_run():
     source = suite(TRANSCRIPT, cases=20, across={"criterion": 2}, setup="2m", runs=2)
     best = rows(cachecast.optimize(source))["optimized"]
     assert (best["long_write_tokens"], best["read_tokens"]) == (20 * 4000, 60 * 4000)
-    assert "Run all 20 cases of one criterion before the next criterion." in best["changes"][-1]
+    assert "Run the 20 cases of one criterion before the next criterion." in best["changes"][-1]
 
 
 def test_a_step_names_its_workload():
     traffic = suite(cases=50, across={"criterion": 5}, order="criterion", setup="10s")["traffic"]
     source = scenario(workloads={"judge": {"traffic": traffic, "prompt": [TRANSCRIPT]}})
-    assert changes(source) == ["In judge: run all 5 criteria of one case before the next case."]
+    assert changes(source) == ["In judge: run the 5 criteria of one case before the next case."]
 
 
 def test_the_written_file_keeps_its_comments_after_a_change_to_across(tmp_path):

@@ -55,6 +55,8 @@ GLANCE_AT_HIGHER_RATE = 8_000_000
 """The most that a glance may take to see whether advice holds with more traffic."""
 ONE_LOOK_IS_ENOUGH = 20_000_000
 """A replication this large tells candidates apart by itself."""
+OTHER_WAY = 600_000
+"""For a suite's cost in a batch, whose range is far wider than chance could make it."""
 HELD_AT_A_TIME = 50_000_000
 """For all the candidates whose plans are in memory together."""
 EVERY_PING_COUNT = 20_000_000

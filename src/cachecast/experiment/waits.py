@@ -27,6 +27,8 @@ class Waits:
         return cls(*np.unique(rounded * MOST_GROUPS + groups, return_counts=True))
 
     def __add__(self, other: "Waits") -> "Waits":
+        if not len(other.bins):
+            return self
         bins, which = np.unique(np.concatenate([self.bins, other.bins]), return_inverse=True)
         counts = np.bincount(which, np.concatenate([self.counts, other.counts]))
         return Waits(bins, counts.astype(np.int64))

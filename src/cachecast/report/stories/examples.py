@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from cachecast.core.errors import either
 from cachecast.core.quantities import exact_time_text
-from cachecast.core.wording import option
 from cachecast.report.compact_json import compact_json
 from cachecast.report.story import Code, Prose
 from cachecast.report.words import amount, paragraph, per_period
@@ -26,10 +25,7 @@ def brief_evidence(examples: Sequence[Example]) -> list[Prose]:
     if pinged:
         evidence += _ping_evidence(*pinged[0], examples)
     if len(examples) > 1:
-        evidence.append(
-            f"The JSON format, and the page of {option('html')}, have an example for "
-            "each workload and model."
-        )
+        evidence.append("The JSON format and the HTML page have an example for every workload.")
     return evidence
 
 

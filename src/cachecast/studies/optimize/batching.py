@@ -1,39 +1,75 @@
 """A suite sent the other way: in a batch if it is live, and live if it is a batch."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from cachecast.core.errors import InputError
+from cachecast.core.outlook import Outlook
+from cachecast.experiment import budget
+from cachecast.experiment.replications import replicate
+from cachecast.experiment.runner import Runner
+from cachecast.scenario.document import Change
 from cachecast.studies.optimize.advice import Advice
+from cachecast.studies.optimize.config import NO_CHANGE, Config, only, without_each_step
+from cachecast.studies.optimize.judge import Judge
 from cachecast.studies.optimize.optimum import Optimum
 from cachecast.studies.results.columns import difference_from
-from cachecast.studies.results.findings import Row
 from cachecast.studies.results.notes import notes_on_models
+from cachecast.studies.results.ranges import add_ends
+from cachecast.studies.results.rows import measured_row
+from cachecast.studies.run import comparison_of
 
 _NAMES = {True: "batch", False: "live"}
 _CATCHES = {
     True: "Its replies can take up to a day, and its hits are not promised.",
     False: "Its replies come at once, and count toward your rate limits.",
 }
+_PRIMED = "What is to go first needs an earlier batch of its own."
 
 
-def other_way(optimum: Optimum, advice_with: Callable[[bool], Advice[Any]]) -> Row | None:
-    """Returns the row of the other way at its own best, and adds what that assumes to the notes.
+def add_other_way(
+    optimum: Optimum, advice: Advice[Any], keys: Sequence[str], runner: Runner
+) -> None:
+    """Adds the other way as a trade-off, unless a model has no batches. `keys` set `batch`."""
+    own_models = optimum.best_plan.models
+    in_batch = not all(planned.model.identity.batch for planned in own_models)
+    changes = [Change(key, in_batch, origin="") for key in keys]
+    config = _cheapest(advice, changes, runner)
+    if config is None:
+        return
+    space = advice.space
+    planner = partial(space.plan_of, space.configured(config, changes))
+    plan = planner(Outlook.LIKELY)
+    comparison = comparison_of(space.setup, [plan])
+    comparison.most_effort = budget.OTHER_WAY
+    replicate([comparison], runner)
+    add_ends(comparison, [planner], runner)
 
-    `advice_with` optimizes under a value of `batch`. There is no row for a model without batches.
+    row = measured_row(_NAMES[in_batch], comparison, 0, space.setup.assumed_hit_rate)
+    row |= difference_from(row, optimum.baseline)
+    row["changes"] = [step.words for step in advice.steps_to(config)]
+    row["catch"] = _CATCHES[in_batch]
+    if in_batch and any(value for _, value in only(config, "prime")):
+        row["catch"] += f" {_PRIMED}"
+    optimum.add_trade_off(row)
+    optimum.trade_off_doubts |= plan.doubts
+    new_notes = notes_on_models([*own_models, *plan.models])
+    optimum.notes = list(dict.fromkeys([*optimum.notes, *new_notes]))
+
+
+def _cheapest(advice: Advice[Any], changes: list[Change], runner: Runner) -> Config | None:
+    """Returns the best of a few configurations after these changes, or None if all are refused.
+
+    They are the advice, the advice less a step, and no cache. A whole search would take long,
+    since a batch's hits are a matter of chance.
     """
-    plan = optimum.best_plan
-    in_batch = not all(planned.model.identity.batch for planned in plan.models)
+    best = advice.config - only(advice.config, "keep_alive")
+    configs = [best, *without_each_step(best), advice.caching_off, NO_CHANGE]
     try:
-        advice = advice_with(in_batch)
+        judge = Judge(advice.space, runner, changes)
     except InputError:
         return None
-    other_plan = advice.outcome.comparison.plans[advice.outcome.best_index]
-    optimum.trade_off_doubts |= other_plan.doubts
-    new_notes = notes_on_models([*plan.models, *other_plan.models])
-    optimum.notes = list(dict.fromkeys([*optimum.notes, *new_notes]))
-    row = advice.row_named(_NAMES[in_batch])
-    catch = _CATCHES[in_batch]
-    if in_batch and any(slot.kind == "prime" and value for slot, value in advice.config):
-        catch += " What is to go first needs an earlier batch of its own."
-    return row | difference_from(row, optimum.baseline) | {"catch": catch}
+    cheapest = judge.ranked(configs)[0]
+    return cheapest if math.isfinite(judge.costs([cheapest])[cheapest]) else None

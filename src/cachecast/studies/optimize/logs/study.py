@@ -14,11 +14,10 @@ from cachecast.replaying.logs import Logs
 from cachecast.replaying.remarks import remarks_on, spacing_caveat
 from cachecast.replaying.suite import suite_of
 from cachecast.replaying.threads import NONE
-from cachecast.scenario.document import Change
 from cachecast.scenario.schema import LogSetup
 from cachecast.simulation.plan import Plan
 from cachecast.studies.optimize.advice import Advice, advised
-from cachecast.studies.optimize.batching import other_way
+from cachecast.studies.optimize.batching import add_other_way
 from cachecast.studies.optimize.config import KINDS, MARKING, NO_CHANGE, Config
 from cachecast.studies.optimize.examples.logs import log_examples
 from cachecast.studies.optimize.logs.candidates import moves_in
@@ -80,7 +79,7 @@ def optimize_logs(paths: list[Path], setup: LogSetup, runner: Runner) -> Optimum
     advice = log_advice(logs, setup, runner)
     space, optimum = advice.space, optimum_of(advice, runner)
     if _could_be_a_batch(space):
-        optimum.add_trade_off(other_way(optimum, partial(_advice_with_batch, logs, setup, runner)))
+        add_other_way(optimum, advice, ["batch"], runner)
     optimum.add_trade_off(compaction_trade_off(space, advice.config, runner))
     pings = optimum.by_workload("pings")
     optimum.examples = log_examples(space, advice.config, optimum.best_plan, pings)
@@ -118,12 +117,6 @@ def _could_be_a_batch(space: LogSpace) -> bool:
     is_batch = any(planned.model.identity.batch for planned in space.baseline.models)
     is_suite = suite_of(space.recording, space.setup) is not None
     return (is_suite or is_batch) and bool((space.recording.parents == NONE).all())
-
-
-def _advice_with_batch(
-    logs: Logs, setup: LogSetup, runner: Runner, batch: bool
-) -> Advice[LogSpace]:
-    return log_advice(logs, setup.changed([Change("batch", batch, origin="")]), runner)
 
 
 def _steps_to(space: LogSpace, config: Config) -> list[Step]:

@@ -16,7 +16,7 @@ def order_words(suite: CiSuite, order: Sequence[str]) -> str:
     opening = "Run"
     for depth, loop in enumerate(loops[:-1]):
         inner = either([_all_of(suite, each) for each in loops[depth + 1 :]], "and")
-        sentences.append(f"{opening} all {inner} of one {loop} before the next {loop}.")
+        sentences.append(f"{opening} the {inner} of one {loop} before the next {loop}.")
         opening = f"Within each {loop}, run"
     return " ".join(sentences)
 

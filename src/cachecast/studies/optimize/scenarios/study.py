@@ -10,7 +10,7 @@ from cachecast.scenario.schema import Scenario
 from cachecast.studies.guesses.finding import guesses_in
 from cachecast.studies.guesses.turning import turning_of
 from cachecast.studies.optimize.advice import Advice, advised
-from cachecast.studies.optimize.batching import other_way
+from cachecast.studies.optimize.batching import add_other_way
 from cachecast.studies.optimize.examples.scenarios import scenario_examples
 from cachecast.studies.optimize.optimum import Optimum, optimum_of
 from cachecast.studies.optimize.scenarios.candidates import moves_in
@@ -50,7 +50,8 @@ def optimize_scenario(
     pings, costs = optimum.by_workload("pings"), optimum.by_workload("cost")
     optimum.examples = scenario_examples(optimum.best_plan, pings, costs)
     if _could_be_a_batch(space.setup):
-        optimum.add_trade_off(other_way(optimum, partial(_advice_with_batch, space.setup, runner)))
+        keys = dict.fromkeys(part.dotted("batch") for part in parts_of(space.setup))
+        add_other_way(optimum, advice, list(keys), runner)
 
     contest = ConfigContest(advice, runner)
     optimum.holds = holding_range(contest)
@@ -68,8 +69,3 @@ def _could_be_a_batch(scenario: Scenario) -> bool:
     """Returns whether all its traffic is suites in which no request needs another's reply."""
     traffics = [part.traffic for part in parts_of(scenario)]
     return all(isinstance(each, CiSuite) and each.mean_calls_in_all == 1 for each in traffics)
-
-
-def _advice_with_batch(scenario: Scenario, runner: Runner, batch: bool) -> Advice[ScenarioSpace]:
-    keys = dict.fromkeys(part.dotted("batch") for part in parts_of(scenario))
-    return scenario_advice(scenario.changed(Change(key, batch, "") for key in keys), runner)
