@@ -61,7 +61,7 @@ def test_optimize_says_what_its_advice_depends_on():
     assert turn["key"] == "traffic.think"
     # A reply takes 6 seconds, which count toward the lifetime too.
     assert turn["turns_at"] == pytest.approx(294, rel=0.03)
-    assert "The advice depends on these guesses" in report.to_text()
+    assert "If `traffic.think` (now 3m20s) is over about 4m50s" in report.to_text(500)
 
 
 def test_what_can_be_counted_or_is_chosen_is_no_guess():

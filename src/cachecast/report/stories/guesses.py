@@ -2,12 +2,11 @@
 
 import re
 
-from cachecast.report.story import Table
 from cachecast.report.words import name_words, percent
 from cachecast.studies.guesses.guess import Guess
 from cachecast.studies.guesses.turning import Turn, Turning
 
-_MOST_TURNS = 8
+_MOST_TURNS = 6
 _OF_WORKLOAD = re.compile(r"workloads\.([^.]+)\.(.*)")
 _OF_SUBAGENT = re.compile(r"traffic\.subagents\.([^.]+)\.(.*)")
 
@@ -22,32 +21,28 @@ def guess_name(guess: Guess) -> str:
     return f"{'/'.join(owners)}: {key}" if owners else key
 
 
-def turns_table(turnings: list[Turning], caption: str) -> Table | None:
-    """Returns the guesses that turn the best choice, from where on, and into what."""
-    turns = [(each.guess, turn) for each in turnings for turn in each.turns]
-    if not turns:
-        return None
-    most_saved = {
-        each.guess.key: max(t.saving for t in each.turns) for each in turnings if each.turns
-    }
-    turns.sort(key=lambda pair: most_saved[pair[0].key], reverse=True)
-    if len(turns) > _MOST_TURNS:
-        caption += f" (the first {_MOST_TURNS} of {len(turns)}; JSON format has all)"
-    lines = [
-        [
-            guess_name(guess),
-            "" if guess.present is None else guess.text(guess.present),
-            where_words(guess, turn),
-            _choice_words(turn.best),
-            f"{percent(turn.saving, 0)} at {guess.text(turn.seen_at)}",
-        ]
-        for guess, turn in turns[:_MOST_TURNS]
-    ]
-    headers = ["guess", "now", "if it is", "this is cheaper", "by"]
-    return Table(headers, lines, (0, 2, 3), caption).without_empty_columns()
+def turn_sentences(turnings: list[Turning]) -> list[str]:
+    """Returns a paragraph for each value of a guess beyond which another choice is cheaper."""
+    turning = [each for each in turnings if each.turns]
+    turning.sort(key=lambda each: max(turn.saving for turn in each.turns), reverse=True)
+    sentences = [_turn_sentence(each.guess, turn) for each in turning for turn in each.turns]
+    if more := len(sentences[_MOST_TURNS:]):
+        sentences[_MOST_TURNS:] = [f"The JSON format has {more} more like these."]
+    return sentences
 
 
-def where_words(guess: Guess, turn: Turn) -> str:
+def _turn_sentence(guess: Guess, turn: Turn) -> str:
+    now = "" if guess.present is None else f" (now {guess.text(guess.present)})"
+    condition = f"If `{guess.key}`{now} is {_where_words(guess, turn)}"
+    how_much = f"by {percent(turn.saving, 0)}"
+    if turn.turns_at is not None:
+        how_much += f" at {guess.text(turn.seen_at)}"
+    if turn.best.endswith("."):  # it is named by its steps
+        return f"{condition}, a change to the advice is cheaper, {how_much}. {turn.best}"
+    return f"{condition}, {name_words(turn.best)} is cheaper, {how_much}."
+
+
+def _where_words(guess: Guess, turn: Turn) -> str:
     """Returns the values of a guess at which the favourite is beaten, like "under 2,100/month"."""
     if turn.turns_at is None or guess.present is None:
         return guess.text(turn.seen_at)
@@ -60,8 +55,3 @@ def where_words(guess: Guess, turn: Turn) -> str:
 def _rough(guess: Guess, value: float) -> float:
     """Returns the value to two digits in the user's unit, as more would be only chance."""
     return float(f"{value * guess.rate_period:.2g}") / guess.rate_period
-
-
-def _choice_words(name: str) -> str:
-    """Returns a choice as a cell has it. One that is named by its steps is a sentence already."""
-    return name if name.endswith(".") else name_words(name)

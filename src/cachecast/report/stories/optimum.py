@@ -10,7 +10,7 @@ from cachecast.report.stories.capacity import (
 )
 from cachecast.report.stories.comparison import comparison_table
 from cachecast.report.stories.examples import brief_evidence, full_evidence
-from cachecast.report.stories.guesses import guess_name, turns_table
+from cachecast.report.stories.guesses import guess_name, turn_sentences
 from cachecast.report.stories.headline import title
 from cachecast.report.stories.ranges import doubts_words, gain_range, range_sentence, with_range
 from cachecast.report.stories.trade_offs import compaction_sentence, footnote
@@ -47,7 +47,7 @@ def optimum_story(optimum: Optimum) -> Story:
         workloads_table(optimum, baseline, best),
         Section.DOUBTS,
         paragraph(_lower_bound(optimum), _where_it_holds(optimum), _on_guesses(optimum)),
-        turns_table(optimum.guesses, "The advice depends on these guesses"),
+        *turn_sentences(optimum.guesses),
         Section.LOAD,
         *capacity_evidence(optimum.rows, optimum.models, optimum.period),
         first_token_table(optimum.rows, baseline),
@@ -70,7 +70,7 @@ def _answer(optimum: Optimum) -> str:
         advice = "Change nothing"
         if any(note.startswith(ASSUMED_BREAKPOINTS) for note in optimum.notes):
             advice = "Set the breakpoints that are assumed below, and change nothing else"
-        if optimum.doubts:
+        if optimum.left_out:
             return f"{advice}: nothing tried costs less than {cost} without a risk of costing more."
         return f"{advice}: nothing tried costs less than {cost}."
     before = optimum.baseline["cost"]

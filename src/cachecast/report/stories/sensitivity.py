@@ -2,7 +2,7 @@
 
 from cachecast.core.errors import either
 from cachecast.core.quantities import counted
-from cachecast.report.stories.guesses import guess_name, turns_table
+from cachecast.report.stories.guesses import guess_name, turn_sentences
 from cachecast.report.stories.headline import title
 from cachecast.report.stories.ranges import doubts_words, has_range, with_range
 from cachecast.report.story import Section, Story, Table
@@ -26,7 +26,7 @@ def sensitivity_story(found: Sensitivity) -> Story:
         _tornado(found),
         Section.DECISION,
         paragraph(_the_rest(found), _on_shapes(found), _on_chance(found), _on_range(found)) or None,
-        turns_table(found.turnings, f"Where {_best_words(found)} ceases to be the best choice"),
+        *turn_sentences(found.turnings),
         _choices(found),
     )
     return story

@@ -88,11 +88,13 @@ def _end(guess: Guess, contest: Contest, value: float) -> End:
         return End(contest.favourite, 0.0, [])
     at_end = _turn_at(guess, contest, value)
     first = _first_turn(guess, contest, value)
-    turns = [first] if first else []
     if at_end is None:
-        return End(contest.favourite, 0.0, turns)
-    if first is None or first.best != at_end.best:
-        turns.append(at_end)
+        return End(contest.favourite, 0.0, [first] if first else [])
+    turns = [at_end]
+    if first and first.best == at_end.best:
+        turns = [at_end._replace(turns_at=first.turns_at)]
+    elif first:
+        turns = [first, at_end]
     return End(at_end.best, at_end.saving, turns)
 
 
