@@ -67,8 +67,11 @@ class Search:
         # Priming and sticky routing may be what makes caching pay at all, so they are there first.
         primed = space.with_(NO_CHANGE, dict.fromkeys(moves.primers, True))
         starts = [space.with_(primed, routing) for routing in moves.routings]
-        if len(moves.areas) > 1:  # a descent for every routing would take too long
-            starts = self._ranked(starts)[:1]
+        if len(moves.areas) > 1:
+            # A descent for every routing would take too long. But until something is read from
+            # the cache, all routings cost the same, so those that are still in all get one.
+            starts = self._ranked(starts)
+            starts = [s for s in starts if self.seen[s] <= _STILL_IN * self.seen[starts[0]]]
         found = [self._descend(start) for start in starts]
         rerouted = self._tried(found[0], moves.routings)[0]
         cheapest = self._ranked([*found, rerouted])[0]
