@@ -194,3 +194,16 @@ def test_there_is_no_trade_off(tmp_path, calls, changes):
 def test_a_compaction_that_would_cost_more_is_not_offered(tmp_path):
     lines = chat(*GROWING, (40, 31_000, 100_000), (50, 131_000, 50_000))
     assert "trade_offs" not in json.loads(replay(tmp_path, lines).to_json())
+
+
+@pytest.mark.parametrize("model", [SONNET, HAIKU])
+@pytest.mark.parametrize("time", [5, 15, 25])
+def test_side_calls_change_nothing_of_the_conversation(tmp_path, model, time):
+    calls = sorted([*GROWING, (time, 0, 0, model), (time + 1, 0, 0, model)])
+    assert [each for each in served(tmp_path, chat(*calls)) if any(each)] == COMPACTED
+
+
+def test_a_side_call_is_not_taken_for_the_system_prompt(tmp_path):
+    calls = [(0, 0, 13_000), (10, 13_000, 12_000), (20, 25_000, 12_000), (30, 37_000, 2000)]
+    found = served(tmp_path, chat(*calls, (40, 0, 0, HAIKU)))
+    assert sum(found[3]) == 13_000 + 4000 + 11_900

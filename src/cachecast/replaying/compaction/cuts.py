@@ -11,7 +11,7 @@ import numpy as np
 
 from cachecast.cache.causes import CHANGED
 from cachecast.cache.stops import WITHHELD, has_flag
-from cachecast.cache.usage import OUTPUT
+from cachecast.cache.usage import LONG_WRITE, OUTPUT, READ, WRITE
 from cachecast.core.arrays import INSTANT, Bools, Ints
 from cachecast.core.compiled import kernel
 from cachecast.providers.markers import LONG
@@ -36,6 +36,8 @@ class Lengths(NamedTuple):
     reply: Ints
     continued: Ints
     """The request whose prompt it continues, or NONE."""
+    resumed: Ints
+    """The same, only where its read shows that other calls on its model came in between."""
     may_be_cut: Bools
 
 
@@ -51,6 +53,9 @@ class Cuts(NamedTuple):
 
 
 BEFORE, AFTER = 0, 1
+# A read is of an earlier prompt if it ends this near to it. Some providers read in such steps.
+_READ_STEP = 128
+_MOST_CALLS_BETWEEN = 64
 
 
 def lengths_in(recording: Recording) -> Lengths:
@@ -64,12 +69,14 @@ def lengths_in(recording: Recording) -> Lengths:
     is_edit = has_flag(stops, WITHHELD) & (stops["cause"] == CHANGED)
     is_unchanged = (stops["key"] != 0) & ~is_edit
     is_unchanged[ends] = False
+    resumed = _resumed(recording, extent)
     return Lengths(
         fixed=_fixed_parts(recording, extent),
         extent=extent,
         unchanged=_longest(recording, is_unchanged),
         reply=requests.usage[:, OUTPUT].astype(np.int64),
-        continued=_continued(recording, extent),
+        continued=np.where(resumed == NONE, _continued(recording, extent), resumed),
+        resumed=resumed,
         # A step is a prompt that the provider makes within a request, out of the client's reach.
         may_be_cut=recording.in_named_conversation & ~requests.is_step,
     )
@@ -90,8 +97,10 @@ def _fixed_parts(recording: Recording, extent: Ints) -> Ints:
     assert recording.outlined
     opener = recording.outlined.threads.opener
     conversation = np.where(opener == NONE, np.arange(len(opener)), opener)
+    # A side call, as for a title, has neither the system prompt nor any use of the cache.
+    is_own = recording.log.requests.usage[:, [READ, WRITE, LONG_WRITE]].any(axis=1)
     shortest = extent.copy()
-    np.minimum.at(shortest, conversation, extent)
+    np.minimum.at(shortest, conversation[is_own], extent[is_own])
     head = _longest(recording, recording.prompts.stops["segment"] == HEAD)
     is_forecast = recording.has_guessed_head is None
     if is_forecast:  # its heads are only the part that is expected to be read
@@ -112,6 +121,26 @@ def _continued(recording: Recording, extent: Ints) -> Ints:
         & (extent[threads.before] <= extent)
     )
     return np.where(skips_side_call, threads.before, parent)
+
+
+def _resumed(recording: Recording, extent: Ints) -> Ints:
+    """Returns the request whose prompt each row of usage reads, if that is not the last one.
+
+    Side calls and parallel threads often share a conversation's id.
+    """
+    assert recording.outlined
+    requests, before = recording.log.requests, recording.outlined.threads.before
+    read = requests.usage[:, READ]
+    resumed = np.full(len(before), NONE)
+    rows = np.flatnonzero(~requests.is_from_agent & (before != NONE) & (read > 0))
+    candidates = before[rows]
+    for calls_between in range(_MOST_CALLS_BETWEEN):
+        is_read = np.abs(extent[candidates] - read[rows]) < _READ_STEP
+        if calls_between:
+            resumed[rows[is_read]] = candidates[is_read]
+        goes_on = ~is_read & (before[candidates] != NONE)
+        rows, candidates = rows[goes_on], before[candidates[goes_on]]
+    return resumed
 
 
 def cold_requests(recording: Recording, serving: Sequence[Model], setup: LogSetup) -> Bools:

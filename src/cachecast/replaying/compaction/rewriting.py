@@ -79,6 +79,7 @@ class _Rewriter:
         column = np.where(self._is_summary, BEFORE, AFTER)
         self._dropped = cuts.dropped[source, column]
         self._epoch = cuts.epoch[source, column]
+        self._resumed = lengths.resumed[source]
         self._logged_extent = lengths.extent[source]
         logged_end = np.where(self._is_summary, cuts.summary_end[source], self._logged_extent)
         self._extent = logged_end - self._dropped
@@ -183,6 +184,8 @@ class _Rewriter:
         """
         is_elsewhere = has_flag(stops, flag.ELSEWHERE)[indices]
         sender = np.where(is_elsewhere, threads.previous[rows], threads.before[rows])
+        resumes = self._resumed[rows] != NONE
+        sender = np.where(resumes, self._relinked(self._resumed)[rows], sender)
         is_sent_history = has_flag(stops, flag.SENT)[indices]
         is_sent_history &= stops["tokens"][indices] > self._fixed[rows]
         _void(stops, indices[is_sent_history & (self._epoch_of(sender) != self._epoch[rows])])
