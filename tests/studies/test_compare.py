@@ -165,3 +165,31 @@ def test_a_sweep_over_models_names_the_cheapest_in_dollars():
 def test_a_grid_names_the_cheapest_model_too():
     report = cachecast.sweep(SPARSE, {"traffic.every": ["1m", "9m"], "model": [SONNET, HAIKU]})
     assert report.story.answer.startswith(f"{HAIKU} is the cheapest model at every value of")
+
+
+def test_a_log_costs_now_what_was_billed_whatever_is_set(here):
+    log = write_lines(here / "usage.jsonl", sparse_log())
+    report = cachecast.compare(log, [NEW_SONNET], set={"ttl": False})
+    assert json.loads(report.to_json())["baseline"]["cost"] == pytest.approx(0.75)
+
+
+def test_the_answer_says_what_of_a_log_is_not_compared(here):
+    calls = sparse_log()
+    log = write_lines(here / "usage.jsonl", [*calls, calls[0] | {"model": "our-own-model"}])
+    answer = cachecast.compare(log, [SONNET, HAIKU]).story.answer
+    assert "ranked by their input alone" in answer
+    assert "leaves out 1 request whose model has no price" in answer
+
+
+def test_routing_is_searched_where_nothing_is_read_yet():
+    chat = {"kind": "conversations", "arrivals": {"kind": "steady", "every": "1h"}}
+    history = {"name": "history", "adds": "10k", "cache": True}
+    talk = {"traffic": chat | {"turns": 6, "think": "7m"}, "prompt": [history]}
+    question = {"name": "question", "tokens": 1000, "per": "request"}
+    job = {"traffic": {"kind": "steady", "every": "1h"}, "prompt": [question]}
+    keys = {"model": SONNET, "duration": "1d", "routing": {"caches": 4, "by": "random"}}
+    alone, both = (
+        cachecast.compare(keys | {"workloads": workloads}, [SONNET]).results["cost"][0]
+        for workloads in ({"chat": talk}, {"chat": talk, "job": job})
+    )
+    assert both == pytest.approx(alone + 24 * 1000 * input_price(SONNET), rel=0.01)

@@ -18,6 +18,7 @@ from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import BASELINE, LogSetup, Scenario
 from cachecast.simulation.plan import Plan
 from cachecast.studies.compare.findings import Compared
+from cachecast.studies.compare.limits import on_what_is_not_compared
 from cachecast.studies.compare.moving import is_on, moved_to
 from cachecast.studies.compare.ranking import Entry, contenders, on_context_windows
 from cachecast.studies.optimize.advice import Advice
@@ -28,7 +29,7 @@ from cachecast.studies.optimize.outcome import SAME_PROMPT, Outcome, measured
 from cachecast.studies.optimize.scenarios.rewriting import rewritten
 from cachecast.studies.optimize.scenarios.space import ScenarioSpace
 from cachecast.studies.optimize.scenarios.study import scenario_advice
-from cachecast.studies.results.billed import add_what_is_not_simulated
+from cachecast.studies.results.billed import add_what_is_not_simulated, all_charges
 from cachecast.studies.results.columns import difference_from, finished, ratio
 from cachecast.studies.results.findings import Findings
 from cachecast.studies.results.notes import notes_on_models
@@ -100,7 +101,7 @@ def compare_logs(paths: list[Path], setup: LogSetup, names: list[str], runner: R
         if not of_the_logs.inputs:
             remarks = remarks_on(ledger)
             of_the_logs.inputs, of_the_logs.notes = logs.log.inputs, remarks.notes
-            of_the_logs.caveats = remarks.caveats
+            of_the_logs.caveats = [*remarks.caveats, *on_what_is_not_compared(ledger)]
         caveats[name] = caveats_on(advice)
         return _entry(name, advice)._replace(workloads=[])
 
@@ -166,7 +167,14 @@ def _as_logged(paths: list[Path], setup: LogSetup, runner: Runner) -> Entry | No
         return None
     outcome = measured(LogSpace(logs.reconstruction(), setup), {}, runner)
     add_what_is_not_simulated(outcome.rows, ledger)
-    return _unchanged(outcome)
+    today = _unchanged(outcome)
+    if not logs.log.is_billed:
+        return today
+    # Savings are told against the bill, which no setting and no error of the replay can raise.
+    bill = dict.fromkeys(
+        ["cost", "cost_low", "cost_high"], all_charges(ledger).billed["billed_cost"]
+    )
+    return today._replace(unchanged=today.unchanged | bill)
 
 
 def _unchanged(outcome: Outcome) -> Entry:
