@@ -123,20 +123,24 @@ def compare(
 
     `write` saves the scenario of the cheapest.
     """
-    from cachecast.studies.compare import study
+    from cachecast.studies.compare.names import model_names
 
-    names = study.model_names(models)
+    names = model_names(models)
     changes = stated(set, seed=seed) + _format_of_logs(log_format)
     subject = _scenario_or_logs(source, is_stated=log_format is not None)
     if isinstance(subject, list):  # the paths of logs
         _refuse_to_write_logs(write)
         setup = log_setup(changes)
+        from cachecast.studies.compare.logs import compare_logs
+
         with _runner(jobs, scheduler, progress) as runner:
-            return Report(study.compare_logs(subject, setup, names, runner))
+            return Report(compare_logs(subject, setup, names, runner))
     scenario = load_changed(subject, changes)
     _check_new(write, force)
+    from cachecast.studies.compare.scenarios import compare_scenario
+
     with _runner(jobs, scheduler, progress) as runner:
-        report = Report(study.compare_scenario(scenario, names, runner, changes, _path(write)))
+        report = Report(compare_scenario(scenario, names, runner, changes, _path(write)))
         _write_scenario(report, write)
     return report
 
@@ -146,6 +150,7 @@ def sensitivity(
     vary: "Vary | None" = None,
     set: Overrides | None = None,
     *,
+    models: str | Iterable[str] | None = None,
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -153,13 +158,16 @@ def sensitivity(
 ) -> Report:
     """Halves and doubles each guess in a scenario, or tries the ends that `vary` gives.
 
-    `vary` is like {"traffic.rate": "1/h..100/h"} or ["KEY=A..B", "KEY"].
+    `vary` is like {"traffic.rate": "1/h..100/h"} or ["KEY=A..B", "KEY"]. With `models`, the
+    choice in question is which of those is the cheapest.
     """
     loaded = load(scenario, set, seed=seed)
+    from cachecast.studies.compare.names import model_names
     from cachecast.studies.sensitivity import sensitivity
 
+    names = [] if models is None else model_names(models)
     with _runner(jobs, scheduler, progress) as runner:
-        return Report(sensitivity(loaded, vary, runner))
+        return Report(sensitivity(loaded, vary, names, runner))
 
 
 def estimate(

@@ -125,3 +125,49 @@ def test_expect_can_hold_a_rate_limit():
     source = STEADY | {"expect": {"peak_input_tokens_per_minute": "<= 15k"}}
     assert not cachecast.run(source).failures
     assert cachecast.run(source, {"scale": 2}).failures
+
+
+def test_a_batch_is_in_neither_the_waits_nor_the_share_of_a_cache():
+    live = STEADY | {"routing": {"caches": 2, "by": "round_robin"}, "replications": 1}
+    live["latency"] = {"prefill_tokens_per_second": 1000}
+    nightly = {
+        "batch": True,
+        "traffic": {"kind": "steady", "rate": "60/m"},
+        "prompt": [{"name": "document", "tokens": 50_000, "per": "request"}],
+        "routing": {"caches": 1},
+    }
+    report = cachecast.run(live | {"workloads": {"live": {}, "nightly": nightly}})
+    row = rows(report)["baseline"]
+    assert row["busiest_cache_share"] == 0.5
+    assert row["first_token_p50"] == row["first_token_p95"] == 1 + 2000 / 1000
+    assert "all models together" not in report.to_text(width=500)
+
+
+def test_a_workload_whose_latency_drops_the_prefill_is_named():
+    workloads = {"slow": {}, "own": {"latency": {"tokens_per_second": 100}}}
+    source = STEADY | {"latency": {"prefill_tokens_per_second": 1000}, "workloads": workloads}
+    (note,) = (note for note in cachecast.run(source).notes if "its own `latency`" in note)
+    assert "`own`" in note
+
+
+def test_one_cache_has_limits_for_busy_periods_too():
+    source = scenario(routing={"caches": 2}, duration="1d", output_tokens=100, replications=40)
+    report = cachecast.run(source)
+    row = rows(report)["baseline"]
+    typical, high = (row[f"busiest_cache_requests_per_minute{end}"] for end in ("", "_p95"))
+    assert typical <= high <= row["peak_requests_per_minute_p95"]
+    assert row["busiest_cache_output_tokens_per_minute_p95"] == pytest.approx(100 * high)
+    assert "The busiest cache alone needs" in report.to_text(width=500)
+
+
+def test_scale_says_that_a_count_of_conversations_stays():
+    traffic = {"kind": "conversations", "rate": "10/h", "count": 10, "turns": 2}
+    report = cachecast.run(scenario(traffic=traffic, scale=3))
+    assert rows(report)["baseline"]["requests"] == 20
+    assert any("`traffic.count` keeps their number" in note for note in report.notes)
+
+
+def test_the_workload_whose_prompts_are_too_long_is_named():
+    long = {"prompt": [{"name": "book", "tokens": 250_000}]}
+    source = STEADY | {"model": "claude-haiku-4-5", "workloads": {"short": {}, "long": long}}
+    assert any("Some prompts of `long` are longer" in note for note in cachecast.run(source).notes)

@@ -193,3 +193,26 @@ def test_routing_is_searched_where_nothing_is_read_yet():
         for workloads in ({"chat": talk}, {"chat": talk, "job": job})
     )
     assert both == pytest.approx(alone + 24 * 1000 * input_price(SONNET), rel=0.01)
+
+
+@pytest.mark.parametrize("scale", [1, 2])
+@pytest.mark.parametrize("keys", [{}, {"workloads": {"only": {}}}])
+def test_a_token_scale_keeps_the_range_of_the_conversion(here, scale, keys):
+    report = cachecast.compare(SPARSE | keys | {"token_scale": scale}, NEW_SONNET, write="new.yaml")
+    at_best = one_long_write_and_nine_reads(NEW_SONNET, 20_000 * scale)
+    for row in (rows(report)[NEW_SONNET], rows(cachecast.run("new.yaml"))["baseline"]):
+        assert (row["cost_best"], row["cost"]) == pytest.approx((at_best, 1.3 * at_best))
+
+
+def test_it_says_what_it_leaves_unchecked_and_unsaved():
+    variants = {"short": {"prompt.system.tokens": 2000}}
+    source = SPARSE | {"variants": variants, "expect": {"cost": "<= 1"}}
+    notes = " ".join(cachecast.compare(source, HAIKU).notes)
+    assert "Your variants are not tried" in notes
+    assert "check `expect`" in notes
+
+
+def test_a_saving_that_comes_from_a_setting_is_not_credited_to_the_model(here):
+    log = write_lines(here / "usage.jsonl", sparse_log())
+    answer = cachecast.compare(log, HAIKU, {"batch": True}).to_text(width=500)
+    assert "the logs replay at $0.375. That is $0.375 less than their bill" in answer

@@ -283,8 +283,9 @@ def test_the_terminal_has_the_dearest_request_and_all_that_is_pinged():
     assert "<tenant_rules: 5,000 tokens, one for each tenant>" in request.text
     assert json.loads(ping.text)["max_tokens"] == 0
     assert shown[1] == (
-        "In rag, ping each tenant's prefix, up to the end of `tenant_rules`: 8,000 tokens, up to "
-        "300 of them. Ping every 59m of silence, counted from the start of the last request, at "
+        "In rag, ping each tenant's prefix, up to the end of `tenant_rules`: 8,000 tokens. "
+        "There are up to 300 such prefixes. "
+        "Ping every 59m of silence, counted from the start of the last request, at "
         "most 3 times. Route it by tenant, to the cache that its request went to. That is about "
         "1,500 pings a week."
     )

@@ -200,3 +200,10 @@ def test_a_short_estimate_may_fall_in_or_out_of_peak_hours():
 
     assert row("1h")["cost_worst"] == pytest.approx(2 * row("1h")["cost_best"])
     assert row("7d")["cost_worst"] == pytest.approx(row("7d")["cost_best"])
+
+
+def test_workloads_whose_counts_have_other_ranges_are_no_jump():
+    plain = {"written_for": "gpt-4o", "prompt": [{"name": "new", "tokens": 9000, "per": "request"}]}
+    source = scenario(traffic={"kind": "steady", "every": "1m"}, duration="1h")
+    report = cachecast.run(source | {"workloads": {"cached": {}, "plain": plain}})
+    assert not any("could make the cost jump" in note for note in report.notes)

@@ -43,7 +43,7 @@ def test_it_says_where_the_best_choice_turns_in_the_users_own_unit():
     assert (row["best_at_low"], row["best_at_high"]) == ("no cache", "one hour")
     assert row["turns_at_low"] * 3600 == pytest.approx(BREAK_EVEN_PER_HOUR, rel=0.02)
     assert "under about 18/day" in " ".join(report.to_text(width=100).split())
-    assert "That choice depends on `traffic.rate`" in report.story.answer
+    assert "but that can change with `traffic.rate`" in report.story.answer
 
 
 def test_without_variants_the_choices_are_those_of_optimize():
@@ -131,3 +131,59 @@ def test_a_choice_that_is_best_only_on_the_way_to_an_end_is_named_too():
     first, last = found["depends_on"]
     assert (first["best"], last["best"]) == ("one hour", "no cache")
     assert first["turns_at"] == pytest.approx(300, rel=0.03)
+
+
+def test_a_cost_that_peaks_between_the_ends_is_shown():
+    # A request costs $0.075 if it misses and $0.006 if it hits, which it does from a scale of 2.
+    source = scenario(traffic={"kind": "steady", "every": "10m"}, duration="1000m")
+    report = cachecast.sensitivity(source, "scale=1..10")
+    row = by_key(report)["scale"]
+    assert (row["cost_at_low"], row["cost_at_high"]) == pytest.approx((7.5, 0.075 + 999 * 0.006))
+    assert (row["peak"], row["cost_at_peak"]) == pytest.approx((1.8, 180 * 0.075))
+    assert row["effect"] == pytest.approx(row["cost_at_peak"] - row["cost_at_high"])
+    assert "$13.50 at 1.8" in report.story.answer
+
+
+def test_a_cost_that_only_rises_has_no_peak():
+    row = by_key(cachecast.sensitivity(scenario(), "output_tokens=10..1000"))["output_tokens"]
+    assert row["peak"] is row["cost_at_peak"] is None
+
+
+def test_the_period_of_the_costs_is_no_guess():
+    with pytest.raises(cachecast.InputError, match="duration: this sets what is simulated"):
+        cachecast.sensitivity(scenario(), "duration=1d..7d")
+
+
+def test_a_key_that_clashes_with_the_file_is_blamed(here):
+    source = here / "steady.yaml"
+    source.write_text(json.dumps(scenario(traffic={"kind": "steady", "every": "10m"})))
+    with pytest.raises(cachecast.InputError, match=r"traffic\.rate does not fit the scenario"):
+        cachecast.sensitivity(source, "traffic.rate=1/h..10/h")
+
+
+# Nothing repeats. Haiku costs $1 and $5 a million, and the user's own Sonnet $0.5 and $15.
+UNCACHED = scenario(
+    traffic={"kind": "steady", "every": "1h"},
+    duration="10h",
+    prompt=[{"name": "question", "tokens": 10_000, "per": "request"}],
+    output_tokens=400,
+    prices={"input": 0.5, "output": 15},
+)
+BOTH = "claude-haiku-4-5,claude-sonnet-4-6"
+
+
+def test_it_says_where_another_model_becomes_the_cheapest():
+    report = cachecast.sensitivity(UNCACHED, models=BOTH)
+    found = by_key(report)
+    output, question = found["output_tokens"], found["prompt.question.tokens"]
+    assert "claude-sonnet-4-6 is the cheapest, but that can change" in report.story.answer
+    assert (output["best_at_low"], output["best_at_high"]) == tuple(BOTH.split(",")[::-1])
+    assert output["turns_at_high"] == pytest.approx(0.5 * 10_000 / (15 - 5), rel=0.01)
+    assert output["saving_at_high"] == pytest.approx(1 - 14_000 / 17_000)
+    assert question["turns_at_low"] == pytest.approx(400 * (15 - 5) / 0.5, rel=0.01)
+    assert found["traffic.every"]["turns_at_low"] is None
+
+
+def test_a_guess_about_your_own_model_leaves_the_others_alone():
+    report = cachecast.sensitivity(UNCACHED, "prices.input=0.1..2", models=BOTH)
+    assert by_key(report)["prices.input"]["turns_at_high"] == pytest.approx(0.6, rel=0.01)

@@ -261,6 +261,10 @@ def sensitivity(
             help="A key and its two ends. Repeatable. Default: halve and double every guess.",
         ),
     ] = None,
+    models: Annotated[
+        list[str] | None,
+        Option(metavar="A,B,C", help="Ask which guesses change the cheapest of these models."),
+    ] = None,
     set: options.Set = None,
     format: options.Format = options.Style.TABLE,
     html: options.Html = None,
@@ -274,7 +278,14 @@ def sensitivity(
     outputs = Outputs(format, html, plot, notes)
     with progress_bar() as progress:
         report = cachecast.sensitivity(
-            scenario, vary, set, seed=seed, jobs=jobs, scheduler=scheduler, progress=progress
+            scenario,
+            vary,
+            set,
+            models=models,
+            seed=seed,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
         )
     outputs.show(report)
 

@@ -21,7 +21,7 @@ class BusiestCache(NamedTuple):
 
     peaks: Ints
     share: float
-    """Of all requests and pings."""
+    """Of all live requests and pings."""
 
 
 class Load(NamedTuple):
@@ -104,10 +104,10 @@ class Meter:
             counted.group = plan.groups_in(seen.row)
         if plan.caches > 1:
             counted.cache = seen.cache
-            self._by_cache += np.bincount(seen.cache, minlength=plan.caches)
+            self._by_cache += np.bincount(seen.cache[counted.is_live], minlength=plan.caches)
         self._peaks.add(counted)
         if plan.waits_for_prefill:
-            self._count_waits(seen.take(~seen.is_ping))
+            self._count_waits(seen.take(counted.is_live & ~seen.is_ping))
         # Taking in as much as is gone over again keeps the work in proportion to the requests.
         self._gathered, self._room = [], max(_GATHERED, self._peaks.held, plan.caches)
 

@@ -7,7 +7,7 @@ minute of its own: all of them, a group, or those of one cache.
 import numpy as np
 
 from cachecast.cache import usage
-from cachecast.core.arrays import INSTANT, Floats, Ints, zeros
+from cachecast.core.arrays import INSTANT, Bools, Floats, Ints, zeros
 from cachecast.core.columns import TimedColumns, zero
 from cachecast.core.compiled import inline, kernel
 from cachecast.core.quantities import MINUTE
@@ -25,6 +25,11 @@ class Counted(TimedColumns):
     """By request and measure."""
     group: Ints = zero()
     cache: Ints = zero()
+
+    @property
+    def is_live(self) -> Bools:
+        """Returns for each whether it is sent by itself, and not in a batch."""
+        return np.asarray(self.amounts[:, _REQUESTS] > 0)
 
 
 class Peaks:

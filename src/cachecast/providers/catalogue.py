@@ -135,7 +135,9 @@ def as_stated(model: Model, overrides: Rules) -> Model:
 def in_batch(model: Model) -> Model:
     """Returns the model as its batch API serves it, or raises InputError if that has no price."""
     if not model.has_batch_price:
-        raise InputError(f"{model.name} has no listed price; set prices.batch_multiplier", "batch")
+        raise InputError(
+            f"{model.name} has no listed price for a batch; set prices.batch_multiplier", "batch"
+        )
     model = replace(model, identity=model.identity._replace(batch=True))
     if model.rules.is_off:
         return model

@@ -39,6 +39,10 @@ class Conversion(NamedTuple):
     factor: Range = ONE
     notes: tuple[str, ...] = ()
 
+    def times(self, known_factor: float) -> "Conversion":
+        """Returns the conversion with its whole range multiplied."""
+        return self._replace(factor=Range._make(end * known_factor for end in self.factor))
+
 
 def conversion(
     counted_by: Mapping[Tokenizer, float], billed_by: Mapping[Tokenizer, float]

@@ -93,10 +93,13 @@ class Part:
     def conversion(self) -> Conversion:
         """Returns what turns its sizes into its models' tokens, unless `token_scale` does that."""
         settings = self.settings
-        if settings.written_for is None or "token_scale" in settings.model_fields_set:
+        if "token_scale" in settings.model_fields_set:
             return Conversion()
-        with self.locating("written_for"):
-            return catalogue.conversion(self.written_for, self._shares_of_the_bill)
+        found = Conversion()
+        if settings.written_for is not None:
+            with self.locating("written_for"):
+                found = catalogue.conversion(self.written_for, self._shares_of_the_bill)
+        return found.times(settings.written_scale)
 
     @property
     def written_for(self) -> dict[str, float]:

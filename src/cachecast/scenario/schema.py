@@ -214,6 +214,7 @@ class Workload(Settings):
     prompt: Prompt | None = None
     model: Models | None = None
     written_for: Models | None = None
+    written_scale: Scale | None = None
     rules: Rules | None = None
     prices: Prices | None = None
     auto_cache: MarkerField | None = None
@@ -232,6 +233,8 @@ class Scenario(Setup):
 
     written_for: Models | None = None
     """The model whose tokens the sizes are in. On any other, they are converted."""
+    written_scale: Scale = 1.0
+    """Multiplies the sizes before that conversion. `token_scale` replaces both."""
     traffic: AnyTraffic | None = None
     prompt: Prompt | None = None
     workloads: Annotated[dict[Name, Workload], Field(max_length=50)] = Field(default_factory=dict)

@@ -14,15 +14,16 @@ from cachecast.experiment.runner import Runner
 from cachecast.experiment.sample import Sample
 from cachecast.scenario.document import Change
 from cachecast.scenario.schema import BASELINE, Scenario
+from cachecast.studies.compare.contest import model_contest
 from cachecast.studies.guesses.finding import guesses_in, named_guesses
 from cachecast.studies.guesses.guess import Guess
-from cachecast.studies.guesses.turning import Contest, Turning, turning_of
-from cachecast.studies.guesses.variants import VariantContest
+from cachecast.studies.guesses.named import variant_contest
+from cachecast.studies.guesses.turning import CLEARLY, Contest, Turning, steps, turning_of
 from cachecast.studies.optimize.scenarios.contest import ConfigContest
 from cachecast.studies.optimize.scenarios.study import scenario_advice
 from cachecast.studies.results.columns import finished
 from cachecast.studies.results.findings import Findings, Row
-from cachecast.studies.results.notes import notes_on
+from cachecast.studies.results.notes import notes_on, on_unchecked
 from cachecast.studies.results.ranges import add_ends
 from cachecast.studies.results.rows import measured_row
 from cachecast.studies.run import comparison_of, input_files, scenario_planners
@@ -43,6 +44,8 @@ class Sensitivity(Findings):
     """The choice that is best then."""
     advice: list[str] | None
     """The steps to that, if it is what `optimize` found and not one of the user's variants."""
+    compares_models: bool
+    """The choices are models, each at its best."""
     has_default_ends: bool
 
     @property
@@ -61,28 +64,42 @@ class Sensitivity(Findings):
         }
 
 
+_Tries = dict[tuple[str, float], Comparison]
+"""By a guess's key, and its value."""
+
+
+class _Choices(NamedTuple):
+    contest: Contest
+    advice: list[str] | None
+    """The steps to the contest's favourite, if `optimize` has chosen that."""
+    refusals: list[str]
+
+
 class _Cost(NamedTuple):
     mean: float
     margin: float | None
 
 
-def sensitivity(scenario: Scenario, vary: Vary | None, runner: Runner) -> Sensitivity:
+def sensitivity(
+    scenario: Scenario, vary: Vary | None, models: list[str], runner: Runner
+) -> Sensitivity:
     """Returns the baseline's cost and the best choice at both ends of each guess.
 
-    The choices are the scenario's variants or, if it has none, what `optimize` chooses from.
+    The choices are the `models`, or else the scenario's variants, or else what `optimize` chooses
+    from.
     """
     baseline = scenario.changed([Change("variants", None, origin="")])
     guesses = named_guesses(baseline, vary) if vary else guesses_in(baseline)
     if not guesses:
         raise InputError(f"nothing in this scenario is a guess; name a key with {option('vary')}")
     present = comparison_of(baseline, [plan_scenario(baseline)])
-    ends, notes = _planned_ends(baseline, guesses, are_named=bool(vary))
-    replicate([present, *ends.values()], runner)
+    tries, notes = _planned_tries(baseline, guesses, are_named=bool(vary))
+    contest, advice, refusals = _contest(scenario, baseline, models, runner)
+    replicate([present, *tries.values()], runner)
     add_ends(present, scenario_planners([baseline]), runner)
 
-    contest, advice = _contest(scenario, runner)
     turnings = [turning_of(guess, contest) for guess in guesses]
-    rows = [_row(turning, ends, present.samples[0]) for turning in turnings]
+    rows = [_row(turning, tries, present.samples[0]) for turning in turnings]
     order = sorted(range(len(rows)), key=lambda index: -rows[index]["effect"])
     return Sensitivity(
         rows=[rows[index] for index in order],
@@ -90,8 +107,10 @@ def sensitivity(scenario: Scenario, vary: Vary | None, runner: Runner) -> Sensit
         as_written=measured_row(BASELINE, present, 0, baseline.assumed_hit_rate),
         best=contest.favourite,
         advice=advice,
+        compares_models=bool(models),
         has_default_ends=not vary,
-        notes=notes + notes_on([present]),
+        notes=[*on_unchecked(scenario), *notes, *notes_on([present])],
+        caveats=refusals,
         name=scenario.name,
         setup=scenario,
         period=present.plans[0].period,
@@ -100,24 +119,26 @@ def sensitivity(scenario: Scenario, vary: Vary | None, runner: Runner) -> Sensit
     )
 
 
-def _contest(scenario: Scenario, runner: Runner) -> tuple[Contest, list[str] | None]:
-    """Returns the contest, and the steps to its favourite if `optimize` has chosen that."""
+def _contest(scenario: Scenario, baseline: Scenario, models: list[str], runner: Runner) -> _Choices:
+    if models:
+        contest, refusals = model_contest(baseline, models, runner)
+        return _Choices(contest, advice=None, refusals=refusals)
     if scenario.variants:
-        return VariantContest(scenario, runner), None
+        return _Choices(variant_contest(scenario, runner), advice=None, refusals=[])
     advice = scenario_advice(scenario, runner)
-    return ConfigContest(advice, runner), advice.sentences
+    return _Choices(ConfigContest(advice, runner), advice.sentences, refusals=[])
 
 
-def _planned_ends(
+def _planned_tries(
     baseline: Scenario, guesses: list[Guess], are_named: bool
-) -> tuple[dict[tuple[str, float], Comparison], list[str]]:
-    """Returns a comparison by key and value for each end, and a note on any that cannot be tried.
+) -> tuple[_Tries, list[str]]:
+    """Returns a comparison for each value to try, and a note on any that cannot be tried.
 
-    An end that the user named raises InputError instead.
+    A value in a range that the user named raises InputError instead.
     """
     comparisons, notes = {}, []
     for guess in guesses:
-        for value in (value for value in guess.values if value != guess.present):
+        for value in _values_to_try(guess):
             try:
                 plan = plan_scenario(baseline.changed([guess.change(value)]))
             except InputError:
@@ -135,18 +156,25 @@ def _planned_ends(
     return comparisons, notes
 
 
-def _row(turning: Turning, ends: dict[tuple[str, float], Comparison], present: Sample) -> Row:
+def _values_to_try(guess: Guess) -> list[float]:
+    """Returns its ends, and values between those of a wide range, where the cost may peak."""
+    low, high = guess.values
+    between = [guess.nearest(guess.rounded(value)) for value in steps(guess, low, high)[:-1]]
+    values = {low, high, *(value for value in between if low < value < high)}
+    return sorted(values - {guess.present})
+
+
+def _row(turning: Turning, tries: _Tries, present: Sample) -> Row:
     guess = turning.guess
+    now = _Cost(present.mean_cost, _margin(present))
+    costs = {
+        value: _cost(comparison.samples[0], present)
+        for (key, value), comparison in tries.items()
+        if key == guess.key
+    }
     row: Row = {"key": guess.key, "present": guess.present}
-    costs = [present.mean_cost]
     for name, value, end in zip(END_NAMES, guess.values, turning.ends, strict=True):
-        cost = None
-        if value == guess.present:
-            cost = _Cost(present.mean_cost, _margin(present))
-        elif (guess.key, value) in ends:
-            cost = _cost(ends[guess.key, value].samples[0], present)
-        if cost:
-            costs.append(cost.mean)
+        cost = now if value == guess.present else costs.get(value)
         row |= {
             name: value,
             f"cost_at_{name}": cost and cost.mean,
@@ -155,7 +183,24 @@ def _row(turning: Turning, ends: dict[tuple[str, float], Comparison], present: S
             f"saving_at_{name}": end and end.saving,
             f"turns_at_{name}": end.turns[0].turns_at if end and end.turns else None,
         }
-    return finished(row | {"effect": max(costs) - min(costs)})
+    outer = [now, *(cost for value, cost in costs.items() if value in guess.values)]
+    peak = _peak_beyond(outer, costs)
+    row |= {"peak": peak, "cost_at_peak": None}
+    if peak is not None:
+        row["cost_at_peak"] = costs[peak].mean
+        outer.append(costs[peak])
+    means = [cost.mean for cost in outer]
+    return finished(row | {"effect": max(means) - min(means)})
+
+
+def _peak_beyond(outer: list[_Cost], costs: dict[float, _Cost]) -> float | None:
+    """Returns the dearest value, if it clearly costs more than all of the `outer` costs."""
+    peak = max(costs, key=lambda value: costs[value].mean, default=None)
+    if peak is None:
+        return None
+    highest = max(outer, key=lambda cost: cost.mean)
+    doubt = math.hypot(costs[peak].margin or 0, highest.margin or 0)
+    return peak if costs[peak].mean - highest.mean > max(doubt, CLEARLY * highest.mean) else None
 
 
 def _margin(sample: Sample) -> float | None:

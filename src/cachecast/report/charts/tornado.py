@@ -4,14 +4,15 @@ from typing import Any
 
 import altair as alt
 
+from cachecast.core.quantities import counted
 from cachecast.report.charts import style
 from cachecast.report.charts.style import Chart, Figure
 from cachecast.report.stories.guesses import guess_name
-from cachecast.report.stories.sensitivity import MOST_GUESSES_SHOWN
+from cachecast.report.stories.sensitivity import MOST_GUESSES_SHOWN, costs_by_value
 from cachecast.report.words import money, paragraph, per_period
 from cachecast.studies.guesses.turning import Turning
 from cachecast.studies.results.findings import Row
-from cachecast.studies.sensitivity import END_NAMES, Sensitivity
+from cachecast.studies.sensitivity import Sensitivity
 
 # In pixels.
 _HEAD = 18
@@ -44,7 +45,7 @@ def tornado_figure(found: Sensitivity) -> Figure:
     left_out = len(found.rows) - len(shown)
     subtitle = paragraph(
         "One guess is changed at a time. Each bar runs from the cost as written to the cost then.",
-        f"Not drawn: {left_out} more, which matter less." if left_out else None,
+        f"Left out for a smaller effect: {counted(left_out, 'guess')}." if left_out else None,
     )
     title = f"How far each guess moves the cost{per_period(found.period)}"
     return Figure(title, subtitle, _chart(names, bars, now).properties(height=height))
@@ -59,15 +60,14 @@ def _name(turning: Turning) -> str:
 
 
 def _ends(row: Row, turning: Turning, now: float) -> list[Mark]:
-    """Returns the cost at each end of a guess that could be tried."""
+    """Returns a mark for the cost at each end of a guess, and at any peak between them."""
     return [
         {
             "cost": cost,
             "side": "costs less" if cost < now else "costs more",
-            "text": f"{money(cost)} at {turning.guess.text(row[name])}",
+            "text": f"{money(cost)} at {turning.guess.text(value)}",
         }
-        for name in END_NAMES
-        if (cost := row[f"cost_at_{name}"]) is not None
+        for value, cost in costs_by_value(row).items()
     ]
 
 

@@ -39,11 +39,11 @@ def capacity_evidence(
     return [paragraph(needs, busiest_cache_sentence(first), remarks)]
 
 
-def _load_words(row: Row, prefix: str) -> str:
-    """Returns words like "5 requests and 10k input tokens", of the columns with this prefix."""
-    parts = [counted(round(row[f"{prefix}_requests_per_minute"]), "request")]
+def _load_words(row: Row, prefix: str, suffix: str = "") -> str:
+    """Returns words like "5 requests and 10k input tokens", of the columns that are so named."""
+    parts = [counted(round(row[f"{prefix}_requests_per_minute{suffix}"]), "request")]
     for kind in ("input", "output"):
-        if tokens := row[f"{prefix}_{kind}_tokens_per_minute"]:
+        if tokens := row[f"{prefix}_{kind}_tokens_per_minute{suffix}"]:
             parts.append(f"{tokens_text(tokens)} {kind} tokens")
     return either(parts, "and")
 
@@ -54,7 +54,7 @@ def busiest_cache_sentence(row: Row, before: Row | None = None) -> str | None:
         return None
     share = f"{percent(row['busiest_cache_share'], 0)} of the requests"
     if before and before["busiest_cache_share"]:
-        share += f", where it gets {percent(before['busiest_cache_share'], 0)} now"
+        share += f", against {percent(before['busiest_cache_share'], 0)} now"
     peak = _load_words(row, "busiest_cache")
     return f"The busiest cache gets {share}. Its own peak is {peak} a minute."
 
@@ -79,21 +79,26 @@ def _cells(row: Row) -> list[str]:
 
 def _busier(row: Row, period: float | None, is_named: bool) -> str | None:
     """Returns a sentence on the busiest minute of a busy period, if that is clearly busier."""
-    requests, tokens = row[f"{_REQUESTS}_p95"], row[f"{_INPUT}_p95"]
-    if requests is None:
+    if row[f"{_REQUESTS}_p95"] is None:
         return None
-    if requests < _CLEARLY_BUSIER * row[_REQUESTS] and tokens < _CLEARLY_BUSIER * row[_INPUT]:
+    peaks = (_REQUESTS, _INPUT, _OUTPUT)
+    if all(row[f"{peak}_p95"] <= _CLEARLY_BUSIER * row[peak] for peak in peaks):
         return None
     whose = f" for {name_words(row['variant'])}" if is_named else ""
-    return (
-        f"Some {period_noun(period)}s are busier. Limits of {counted(round(requests), 'request')} "
-        f"and {tokens_text(tokens)} input tokens a minute would be enough{whose} in 19 of 20."
+    of_one_cache = None
+    if row["busiest_cache_requests_per_minute_p95"]:
+        of_one_cache = f"The busiest cache alone needs {_load_words(row, 'busiest_cache', '_p95')}."
+    return paragraph(
+        f"Some {period_noun(period)}s are busier. Limits of {_load_words(row, 'peak', '_p95')} a "
+        f"minute would be enough{whose} in 19 of 20.",
+        of_one_cache,
     )
 
 
 def _how_counted(rows: list[Row], models: Iterable[Model]) -> str:
     """Returns sentences on whether reads count toward these models' limits."""
-    limits = {each.identity.listed_name: each.rate_limit for each in models}
+    live = [model for model in models if not model.identity.batch]
+    limits = {model.identity.listed_name: model.rate_limit for model in live}
     ways: dict[str, list[str]] = {}
     for name, limit in limits.items():
         ways.setdefault(reads_words(limit.counts_reads), []).append(name)
@@ -102,7 +107,8 @@ def _how_counted(rows: list[Row], models: Iterable[Model]) -> str:
         clauses = [f"{verb} toward the limit" for verb in ways]
     sentences = [f"Tokens read from the cache {'; they '.join(clauses)}."]
     sentences += [f"{limit.remark}." for limit in set(limits.values()) if limit.remark]
-    if any(", " in row["model"] for row in rows):
+    live_names = {model.name for model in live}
+    if any(len(live_names.intersection(row["model"].split(", "))) > 1 for row in rows):
         sentences.append("That is for all models together, though each has limits of its own.")
     return paragraph(*sentences)
 

@@ -18,6 +18,8 @@ from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, per_perio
 from cachecast.studies.compare.findings import Compared
 from cachecast.studies.results.findings import Row
 
+# A cost whose interval reaches this many times as high is too rough to call anything a tie.
+_ROUGH = 1.05
 _SURE = "Even at the ends of the ranges, no other model is cheaper."
 _NOT_QUALITY = "This compares prices, and not the quality of the answers."
 _COLUMNS = (
@@ -78,9 +80,16 @@ def _how_sure(found: Compared) -> str | None:
     if not found.contenders:
         return f"{following} {_SURE}" if found.doubts else following
     names = either(found.contenders)
+    in_question = [found.rows[0], *(r for r in found.rows if r["variant"] in found.contenders)]
+    if any(map(_is_rough, in_question)):
+        return f"{following} The runs are too few to rule out {names}. Raise `replications`."
     if not found.doubts:
         return f"{following} {names} is so close that it is about a tie."
     return f"{following} Depending on {doubts_words(found.doubts)}, {names} could be cheaper."
+
+
+def _is_rough(row: Row) -> bool:
+    return row["cost_high"] is not None and row["cost_high"] > _ROUGH * row["cost"]
 
 
 def _models_table(found: Compared) -> Table:
@@ -129,8 +138,9 @@ def _next_step(found: Compared) -> str:
     optimize = wording.command("optimize")
     if found.scenario_text is None:
         option = f"{wording.option('model')} {found.rows[0]['variant']}"
-        return f"For the requests to send, run {optimize} on the logs with {option}."
+        return f"For the requests to send, run {optimize} with {option} and the same settings."
     return (
         f"{wording.option('write')} saves the scenario of the cheapest. On that file, {optimize} "
-        f"shows the requests to send, and {wording.command('sensitivity')} which guesses matter."
+        f"shows the requests to send. {wording.command('sensitivity')} with the same "
+        f"{wording.option('models')} shows whether another model wins if your guesses are wrong."
     )

@@ -49,9 +49,4 @@ def _where_words(guess: Guess, turn: Turn) -> str:
     is_below = turn.seen_at < guess.present
     if guess.is_whole:
         return f"{guess.text(turn.turns_at)} or {'less' if is_below else 'more'}"
-    return f"{'under' if is_below else 'over'} about {guess.text(_rough(guess, turn.turns_at))}"
-
-
-def _rough(guess: Guess, value: float) -> float:
-    """Returns the value to two digits in the user's unit, as more would be only chance."""
-    return float(f"{value * guess.rate_period:.2g}") / guess.rate_period
+    return f"{'under' if is_below else 'over'} about {guess.text(guess.rounded(turn.turns_at))}"

@@ -86,7 +86,7 @@ def _on_routing(optimum: Optimum) -> str | None:
     if not any(slot.kind == "by" for slot, _ in optimum.config):
         return None
     load = busiest_cache_sentence(optimum.rows[0], before=optimum.baseline)
-    return load and f"Sticky routing can load the caches unevenly. {load}"
+    return load and f"Check that each cache can take its share after these steps. {load}"
 
 
 def _lower_bound(optimum: Optimum) -> str:
@@ -181,6 +181,8 @@ def _end_of_range(optimum: Optimum, holds: Row, end: str) -> str:
     factor = holds[f"{end}_factor"]
     if optimum.stated_rate:
         return rate_text(optimum.stated_rate * factor, optimum.stated_rate.period)
+    if figure(factor, 2) == "1":
+        return "your present traffic"
     if factor < 1:
         return f"{percent(factor, 0)} of your traffic"
     return f"{figure(factor, 2)} times your traffic"

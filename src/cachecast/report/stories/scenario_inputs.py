@@ -37,7 +37,7 @@ _KEY_WORDS = {
 _OF_SUBAGENT = {"count", "turns", "think", "tools"}
 _OF_CLIENT = {
     *("auto_cache", "keep_alive", "long_after", "cache_key", "batch", "latency"),
-    *("rules", "prices", "token_scale", "written_for"),
+    *("rules", "prices", "token_scale", "written_for", "written_scale"),
 }
 _OF_HISTORY = {"trim", "compact", "breakpoints"}
 

@@ -16,6 +16,8 @@ _BAR_WIDTH = 12
 _MOST_NAMED = 2
 # A cost that is known this well needs no word on chance.
 _PRECISE = 0.01
+# A margin beyond this share of the cost says nothing.
+_TOO_ROUGH = 0.5
 
 
 def sensitivity_story(found: Sensitivity) -> Story:
@@ -25,7 +27,14 @@ def sensitivity_story(found: Sensitivity) -> Story:
         Section.BREAKDOWN,
         _tornado(found),
         Section.DECISION,
-        paragraph(_the_rest(found), _on_shapes(found), _on_chance(found), _on_range(found)) or None,
+        paragraph(
+            *_on_peaks(found),
+            _the_rest(found),
+            _on_shapes(found),
+            _on_chance(found),
+            _on_range(found),
+        )
+        or None,
         *turn_sentences(found.turnings),
         _choices(found),
     )
@@ -36,12 +45,8 @@ def _largest(found: Sensitivity) -> str:
     row, guess = found.rows[0], found.turnings[0].guess
     cost = f"This costs {money(found.as_written['cost'])}{per_period(found.period)}."
     if not row["effect"]:
-        return f"{cost} Nothing that was varied moves that."
-    ends = [
-        f"{money(row[f'cost_at_{name}'])} at {guess.text(row[name])}"
-        for name in END_NAMES
-        if row[f"cost_at_{name}"] is not None
-    ]
+        return f"{cost} That is the same at every value tried."
+    ends = [f"{money(cost)} at {guess.text(value)}" for value, cost in costs_by_value(row).items()]
     most = " most" if len(found.rows) > 1 else ""
     return f"{cost} That depends{most} on `{guess.key}`: it is {either(ends, 'and')}."
 
@@ -54,13 +59,15 @@ def _best_words(found: Sensitivity) -> str:
 
 def _stability(found: Sensitivity) -> str:
     best = f"The best choice is {_best_words(found)}"
+    if found.compares_models:
+        best = f"With each model at its best, {found.best} is the cheapest"
     turning = [f"`{each.guess.key}`" for each in found.turnings if each.turns]
     if not turning:
-        return f"{best}. It stays the best at every value tried."
+        return f"{best}, and it stays so at every value tried."
     names = (
         either(turning, "and") if len(turning) <= _MOST_NAMED else counted(len(turning), "guess")
     )
-    return f"{best}. That choice depends on {names}."
+    return f"{best}, but that can change with {names}."
 
 
 def _tornado(found: Sensitivity) -> Table:
@@ -86,8 +93,24 @@ def _tornado(found: Sensitivity) -> Table:
     )
 
 
+def costs_by_value(row: Row) -> dict[float, float]:
+    """Returns a guess's cost at each end that was tried, and at any peak between them."""
+    names = [name for name in ("low", "peak", "high") if row[f"cost_at_{name}"] is not None]
+    return {row[name]: row[f"cost_at_{name}"] for name in names}
+
+
 def _costs(row: Row) -> list[float]:
-    return [cost for name in END_NAMES if (cost := row[f"cost_at_{name}"]) is not None]
+    return list(costs_by_value(row).values())
+
+
+def _on_peaks(found: Sensitivity) -> list[str]:
+    return [
+        f"The cost is highest between the ends of `{row['key']}`: it is "
+        f"{money(row['cost_at_peak'])} at {turning.guess.text(row['peak'])}. Only a few values "
+        "were tried, so a sweep may find a dearer one."
+        for row, turning in zip(found.rows, found.turnings, strict=True)
+        if row["peak"] is not None
+    ]
 
 
 def _cost_cell(cost: float | None) -> str:
@@ -134,6 +157,8 @@ def _on_chance(found: Sensitivity) -> str | None:
     ]
     if max(shares, default=0) <= _PRECISE:
         return None
+    if max(shares) > _TOO_ROUGH:
+        return "The runs are too few to tell how far chance moves a cost. Raise `replications`."
     return f"These are short runs, so chance can move a cost by up to {percent(max(shares), 0)}."
 
 
@@ -145,6 +170,11 @@ def _on_range(found: Sensitivity) -> str | None:
 
 
 def _choices(found: Sensitivity) -> str:
+    if found.compares_models:
+        return (
+            "All costs are for the scenario as written. Each model keeps the steps that are best "
+            "for that, and its likely token counts and chance misses. `compare` gives their range."
+        )
     if found.advice is None:
         return "All costs are for the baseline. The choices were it, your variants and no cache."
     choices = "The choices were those that `optimize` finds best, and no cache."

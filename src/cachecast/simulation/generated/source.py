@@ -77,6 +77,7 @@ class GeneratedSource:
                 *self.setup.move.notes,
                 *_on_scale(self.setup, parts),
                 *_on_caches(parts),
+                *_on_latency(self.setup, parts),
                 *([_IN_STEP] if any(map(_stays_in_step, parts)) else []),
                 *(note for part in parts for note in part.conversion.notes),
                 *([_COUNTED_FILES] if any(part.texts for part in parts) else []),
@@ -108,10 +109,29 @@ def _on_scale(scenario: Scenario, parts: list[Part]) -> list[str]:
                 "multiplies rates, and this traffic has none. For a suite raise `cases` or `runs`, "
                 "and for workers their `count`"
             )
+    notes = []
+    for part in (part for part in parts if not part.parent):
+        if not part.has_rate:
+            notes.append(
+                f"`scale` leaves the workload `{part.name}` as it is, since that has no rate."
+            )
+        elif part.traffic.ends_by_itself:
+            notes.append(
+                f"`scale` changes how soon the conversations begin, but `{part.dotted('traffic')}"
+                ".count` keeps their number as it is."
+            )
+    return notes
+
+
+def _on_latency(scenario: Scenario, parts: list[Part]) -> list[str]:
+    """Returns a note on each workload whose own `latency` drops the scenario's time for prefill."""
+    if scenario.latency.prefill_tokens_per_second is None:
+        return []
     return [
-        f"`scale` leaves the workload `{part.name}` as it is, since that has no rate."
+        f"The workload `{part.name}` has its own `latency`, without `prefill_tokens_per_second`. "
+        "So its first tokens do not wait for the prompt to be processed."
         for part in parts
-        if not (part.has_rate or part.parent)
+        if part.settings.latency.prefill_tokens_per_second is None and not part.parent
     ]
 
 

@@ -5,7 +5,24 @@ from collections.abc import Iterator
 from cachecast.cache.usage import OUTPUT
 from cachecast.core.quantities import counted, figure
 from cachecast.replaying.ledger import Ledger
+from cachecast.studies.compare.ranking import Entry
 from cachecast.studies.results.billed import all_charges
+
+# A replay that is within this share of the bill needs no word.
+_NEAR_THE_BILL = 0.01
+
+
+def on_the_bill(today: Entry) -> Iterator[str]:
+    """Yields sentences on how much of each difference from the bill no change of model brings."""
+    replayed, bill = today.row["cost"], today.unchanged["cost"]
+    if abs(replayed - bill) <= _NEAR_THE_BILL * bill:
+        return
+    direction = "less" if replayed < bill else "more"
+    yield (
+        "On their own models, and with any settings of yours, the logs replay at "
+        f"${figure(replayed)}. That is ${figure(abs(replayed - bill))} {direction} than their "
+        "bill, and so much of each difference is not due to the model or its steps."
+    )
 
 
 def on_what_is_not_compared(ledger: Ledger) -> Iterator[str]:

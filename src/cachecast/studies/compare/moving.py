@@ -34,7 +34,7 @@ def moved_to(scenario: Scenario, name: str) -> Moved:
     Raises InputError if the model cannot take it even with no settings for caching.
     """
     parts = parts_of(scenario)
-    changes = [*_changes_of_model(scenario, parts, name), *_conversions(parts, name)]
+    changes = [*_changes_of_model(scenario, parts, name), *_conversions(parts)]
     if all(is_on(part, name) for part in parts):
         changes = []
     sentences: list[str] = []
@@ -74,21 +74,33 @@ def _changes_of_model(scenario: Scenario, parts: list[Part], name: str) -> Itera
                 yield Change(part.dotted(key), None, _ORIGIN)
 
 
-def _conversions(parts: list[Part], name: str) -> Iterator[Change]:
+def _conversions(parts: list[Part]) -> Iterator[Change]:
     """Yields the changes that keep each part's text the same, whatever counts its tokens."""
+    if any("token_scale" in part.settings.model_fields_set for part in parts):
+        yield Change("token_scale", None, _ORIGIN)
     for part in parts:
-        if not all(map(catalogue.is_listed, part.written_for)):
-            continue  # nothing is known of its tokenizer
         settings = part.settings
-        if "token_scale" not in settings.model_fields_set:
-            if settings.written_for is None or "model" in part.homes:
-                counted_by = settings.model_dump(include={"model", "written_for"})
-                value = counted_by["written_for"] or counted_by["model"]
-                yield Change(".".join([*part.home, "written_for"]), value, _ORIGIN)
-        elif not part.parent:  # the user's own factor was for the old model
-            factor = catalogue.conversion(part.models, {name: 1}).factor.likely
-            key = ".".join([*part.home, "token_scale"])
-            yield Change(key, settings.token_scale * factor, _ORIGIN)
+        stated = settings.model_dump(include={"model", "written_for"})
+        if "token_scale" in settings.model_fields_set:
+            yield from _from_token_scale(part, stated["model"])
+        elif all(map(catalogue.is_listed, part.written_for)):  # else its tokenizer is not known
+            keeps_its_own = settings.written_for is not None and "model" not in part.homes
+            if not keeps_its_own:
+                yield _own_change(part, "written_for", stated["written_for"] or stated["model"])
+
+
+def _from_token_scale(part: Part, model: object) -> Iterator[Change]:
+    """Yields a conversion that starts from the old model's tokens, which the user's factor gave."""
+    if not part.parent:
+        yield _own_change(part, "token_scale", None)
+        yield _own_change(part, "written_scale", part.settings.token_scale)
+    if all(map(catalogue.is_listed, part.models)):
+        yield _own_change(part, "written_for", model)
+
+
+def _own_change(part: Part, key: str, value: object) -> Change:
+    """Returns a change that is for this part alone, and for its sub-agents."""
+    return Change(".".join([*part.home, key]), value, _ORIGIN)
 
 
 def _concessions(parts: list[Part], name: str) -> list[_Concession]:

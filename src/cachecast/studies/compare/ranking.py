@@ -1,18 +1,24 @@
 """Each model's result, and what stands in the way of simply taking the cheapest."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from cachecast.cache import usage
-from cachecast.core.errors import either
+from cachecast.core.errors import InputError, either
 from cachecast.core.outlook import Doubt
+from cachecast.scenario.schema import BASELINE
 from cachecast.simulation.plan import PlannedModel
-from cachecast.studies.optimize.outcome import Outcome
-from cachecast.studies.results.columns import ratio
+from cachecast.studies.compare.findings import Compared
+from cachecast.studies.optimize.advice import Advice
+from cachecast.studies.optimize.config import changes_content
+from cachecast.studies.optimize.outcome import SAME_PROMPT, Outcome
+from cachecast.studies.results.columns import difference_from, finished, ratio
 from cachecast.studies.results.findings import Row, gains
-from cachecast.studies.results.notes import notes_on_runs, outgrown_windows
+from cachecast.studies.results.notes import notes_on_models, notes_on_runs, outgrown_windows
+
+Found = TypeVar("Found")
 
 
 class Entry(NamedTuple):
@@ -31,7 +37,23 @@ class Entry(NamedTuple):
     """In a mean request, with no step taken."""
 
     @classmethod
-    def of(cls, row: Row, outcome: Outcome) -> "Entry":
+    def advised(cls, name: str, advice: Advice[Any]) -> "Entry":
+        """Returns the entry of a model at its best."""
+        rows = {row["variant"]: row for row in advice.outcome.kept}
+        row = advice.row_named(name)
+        row["cost_unchanged"] = rows[BASELINE]["cost"]
+        row["cost_with_same_prompt"] = None
+        if changes_content(advice.config):
+            row["cost_with_same_prompt"] = rows.get(SAME_PROMPT, rows[BASELINE])["cost"]
+        return cls._of(row, advice.outcome)
+
+    @classmethod
+    def as_it_is(cls, outcome: Outcome) -> "Entry":
+        """Returns the entry of traffic that was measured with no step taken."""
+        return cls._of(outcome.rows[0], outcome)
+
+    @classmethod
+    def _of(cls, row: Row, outcome: Outcome) -> "Entry":
         """Returns the entry of a row, which is that of the outcome's cheapest configuration."""
         comparison = outcome.comparison
         plan, sample = comparison.plans[outcome.best_index], comparison.samples[outcome.best_index]
@@ -48,12 +70,53 @@ class Entry(NamedTuple):
             models=plan.models,
             doubts=plan.doubts,
             notes=notes_on_runs([replace(comparison, plans=[plan], samples=[sample])]),
-            windows=outgrown_windows(plan, sample),
+            windows={name: each.window for name, each in outgrown_windows(plan, sample).items()},
             prompt_tokens=ratio(unchanged.mean_totals[:, usage.INPUT].sum(), unchanged.requests),
         )
 
 
-def contenders(entries: list[Entry]) -> list[str]:
+def each_that_fits(
+    names: list[str], attempt: Callable[[str], Found]
+) -> tuple[list[Found], list[str]]:
+    """Returns what is found for each model that can take the traffic, and a sentence on the others.
+
+    Raises the first model's InputError if none can.
+    """
+    found, errors = [], {}
+    for name in names:
+        try:
+            found.append(attempt(name))
+        except InputError as error:
+            errors[name] = error
+    if not found:
+        raise errors[names[0]]
+    return found, [f"{name} is left out: {error}." for name, error in errors.items()]
+
+
+def ranked(entries: list[Entry], today: Entry | None, refusals: list[str]) -> Compared:
+    """Returns the entries from the cheapest on, each held against today's cost."""
+    entries = sorted(entries, key=lambda each: each.row["cost"])
+    today_row = today.unchanged if today else None
+    models = [planned for each in entries for planned in each.models]
+    notes = [note for each in entries for note in each.notes]
+    caveats = [*_on_context_windows(entries, today), *refusals]
+    if today and len(today.models) > 1:
+        caveats.append(
+            f"Each row sends all requests to one model, though they use {len(today.models)} now."
+        )
+    return Compared(
+        rows=[finished(each.row | difference_from(each.row, today_row)) for each in entries],
+        workloads=[row for each in entries for row in each.workloads],
+        today=today_row,
+        contenders=_contenders(entries),
+        models=[planned.model for planned in models],
+        caveats=caveats,
+        notes=list(dict.fromkeys([*notes, *notes_on_models(models)])),
+        doubts={doubt for each in entries for doubt in each.doubts},
+    )
+
+
+def _contenders(entries: list[Entry]) -> list[str]:
     """Returns the models that could be cheaper than the first, by their ranges and intervals."""
     first, *others = entries
     found = []
@@ -76,7 +139,7 @@ def _margin(row: Row) -> float:
     return float(row["cost_high"] - row["cost"])
 
 
-def on_context_windows(entries: list[Entry], today: Entry | None) -> Iterator[str]:
+def _on_context_windows(entries: list[Entry], today: Entry | None) -> Iterator[str]:
     """Yields a sentence on the models that cannot take some prompts.
 
     A window that is no smaller than one which today's prompts outgrow is no step back.

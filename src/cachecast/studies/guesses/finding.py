@@ -27,6 +27,7 @@ _GUESSED_KEYS = frozenset(
     "output_tokens tokens adds changes first_token tokens_per_second prefill_tokens_per_second "
     "write_delay failover miss_rate".split()
 )
+_NO_GUESSES = ("duration", "replications", "seed")
 _TIMES = ("every", "lasts")
 
 
@@ -98,6 +99,8 @@ def named_guesses(scenario: Scenario, vary: Vary) -> list[Guess]:
 
 
 def _named_guess(scenario: Scenario, key: str, values: Any) -> Guess:
+    if key in _NO_GUESSES:
+        raise InputError(f"{option('vary')} {key}: this sets what is simulated, and is no guess")
     if key and len(values) == 0:
         stated = _value_at(scenario, key)
         if stated is None:

@@ -43,6 +43,10 @@ class Guess(Axis):
         """Returns the nearest value that it can take."""
         return round(value) if self.is_whole else value
 
+    def rounded(self, value: float) -> float:
+        """Returns the value to two digits in the user's unit."""
+        return float(f"{value * self.rate_period:.2g}") / self.rate_period
+
     def change(self, value: Any) -> Change:
         """Returns the change that gives the scenario this value. A distribution keeps its shape."""
         if self.shape:

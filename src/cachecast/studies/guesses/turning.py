@@ -112,7 +112,7 @@ def _first_turn(guess: Guess, contest: Contest, end: float) -> Turn | None:
     if guess.present is None:
         return None
     passed = [guess.present]
-    for value in _steps(guess, guess.present, end):
+    for value in steps(guess, guess.present, end):
         if turn := _turn_at(guess, contest, value):
             savings = contest.savings(guess, value)
             winners = [name for name, saving in savings.items() if saving > CLEARLY]
@@ -130,7 +130,7 @@ def _lead(guess: Guess, contest: Contest, rivals: list[str], value: float) -> fl
     return max(contest.savings(guess, value, rivals).values(), default=0)
 
 
-def _steps(guess: Guess, start: float, end: float) -> list[float]:
+def steps(guess: Guess, start: float, end: float) -> list[float]:
     """Returns values that lead to the end, each about double or half the last, or fewer."""
     if not (start and end):
         return [_between(guess, start, end), end]

@@ -23,10 +23,13 @@ from cachecast.studies.run import comparison_of
 
 _NAMES = {True: "batch", False: "live"}
 _CATCHES = {
-    True: "Its replies can take up to a day, and its hits are not promised.",
+    True: (
+        "Its replies can take up to a day. Its cost is for the order and the workers that you have "
+        "now, but the provider keeps to neither and promises no hits. A request that is to go "
+        "first needs an earlier batch of its own."
+    ),
     False: "Its replies come at once, and count toward your rate limits.",
 }
-_PRIMED = "What is to go first needs an earlier batch of its own."
 
 
 def add_other_way(
@@ -51,8 +54,6 @@ def add_other_way(
     row |= difference_from(row, optimum.baseline)
     row["changes"] = [step.words for step in advice.steps_to(config)]
     row["catch"] = _CATCHES[in_batch]
-    if in_batch and any(value for _, value in only(config, "prime")):
-        row["catch"] += f" {_PRIMED}"
     optimum.add_trade_off(row)
     optimum.trade_off_doubts |= plan.doubts
     new_notes = notes_on_models([*own_models, *plan.models])

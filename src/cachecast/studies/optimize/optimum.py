@@ -21,7 +21,7 @@ from cachecast.studies.optimize.space import Space
 from cachecast.studies.optimize.words import RequestField, Step
 from cachecast.studies.results.columns import finished
 from cachecast.studies.results.findings import Row
-from cachecast.studies.results.notes import notes_on
+from cachecast.studies.results.notes import notes_on, on_unchecked
 from cachecast.studies.run import Run
 
 # A step that adds less time than this adds only rounding.
@@ -120,12 +120,9 @@ def optimum_of(advice: Advice[Any], runner: Runner) -> Optimum:
     # Padding adds tokens, which a bound must not count.
     is_padded = any(slot.kind == "tokens" for slot, _ in configs[winner])
     unpadded = BASELINE if is_padded else winner
-    notes = notes_on([comparison])
-    if space.setup.expect:
-        notes.insert(0, "Only `run` and `replay` check `expect`.")
     return Optimum(
         rows=rows,
-        notes=notes,
+        notes=[*on_unchecked(space.setup), *notes_on([comparison])],
         name=space.setup.name,
         setup=space.setup,
         period=plans[BASELINE].period,

@@ -36,7 +36,14 @@ def peak_hours_sentence(model: Model) -> str | None:
 
 def _prices_note(priced: Sequence[tuple[Model, Tariff]]) -> str:
     """Returns a sentence on where the prices of these models come from."""
-    origins = dict.fromkeys(_origin(model, tariff) for model, tariff in priced)
+    listed = [(model, tariff) for model, tariff in priced if model.listing]
+    origins = []
+    if listed:
+        dates = either(dict.fromkeys(str(tariff.dated) for _, tariff in listed), "and")
+        is_overridden = any(model.prices.model_fields_set - {"as_of"} for model, _ in listed)
+        origins.append(f"list prices at {dates}{', with your overrides' if is_overridden else ''}")
+    if len(listed) < len(priced):
+        origins.append("your own prices")
     note = f"Costs are in US dollars, from {either(origins, 'and')}."
     if any(tariff.assumes_tier for _, tariff in priced):
         note += (
@@ -44,14 +51,6 @@ def _prices_note(priced: Sequence[tuple[Model, Tariff]]) -> str:
             "to have been the same share of the standard ones before."
         )
     return note
-
-
-def _origin(model: Model, tariff: Tariff) -> str:
-    if model.listing is None:
-        return "your own prices"
-    if model.prices.model_fields_set - {"as_of"}:
-        return f"list prices at {tariff.dated}, with your overrides"
-    return f"list prices at {tariff.dated}"
 
 
 def assumption_notes(models: Sequence[Model]) -> list[str]:

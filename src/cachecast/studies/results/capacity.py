@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cachecast.core.arrays import Floats
 from cachecast.experiment.intervals import usual_range
 from cachecast.experiment.load import Load
 from cachecast.experiment.peaks import MEASURES
@@ -21,20 +22,22 @@ def capacity_columns(sample: Sample) -> Row:
     columns = _waits(loads)
     if not peaks.any():  # nothing was metered, or all went in batches
         return columns
+    columns |= _peak_columns("peak", peaks, sample.random)
+    if busiest := [load.busiest_cache for load in loads if load.busiest_cache]:
+        cache_peaks = np.array([each.peaks for each in busiest], np.float64)
+        columns |= _peak_columns("busiest_cache", cache_peaks, sample.random)
+        columns["busiest_cache_share"] = np.mean([each.share for each in busiest])
+    return columns
+
+
+def _peak_columns(prefix: str, peaks: Floats, is_random: bool) -> Row:
+    """Returns the typical and the high value of each peak, given by replication and measure."""
+    columns: Row = {}
     for measure, values in zip(MEASURES, peaks.T, strict=True):
-        columns[f"peak_{measure}_per_minute"] = np.median(values)
-        if usual := usual_range(values, sample.random):
-            _, columns[f"peak_{measure}_per_minute_p95"] = usual
-    return columns | _busiest_cache(loads)
-
-
-def _busiest_cache(loads: Sequence[Load]) -> Row:
-    busiest = [load.busiest_cache for load in loads if load.busiest_cache]
-    if not busiest:
-        return {}
-    peaks = np.median([each.peaks for each in busiest], axis=0)
-    columns = {f"busiest_cache_{m}_per_minute": p for m, p in zip(MEASURES, peaks, strict=True)}
-    return columns | {"busiest_cache_share": np.mean([each.share for each in busiest])}
+        columns[f"{prefix}_{measure}_per_minute"] = np.median(values)
+        if usual := usual_range(values, is_random):
+            _, columns[f"{prefix}_{measure}_per_minute_p95"] = usual
+    return columns
 
 
 def _waits(loads: Sequence[Load]) -> Row:

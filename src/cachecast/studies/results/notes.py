@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from cachecast.cache import usage
 from cachecast.core.errors import either
@@ -12,6 +13,7 @@ from cachecast.experiment.replications import Comparison
 from cachecast.experiment.sample import Sample
 from cachecast.providers import price_list
 from cachecast.providers.tokenizers import Tokenizer
+from cachecast.scenario.schema import Setup
 from cachecast.simulation.plan import Plan, PlannedModel
 from cachecast.studies.results.basis import assumption_notes, prices_notes
 
@@ -41,6 +43,13 @@ def notes_on(comparisons: Sequence[Comparison]) -> list[str]:
     return list(dict.fromkeys([*notes_on_runs(comparisons), *notes_on_models(models)]))
 
 
+def on_unchecked(setup: Setup) -> list[str]:
+    """Returns a note for a study that does not check `expect`, if the user has stated any."""
+    if not setup.expect:
+        return []
+    return ["Only `run`, `replay` and `measure` check `expect`."]
+
+
 def notes_on_models(planned: Sequence[PlannedModel]) -> list[str]:
     """Returns where these models' prices come from, and what is assumed of them."""
     prices = prices_notes([(each.model, each.tariff) for each in planned])
@@ -63,24 +72,42 @@ def notes_on_runs(comparisons: Sequence[Comparison]) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-def outgrown_windows(plan: Plan, sample: Sample) -> dict[str, int]:
-    """Returns the context window of each model that was sent a longer prompt, by its name."""
-    windows = {}
+class TooLong(NamedTuple):
+    """The prompts that were longer than a model's context window."""
+
+    window: int
+    workloads: list[str]
+    """Those that sent them, if results are split by workload."""
+
+    @property
+    def whose(self) -> str:
+        """Returns words like " of `agent`", or none if the workloads are not known."""
+        if not self.workloads:
+            return ""
+        return " of " + either([f"`{name}`" for name in self.workloads], "and")
+
+
+def outgrown_windows(plan: Plan, sample: Sample) -> dict[str, TooLong]:
+    """Returns what was too long for each model that was sent such prompts, by its name."""
+    names = plan.grouping.names if plan.grouping and plan.grouping.by == "workload" else []
+    found = {}
     for planned in plan.models:
         listing = planned.model.listing
         window = listing and price_list.context_window(listing)
-        if window and sample.totals[..., planned.bands, usage.LONGEST].max() > window:
-            windows[planned.model.name] = window
-    return windows
+        longest = sample.totals[..., planned.bands, usage.LONGEST].max(axis=(1, 2))
+        if window and longest.max() > window:
+            senders = [str(name) for group, name in enumerate(names) if longest[group] > window]
+            found[planned.model.name] = TooLong(window, senders)
+    return found
 
 
 def _on_sample(plan: Plan, sample: Sample) -> Iterator[str]:
     """Yields warnings on prompts that are too long, and on traffic that is empty or cut off."""
     if not plan.log_files:
-        for name, window in outgrown_windows(plan, sample).items():
+        for name, too_long in outgrown_windows(plan, sample).items():
             yield (
-                f"Some prompts are longer than the {window:,} tokens that {name} takes. They are "
-                "priced as if it took them."
+                f"Some prompts{too_long.whose} are longer than the {too_long.window:,} tokens that "
+                f"{name} takes. They are priced as if it took them."
             )
     if not sample.totals[..., usage.REQUESTS].any():
         yield "No request arrived. Raise the rate, or lengthen the duration."

@@ -44,10 +44,14 @@ def add_ends(comparison: Comparison, planners: Sequence[Planner | None], runner:
 
 
 def _jumps(probes: Floats) -> bool:
-    """Returns whether the cost is not in proportion to the token counts of these probes."""
-    cost, plain_cost = probes.sum(axis=1).T
+    """Returns whether the cost is not in proportion to the token counts of these probes.
+
+    Each group is judged by itself, since workloads' counts need not have the same range.
+    """
+    cost, plain_cost = np.moveaxis(probes, -1, 0)
     shares = np.divide(cost, plain_cost, out=np.ones_like(cost), where=plain_cost > 0)
-    return bool(np.ptp(shares) > _IN_PROPORTION * shares.max())
+    weights = plain_cost.min(axis=0)
+    return bool(np.ptp(shares, axis=0) @ weights > _IN_PROPORTION * shares.max(axis=0) @ weights)
 
 
 def _costs_under(

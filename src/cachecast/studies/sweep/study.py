@@ -12,7 +12,7 @@ from cachecast.experiment.runner import Runner
 from cachecast.scenario.schema import NO_CACHE, Scenario
 from cachecast.studies.results.columns import tidy
 from cachecast.studies.results.findings import Row, same_work
-from cachecast.studies.results.notes import notes_on
+from cachecast.studies.results.notes import notes_on, on_unchecked
 from cachecast.studies.results.ranges import add_ends
 from cachecast.studies.run import comparison_of, input_files, scenario_planners, scenario_rows
 from cachecast.studies.sweep.axis import Axis
@@ -222,6 +222,4 @@ def _notes_on_ignored(space: Space) -> list[str]:
         f"The variant {shown(name)} keeps its own {key}."
         for name, key in space.kept_key_by_variant.items()
     ]
-    if space.scenario.expect:
-        notes.append("Only `run` checks `expect`.")
-    return notes
+    return notes + on_unchecked(space.scenario)

@@ -129,7 +129,9 @@ def _range_axis(scenario: Scenario, key: str, text: str, points: int) -> Axis:
         first_text += last_text[last_text.index("/") :]
     first = read_value(scenario, key, parse_value(first_text, option("vary")))
     if last.kind == "choice" or last.kind != first.kind:
-        raise InputError(f"{_origin(key)}: {shown(text)} is no range of numbers; list them, a,b,c")
+        raise InputError(
+            f"{_origin(key)}: {shown(text)} is no range of numbers; a sweep can take a list, a,b,c"
+        )
     low, high = sorted([first.value, last.value])
     return _ordered_axis(key, last.kind, _spread(last.kind, low, high, points), lowest=low)
 
@@ -157,7 +159,13 @@ def read_value(scenario: Scenario, key: str, value: Any) -> _Reading:
 
     The schema says what kind of quantity the key is: it writes times and rates with units.
     """
-    changed = scenario.changed([Change(key, value, option("vary"))])
+    try:
+        changed = scenario.changed([Change(key, value, option("vary"))])
+    except InputError as error:
+        if str(error).startswith(option("vary")):
+            raise
+        # The value clashes with another key, whose line the message has.
+        raise InputError(f"{_origin(key)} does not fit the scenario: {error}") from None
     written = changed.document.value_at(key)
     if isinstance(written, bool):
         return _Reading("choice", value)

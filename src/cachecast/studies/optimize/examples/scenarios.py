@@ -167,7 +167,7 @@ def _prefix_words(segments: list[PlacedSegment], prefix: list[Passage]) -> str:
     if versions:
         owner = either(list(versions), "and")
         words = f"each {owner}'s prefix, up to the end of `{name}`: {size}"
-        words += f", up to {math.prod(versions.values()):,} of them"
+        words += f". There are up to {math.prod(versions.values()):,} such prefixes"
     if any(placed.segment.every or placed.changes for placed in segments[: end + 1]):
-        words += ", in each version that was sent"
+        words += ". Each version that was sent is pinged"
     return words

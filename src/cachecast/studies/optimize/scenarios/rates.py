@@ -18,7 +18,7 @@ from cachecast.studies.results.findings import Row
 # The rate is multiplied or divided by this factor, at most so many times.
 _STEP_FACTOR, _MOST_STEPS = 4, 3
 # The step in which the advice ceased to hold is then halved so many times.
-_HALVINGS = 3
+_HALVINGS = 5
 
 _Holds = Callable[[float], bool | None]
 """Says whether the advice holds at a multiple of the rate, or None if that cannot be tried."""

@@ -1,0 +1,76 @@
+"""Contests between choices that are whole scenarios, such as a scenario's own variants."""
+
+from collections.abc import Callable, Collection
+
+import numpy as np
+
+from cachecast.experiment import budget
+from cachecast.experiment.plans import plan_scenario
+from cachecast.experiment.replications import OTHER_SEEDS, sampled
+from cachecast.experiment.runner import Runner
+from cachecast.experiment.sample import PLAIN_COST, Sample
+from cachecast.scenario.schema import BASELINE, NO_CACHE, Scenario
+from cachecast.studies.guesses.guess import Guess
+from cachecast.studies.results.findings import same_work
+from cachecast.studies.sweep.space import Space
+
+Costs = dict[str, float]
+"""By the name of the choice."""
+
+
+class NamedContest:
+    """Compares a fixed set of choices, all on the same traffic."""
+
+    def __init__(self, favourite: str, costs_at: Callable[[Guess, float], Costs]) -> None:
+        self.favourite = favourite
+        self._costs_at = costs_at
+        self._known: dict[tuple[str, float], Costs] = {}
+
+    def savings(
+        self, guess: Guess, value: float, among: Collection[str] | None = None
+    ) -> dict[str, float]:
+        """Returns the share that each rival saves on the favourite, at a value of the guess."""
+        if (guess.key, value) not in self._known:
+            self._known[guess.key, value] = self._costs_at(guess, value)
+        costs = self._known[guess.key, value]
+        if not costs.get(self.favourite):  # it has its own value of the key, or no requests
+            return dict.fromkeys(among or (), 0.0)
+        names = [name for name in among or costs if name in costs]
+        return {name: 1 - costs[name] / costs[self.favourite] for name in names}
+
+
+def variant_contest(scenario: Scenario, runner: Runner) -> NamedContest:
+    """Returns the contest of no cache and the variants that do the baseline's work."""
+    present = _costs_of_variants(scenario.each_variant(), runner)
+
+    def costs_at(guess: Guess, value: float) -> Costs:
+        space = Space(scenario, [guess])
+        # A variant that sets the guess's key itself would meet other traffic.
+        following = {
+            name: variant
+            for name, variant in space.variants_at((value,)).items()
+            if name not in space.kept_key_by_variant
+        }
+        costs = _costs_of_variants(following, runner)
+        return {name: cost for name, cost in costs.items() if name in present}
+
+    return NamedContest(min(present, key=present.__getitem__), costs_at)
+
+
+def _costs_of_variants(variants: dict[str, Scenario], runner: Runner) -> Costs:
+    samples = sampled_alike(variants, runner)
+    baseline = samples[BASELINE]
+    costs = {
+        name: sample.mean_cost
+        for name, sample in samples.items()
+        if same_work({"requests": sample.requests}, {"requests": baseline.requests})
+    }
+    return costs | {NO_CACHE: float(baseline.series[:, PLAIN_COST].mean())}
+
+
+def sampled_alike(scenarios: dict[str, Scenario], runner: Runner) -> dict[str, Sample]:
+    """Returns a short run of each scenario, all on the same random streams."""
+    plans = list(map(plan_scenario, scenarios.values()))
+    affordable = budget.CLOSE_LOOK / max(map(budget.effort, plans))
+    count = int(np.clip(affordable, 1, budget.MOST_CLOSE_REPLICATIONS))
+    return dict(zip(scenarios, sampled(plans, count, runner, OTHER_SEEDS), strict=True))
