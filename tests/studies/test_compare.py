@@ -215,4 +215,17 @@ def test_it_says_what_it_leaves_unchecked_and_unsaved():
 def test_a_saving_that_comes_from_a_setting_is_not_credited_to_the_model(here):
     log = write_lines(here / "usage.jsonl", sparse_log())
     answer = cachecast.compare(log, HAIKU, {"batch": True}).to_text(width=500)
-    assert "the logs replay at $0.375. That is $0.375 less than their bill" in answer
+    assert "the logs replay at $0.375. That is $0.375 less than their logged usage" in answer
+
+
+def test_old_logs_are_compared_at_the_prices_of_today(here):
+    # In 2025, o3 fell from $10 a million to $2. Sonnet stayed at $3.
+    usage = {"input_tokens": 100_000, "output_tokens": 0}
+    log = write_lines(
+        here / "old.jsonl", [{"time": "2025-05-01T10:00Z", "model": "o3", "usage": usage}]
+    )
+    report = cachecast.compare(log, [SONNET, "o3"], {"token_scale": 1})
+    assert report.results["variant"].to_list() == ["o3", SONNET]
+    assert json.loads(report.to_json())["baseline"]["cost"] == pytest.approx(0.2)
+    then = cachecast.compare(log, [SONNET, "o3"], {"token_scale": 1, "prices.as_of": "2025-05-01"})
+    assert then.results["cost"].to_list() == pytest.approx([0.3, 1.0])

@@ -137,8 +137,13 @@ def _content_warnings(rows: list[Row]) -> list[str]:
 def _next_step(found: Compared) -> str:
     optimize = wording.command("optimize")
     if found.scenario_text is None:
-        option = f"{wording.option('model')} {found.rows[0]['variant']}"
-        return f"For the requests to send, run {optimize} with {option} and the same settings."
+        assert found.setup
+        model = f"{wording.option('model')} {found.rows[0]['variant']}"
+        date = wording.setting("prices.as_of", f"{found.setup.prices.as_of:%Y-%m-%d}")
+        return (
+            f"For the requests to send, run {optimize} on the logs with {model}, {date} and any "
+            "settings that you gave here."
+        )
     return (
         f"{wording.option('write')} saves the scenario of the cheapest. On that file, {optimize} "
         f"shows the requests to send. {wording.command('sensitivity')} with the same "

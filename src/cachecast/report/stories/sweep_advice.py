@@ -145,7 +145,10 @@ def _lowest_bill(sweep: Sweep) -> str:
     if row["saving"] < 0:
         text += f" With no cache it is {money(row['cost_without_cache'])}."
     if axis.key == "model":
-        text += f" That is as written: {command('compare')} puts each model at its own best."
+        text += (
+            f" That is as written: {command('compare')} converts the token counts, and puts each "
+            "model at its own best."
+        )
     return text
 
 

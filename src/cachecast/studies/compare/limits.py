@@ -21,7 +21,7 @@ def on_the_bill(today: Entry) -> Iterator[str]:
     yield (
         "On their own models, and with any settings of yours, the logs replay at "
         f"${figure(replayed)}. That is ${figure(abs(replayed - bill))} {direction} than their "
-        "bill, and so much of each difference is not due to the model or its steps."
+        "logged usage, and so much of each difference is not due to the model or its steps."
     )
 
 

@@ -6,6 +6,7 @@ from cachecast.core.errors import InputError
 from cachecast.core.wording import option
 from cachecast.experiment.runner import Runner
 from cachecast.logs.locating import pipes_kept
+from cachecast.providers import catalogue
 from cachecast.replaying.ledger import Ledger
 from cachecast.replaying.logs import Logs
 from cachecast.replaying.remarks import remarks_on
@@ -27,10 +28,16 @@ _PURPOSE = "a comparison of models"
 
 
 def compare_logs(paths: list[Path], setup: LogSetup, names: list[str], runner: Runner) -> Compared:
-    """Returns each model at its best, with all the logged requests sent to it."""
+    """Returns each model at its best, with all the logged requests sent to it.
+
+    A choice of model is for the future, so the prices are today's unless the user names a date.
+    """
     if setup.model is not None:
         raise InputError(f"{option('set')} model: name the models in {option('models')}")
     check_names(names)
+    if setup.prices.as_of is None:
+        date = f"{catalogue.default_date():%Y-%m-%d}"
+        setup = setup.changed([Change("prices.as_of", date, origin="")])
     of_the_logs = Findings(rows=[], name=setup.name)
     caveats = {}
 

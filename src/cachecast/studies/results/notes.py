@@ -32,8 +32,8 @@ _UNLIMITED = noted(
     Topic.BACKGROUND,
 )
 _JUMPS_WITH_TOKENS = (
-    "Your prompts are near a limit such as the cache's minimum, so a small error in their token "
-    "counts could make the cost jump. Have the provider count a prompt, and set `token_scale`."
+    "Some prompts are near the cache's minimum or a step in the price, so a small error in their "
+    "token counts could make the cost jump. Have the provider count one, and set `token_scale`."
 )
 
 
