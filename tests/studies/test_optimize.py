@@ -200,3 +200,37 @@ def test_a_change_that_loses_alone_is_told_with_the_one_that_makes_it_pay(data):
     assert "5m" in step["change"]
     assert "long lifetime" in step["change"]
     assert step["saves"] > 0
+
+
+def test_a_primer_is_advised_for_the_suite_that_needs_it():
+    def tests(name, workers):
+        traffic = {"kind": "ci_suite", "cases": 16, "workers": workers}
+        return {"traffic": traffic, "prompt": [{"name": name, "tokens": 9000, "cache": True}]}
+
+    workloads = {"alpha": tests("a", 8), "beta": tests("b", 1)}
+    found = optimized({"model": "claude-sonnet-4-6", "workloads": workloads})
+    (step,) = found["results"][0]["changes"]
+    assert step.startswith("In alpha: run one case alone")
+
+
+def test_the_rates_at_which_advice_holds_are_of_the_workloads_that_have_one():
+    workers = {"traffic": {"kind": "workers", "count": 1, "think": "30s"}}
+    steady = {"traffic": {"kind": "steady", "rate": "6/h"}}
+    holds = optimized(scenario(duration="6h", workloads={"a": workers, "b": steady}))["holds"]
+    assert holds["from"] * 3600 == pytest.approx(6 * holds["from_factor"])
+
+
+@pytest.mark.parametrize(
+    ("model", "place"), [("claude-sonnet-4-6", "the request"), ("nova-pro", "end of the prompt")]
+)
+def test_an_automatic_breakpoint_is_a_field_only_where_the_api_has_one(model, place):
+    talk = {"kind": "conversations", "count": 3, "turns": 5, "think": "10s"}
+    prompt = [{"name": "system", "tokens": 5000}, {"name": "history", "adds": 500}]
+    found = optimized(scenario(model=model, traffic=talk, prompt=prompt, auto_cache=True))
+    assert [field["on"] for field in found["request_fields"]] == [place]
+
+
+def test_an_example_says_that_it_asks_for_a_day_of_retention():
+    (example,) = optimized(scenario(model="gpt-5", duration="1d"))["examples"]
+    assert example["requests"][0]["body"]["prompt_cache_retention"] == "24h"
+    assert "keep the cached prompt for up to a day" in " ".join(example["notes"])

@@ -44,3 +44,21 @@ def test_groups_add_up_and_show_who_loses():
 def test_notes_say_what_is_ignored_or_not_comparable():
     notes = " ".join(cachecast.run(suite() | {"variants": {"b": {"model": "gpt-4o"}}}).notes)
     assert "ignores `cache`" in notes and "token_scale" in notes and "Assumed for gpt-4o" in notes
+
+
+def test_workloads_without_a_label_are_a_group_of_their_own():
+    judge = {"traffic": {"kind": "ci_suite", "cases": 10, "across": {"criterion": 3}}}
+    chat = {"traffic": {"kind": "steady", "rate": "500/h"}}
+    source = scenario(duration="1h", workloads={"judge": judge, "chat": chat})
+    report = cachecast.run(source, by="criterion")
+    assert dict(report.results["criterion", "requests"].rows()) == {0: 500, 1: 10, 2: 10, 3: 10}
+    assert "The busiest has" not in report.to_text()
+
+
+def test_a_long_tail_after_the_last_breakpoint_is_no_long_prefix():
+    tail = {"name": "tail", "tokens": {"lognormal": {"median": 200, "p90": 2000}}, "per": "request"}
+    source = scenario(model="nova-pro", traffic={"kind": "steady", "rate": "500/h"}, duration="1h")
+    head = {"name": "head", "tokens": 15_000, "cache": True}
+    cachecast.run(source | {"prompt": [head, tail]})
+    with pytest.raises(cachecast.InputError, match="caches at most 20,000 tokens"):
+        cachecast.run(source | {"prompt": [head, tail | {"cache": True}]})

@@ -190,7 +190,7 @@ def test_results_by_a_loop_that_is_named_like_a_column():
 def test_results_by_a_loop_that_another_workload_lacks():
     workloads = {"a": {"traffic": matrix()["traffic"]}, "b": {"traffic": suite()["traffic"]}}
     results = cachecast.run(scenario(workloads=workloads), by="criterion").results
-    assert results["requests"].to_list() == [210, 10, 10, 10, 10]
+    assert results["requests"].to_list() == [200, 10, 10, 10, 10, 10]
 
 
 @pytest.mark.parametrize("model", ["claude-sonnet-4-6", "gpt-5.6-sol", "gpt-4.1"])

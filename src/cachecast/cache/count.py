@@ -68,6 +68,7 @@ def count(
     totals[usage.REQUESTS] += 1
     totals[usage.HITS] += read > 0
     totals[usage.LONGEST] = max(totals[usage.LONGEST], total)
+    totals[usage.LONGEST_CACHED] = max(totals[usage.LONGEST_CACHED], extents.write_end)
 
     cause = NO_CAUSE
     if missed:

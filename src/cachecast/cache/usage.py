@@ -17,7 +17,9 @@ UNREAD = slice(WRITE, OUTPUT)
 PRICED = slice(READ, CLASSES)
 
 # The further columns of a tally's totals. WAITED is in microseconds of prefill.
-CACHEABLE, REQUESTS, HITS, LONGEST, WAITED = range(CLASSES, CLASSES + 5)
+CACHEABLE, REQUESTS, HITS, LONGEST, LONGEST_CACHED, WAITED = range(CLASSES, CLASSES + 6)
+MAXIMA = slice(LONGEST, WAITED)
+"""The columns that hold the most tokens in any one request, and not a sum."""
 # The part of the writes, of the long writes and of the storage that no request has read yet.
 UNREAD_WRITE, UNREAD_LONG_WRITE, UNREAD_STORAGE = range(WAITED + 1, WAITED + 4)
 TOTALS_WIDTH = UNREAD_STORAGE + 1

@@ -187,9 +187,9 @@ def simulate(
 
 
 def _summed(totals: Ints) -> Ints:
-    """Returns the totals summed over their first axis, except that LONGEST is their maximum."""
+    """Returns the totals summed over their first axis, except for the MAXIMA."""
     summed: Ints = totals.sum(axis=0)
-    summed[..., usage.LONGEST] = totals[..., usage.LONGEST].max(axis=0)
+    summed[..., usage.MAXIMA] = totals[..., usage.MAXIMA].max(axis=0)
     return summed
 
 
@@ -206,12 +206,11 @@ def _check_lengths(totals: Ints) -> None:
 
 
 def _check_prefixes(plan: Plan, totals: Ints) -> None:
-    """Raises InputError if a scenario has cached more of its longest prompt than its model can."""
+    """Raises InputError if a scenario has cached a longer prefix than its model can."""
     for planned in plan.models:
         if planned.model.longest_prefix and not plan.log_files:  # a log's breakpoints are within it
-            own = totals[:, _REQUESTS, planned.bands].reshape(-1, usage.TOTALS_WIDTH)
-            uncached_share = own[:, usage.UNCACHED].sum() / max(own[:, usage.INPUT].sum(), 1)
-            planned.model.check_prefix(own[:, usage.LONGEST].max() * (1 - uncached_share))
+            cached = totals[:, _REQUESTS, planned.bands, usage.LONGEST_CACHED]
+            planned.model.check_prefix(cached.max())
 
 
 def _figures(plan: Plan, totals: Array) -> Floats:

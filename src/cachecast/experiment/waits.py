@@ -9,6 +9,7 @@ from cachecast.simulation.grouping import MOST_GROUPS
 
 _DIGITS = 4
 _MICROSECONDS = 1e6
+_GROUPS = MOST_GROUPS + 1  # with that of the workloads which lack a label
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Waits:
         micros = (seconds * _MICROSECONDS).clip(1)
         step = 10 ** (np.floor(np.log10(micros)) + 1 - _DIGITS).clip(0)
         rounded = ((micros / step).round() * step).astype(np.int64)
-        return cls(*np.unique(rounded * MOST_GROUPS + groups, return_counts=True))
+        return cls(*np.unique(rounded * _GROUPS + groups, return_counts=True))
 
     def __add__(self, other: "Waits") -> "Waits":
         if not len(other.bins):
@@ -35,7 +36,7 @@ class Waits:
 
     def group(self, index: int) -> "Waits":
         """Returns the waits of one group alone."""
-        is_own = self.bins % MOST_GROUPS == index
+        is_own = self.bins % _GROUPS == index
         return Waits(self.bins[is_own], self.counts[is_own])
 
     def percentile(self, percent: int) -> float | None:
@@ -44,4 +45,4 @@ class Waits:
             return None
         so_far = self.counts.cumsum()
         found = (100 * so_far).searchsorted(percent * so_far[-1])
-        return float(self.bins[found] // MOST_GROUPS / _MICROSECONDS)
+        return float(self.bins[found] // _GROUPS / _MICROSECONDS)

@@ -14,6 +14,8 @@ from cachecast.core.quantities import DAY, HOUR
 
 MOST_GROUPS = 1000
 OTHERS = "others"
+UNLABELLED = 0
+"""The group of the workloads that lack a label. Its values count from 1."""
 _PERIODS = {"day": DAY, "hour": HOUR}
 _KNOWN_TO_THE_PIPELINE = (*_PERIODS, "workload", "model", "cache", "source")
 
@@ -25,7 +27,13 @@ class RowGroups(NamedTuple):
     of_row: Ints
 
 
-Groups = int | list[str] | Callable[[], RowGroups]
+class PartialLabel(NamedTuple):
+    """A label, such as `worker`, that only some of the workloads have."""
+
+    values: int
+
+
+Groups = int | PartialLabel | list[str] | Callable[[], RowGroups]
 """How many groups there are, their names, or what works them out if they are asked for."""
 
 
@@ -44,6 +52,11 @@ class Grouping:
         if self.by in _KNOWN_TO_THE_PIPELINE or self.of_row is not None:
             return None
         return self.by
+
+    @property
+    def has_unlabelled(self) -> bool:
+        """Returns whether its first group is that of the workloads which lack its label."""
+        return self.names[0] == UNLABELLED
 
     def groups(self, requests: Outgoing) -> Ints:
         """Returns each request's group. The last group takes all later ones too."""
@@ -82,7 +95,13 @@ def grouping(by: str | None, choices: dict[str, Groups], seconds: float) -> Grou
     if callable(groups):
         return Grouping(by, *groups())
     if isinstance(groups, int):
-        return Grouping(by, list(range(1, min(groups, MOST_GROUPS) + 1)))
+        return Grouping(by, _numbers(groups))
+    if isinstance(groups, PartialLabel):
+        return Grouping(by, [UNLABELLED, *_numbers(groups.values)])
     if len(groups) > MOST_GROUPS:
         groups = [*groups[: MOST_GROUPS - 1], OTHERS]
     return Grouping(by, groups)
+
+
+def _numbers(count: int) -> list[int]:
+    return list(range(1, min(count, MOST_GROUPS) + 1))

@@ -106,8 +106,11 @@ class Pipeline:
         if plan.log_files:
             outgoing.log_row = requests.log_row
             outgoing.log_file = requests.log_file
-        if plan.grouping and plan.grouping.label:
-            outgoing.group_label = workload.context.label(requests, plan.grouping.label)
+        if plan.grouping and (label := plan.grouping.label):
+            if plan.grouping.has_unlabelled:
+                outgoing.group_label = _labels(requests, workload, (label,))[:, 0] + 1
+            else:
+                outgoing.group_label = workload.context.label(requests, label)
         _add_composed(outgoing, composed)
         address(outgoing, requests, workload)
         return outgoing

@@ -62,6 +62,7 @@ def _row(model: Model) -> Row:
         "miss_rate_best": model.miss_rate(Outlook.BEST),
         "miss_rate_worst": model.miss_rate(Outlook.WORST),
         "reads_count_toward_limits": limit.counts_reads,
+        "limits_as_of": limit.source_date,
         **_prices(model, tariff, band=0),
         "long_context": long_context,
         "storage_price": model.unlisted.storage,

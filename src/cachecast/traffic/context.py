@@ -9,7 +9,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from cachecast.core.arrays import Array, Floats, Ints, zeros
+from cachecast.core.arrays import Array, Floats, Ints
 from cachecast.core.distribution import Distribution
 from cachecast.core.quantities import Number
 from cachecast.core.random_fields import Pause, length, pause
@@ -85,9 +85,7 @@ class Context:
             return requests.members[:, list(self.populations).index(name)]
         if name in self.across:
             return requests.combination // strides(self.across)[name] % self.across[name]
-        if name in LABELS:
-            return LABELS[name](requests)
-        return zeros(requests.size)  # results are broken down by another workload's loop
+        return LABELS[name](requests)
 
     def set_jobs(self, requests: Requests, jobs: Ints) -> None:
         """Sets each request's case and combination, from the number of its job in a suite."""

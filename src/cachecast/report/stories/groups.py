@@ -5,6 +5,7 @@ from cachecast.report.stories.misses import avoidable
 from cachecast.report.stories.ranges import RANGE_HEADER, cost_range
 from cachecast.report.story import Table
 from cachecast.report.words import NEGLIGIBLE_SHARE, amount, change, money, paragraph, percent
+from cachecast.simulation.grouping import UNLABELLED
 from cachecast.studies.results.findings import Row
 from cachecast.studies.run import Run
 
@@ -42,6 +43,7 @@ def _losses(by: str, groups: list[Row]) -> str:
 
 def _uneven_load(by: str, groups: list[Row]) -> str | None:
     """Returns a sentence on the busiest group, or None if its load is no surprise."""
+    groups = [group for group in groups if group[by] != UNLABELLED] or groups
     requests = [group["requests"] for group in groups]
     busiest = max(requests)
     total = sum(requests)
@@ -59,7 +61,7 @@ def _groups_table(variant: str, by: str, groups: list[Row]) -> Table:
         caption += ": the dearest, and those that gain least (CSV format has all)"
     lines = [
         [
-            str(group[by]),
+            "none" if group[by] == UNLABELLED else str(group[by]),
             amount(group["requests"]),
             "" if group["hit_rate"] is None else percent(group["hit_rate"]),
             money(group["cost"]),

@@ -52,7 +52,8 @@ def _one_model(model: Row) -> Story:
         story.add(f"With `auto_cache: false` it uses an explicit cache, which rents at {rent}.")
     if model["kind"]:
         verb = reads_words(model["reads_count_toward_limits"])
-        story.add(f"Tokens read from the cache {verb} toward its rate limit.")
+        dated = f", as of {model['limits_as_of']}" if model["limits_as_of"] else ""
+        story.add(f"Tokens read from the cache {verb} toward its rate limit{dated}.")
     for assumption in model["assumed"]:
         story.add(f"Assumed: {assumption}.")
     if model["sources"]:

@@ -17,7 +17,7 @@ from cachecast.scenario.parts import Part, parts_of
 from cachecast.scenario.schema import Scenario
 from cachecast.simulation.generated.history import history_of
 from cachecast.simulation.generated.prompts import GeneratedPrompts, workload_prompts
-from cachecast.simulation.grouping import MOST_GROUPS, Groups
+from cachecast.simulation.grouping import MOST_GROUPS, Groups, PartialLabel
 from cachecast.simulation.plan import Workload
 from cachecast.simulation.source import Description, ModelList, Sender, client_of
 from cachecast.traffic.base import Traffic
@@ -89,14 +89,17 @@ class GeneratedSource:
 
     def _groups(self, workloads: list[Workload]) -> dict[str, Groups]:
         """Returns the number of groups for each label by which results can be broken down."""
-        sizes = {name: population.count for name, population in self.setup.populations.items()}
-        for workload in workloads:
-            for label, size in workload.traffic.labels().items():
-                sizes[label] = max(size, sizes.get(label, 0))
+        groups: dict[str, Groups] = {
+            name: population.count for name, population in self.setup.populations.items()
+        }
+        labels = [workload.traffic.labels() for workload in workloads]
+        for name in dict.fromkeys(name for own in labels for name in own):
+            sizes = [own[name] for own in labels if name in own]
+            groups[name] = max(sizes) if len(sizes) == len(labels) else PartialLabel(max(sizes))
         # Conversations are too many to list, so they are broken down by turn.
-        if sizes.pop("conversation", None):
-            sizes["turn"] = MOST_GROUPS
-        return {**sizes}
+        if groups.pop("conversation", None):
+            groups["turn"] = MOST_GROUPS
+        return groups
 
 
 def _on_scale(scenario: Scenario, parts: list[Part]) -> list[str]:

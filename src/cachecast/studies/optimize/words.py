@@ -4,10 +4,16 @@ import json
 from typing import Any, NamedTuple
 
 from cachecast.core.quantities import exact_time_text
-from cachecast.providers.markers import LONG, Marker
+from cachecast.providers.markers import LONG, SHORT, Marker
 from cachecast.providers.model import Model
 from cachecast.studies.optimize.config import Config, Pings
 from cachecast.studies.optimize.examples.apis import api_for
+from cachecast.studies.optimize.examples.apis.api import Api, is_made_by
+from cachecast.studies.optimize.examples.apis.converse import Converse
+from cachecast.studies.optimize.examples.apis.messages import Messages
+from cachecast.studies.optimize.examples.apis.openai import OpenAiApi
+from cachecast.studies.optimize.examples.apis.responses import Responses
+from cachecast.wire.block import Json
 
 
 class Step(NamedTuple):
@@ -64,29 +70,34 @@ def caching_off_words(models: list[Model]) -> str:
 def mode_fields(model: Model, auto_cache: Marker | None) -> list[RequestField]:
     """Returns what a request needs for this choice of the automatic breakpoint, if anything."""
     auto = model.mark(model.auto_marker(auto_cache))
-    if model.rules.offer.has_modes and not auto:
-        return [RequestField("the request", '"prompt_cache_options": {"mode": "explicit"}')]
-    if auto and not model.rules.offer.has_modes:
-        return [RequestField("the request", marker_field(model, long=auto == LONG))]
-    if auto == LONG:
-        options = {"mode": "implicit", "ttl": exact_time_text(model.listed_rules.lifetimes[-1])}
-        return [RequestField("the request", f'"prompt_cache_options": {json.dumps(options)}')]
-    return []
+    api = _nearest_api(model)
+    if isinstance(api, OpenAiApi) and api.has_automatic_breakpoint:
+        is_default = auto == SHORT
+        return [] if is_default else [RequestField("the request", _fields(api.mode(auto)))]
+    if not auto:
+        return []
+    place = "the request" if api.has_automatic_breakpoint else "end of the prompt"
+    return [RequestField(place, marker_field(model, long=auto == LONG))]
 
 
 def marker_field(model: Model, long: bool) -> str:
     """Returns the JSON by which a request asks this model for a breakpoint."""
     if model.rules.offer.is_rented:
         return f'"ttl": "{model.rules.lifetimes[0]:.0f}s" in a cachedContents object'
-    ttl = {}
-    if long:
-        ttl = {"ttl": exact_time_text(model.listed_rules.lifetimes[-1])}
-    if model.rules.offer.has_modes:
-        return f'"prompt_cache_breakpoint": {json.dumps({"mode": "explicit"} | ttl)}'
-    field = f'"cache_control": {json.dumps({"type": "ephemeral"} | ttl)}'
-    if model.identity.platform == "bedrock":
-        field += f' (Converse: "cachePoint": {json.dumps({"type": "default"} | ttl)})'
+    api, mark = _nearest_api(model), LONG if long else SHORT
+    field = _fields(api.marker(mark))
+    if isinstance(api, Converse) and is_made_by(model, "anthropic"):  # it has InvokeModel too
+        return f"{_fields(Messages(model).marker(mark))} (Converse: {field})"
     return field
+
+
+def _nearest_api(model: Model) -> Api:
+    """Returns the model's API or, if that is not known, the one whose cache is most like its."""
+    return api_for(model) or (Responses if model.rules.offer.has_modes else Messages)(model)
+
+
+def _fields(body: Json) -> str:
+    return json.dumps(body)[1:-1]
 
 
 def long_after_field(model: Model) -> RequestField:
@@ -99,4 +110,4 @@ def ping_field(model: Model) -> RequestField:
     api = api_for(model)
     if api is None:
         return RequestField("each ping", "the smallest output limit")
-    return RequestField("each ping", json.dumps(api.ping_field)[1:-1])
+    return RequestField("each ping", _fields(api.ping_field))

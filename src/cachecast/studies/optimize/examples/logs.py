@@ -35,8 +35,9 @@ from cachecast.traffic.requests import Requests
 # The usual request is looked for among so many, spread evenly over the log.
 _MOST_COMPARED = 60
 _OF_BODIES = (
-    "This is one of your requests, with a placeholder for each block. Keep your other fields, "
-    "images and thinking blocks as they are."
+    "This is one of your requests with a placeholder for each block, written for {api}. Take from "
+    "it the order and the fields for the cache. Keep your own API, model id, other fields, images "
+    "and thinking blocks."
 )
 _OF_SIZES = (
     "The log has no prompts, so this is the outline of a usual request, and its roles are assumed."
@@ -98,13 +99,14 @@ def _example(
     usual = _usual(drafts, requests, api.model, workload)
     if usual is None:
         return None
-    notes = [_OF_BODIES if drafts.has_bodies else _OF_SIZES]
+    notes = []
     if isinstance(api, Responses) and drafts.was_sent_as_messages(usual.row):
         if _needs_responses(usual.draft, api, workload):
             notes.append(_LEAVES_CHAT)
         else:
             api = Chat(api.model)
-    notes += _notes_on_markers(usual, api)
+    origin = _OF_BODIES.format(api=api.name) if drafts.has_bodies else _OF_SIZES
+    notes = [origin, *notes, *_notes_on_markers(usual, api)]
     in_conversation = _in_conversation(_requests_of(workload), workload)
     prefix_words = partial(_prefix_words, usual, api.model, in_conversation)
     return example_of(Sketch(usual.draft, notes, prefix_words), api, workload, plan, pings)

@@ -107,8 +107,8 @@ def _notes_on_policy(api: Api, workload: Workload) -> Iterator[str]:
     long_after = workload.client.long_after
     if long_after and api.model.rules.has_long_lifetime:
         yield (
-            f"Once a conversation has paused for {exact_time_text(long_after)}, give every `ttl` "
-            f'in its requests and pings the value "{api.ttl(LONG)["ttl"]}".'
+            f"Once a conversation has paused for {exact_time_text(long_after)}, set "
+            f'`"ttl": "{api.ttl(LONG)["ttl"]}"` on every breakpoint of its requests and pings.'
         )
     if api.model.identity.batch:
         yield "This is the body of one request in a batch."

@@ -34,13 +34,15 @@ class ConfigContest:
         self._best = best
         self._runner = runner
         self._judges: dict[str, Judge] = {}
-        self._sites: dict[Config, Site | None] = dict.fromkeys([NO_CHANGE, caching_off])
+        self._site_by_rival: dict[Config, Site | None] = dict.fromkeys([NO_CHANGE, caching_off])
         """The rivals, each with the prompt in which it differs from the advice, if that is all."""
-        for rival, site in self._near_rivals(advice.seen):
-            self._sites.setdefault(rival, site)
+        for rival, site in self._other_markings(advice.seen):
+            self._site_by_rival.setdefault(rival, site)
+        for rival in self._without_one_step():
+            self._site_by_rival.setdefault(rival, None)
         # A short run may flatter a rival that a longer one has already turned down.
         for rival in [best, *self.cheaper_after([])]:
-            self._sites.pop(rival, None)
+            self._site_by_rival.pop(rival, None)
         self._names = {caching_off: NO_CACHE, NO_CHANGE: BASELINE}
 
     def judge(self, changes: Sequence[Change]) -> Judge:
@@ -51,7 +53,9 @@ class ConfigContest:
 
     def cheaper_after(self, changes: Sequence[Change]) -> dict[Config, float]:
         """Returns the share that each rival saves after these changes, if it is safe and clear."""
-        rivals = [each for each, site in self._sites.items() if self._bears_on(site, changes)]
+        rivals = [
+            each for each, site in self._site_by_rival.items() if self._bears_on(site, changes)
+        ]
         savings = self._savings(changes, rivals)
         safety = Safety(self.judge(changes))
         return {c: saving for c, saving in savings.items() if saving > CLEARLY and safety.allows(c)}
@@ -82,23 +86,27 @@ class ConfigContest:
         own = tuple(f"workloads.{(part.parent or part).name}." for part in site.parts)
         return any(c.key.startswith(own) or not c.key.startswith("workloads.") for c in changes)
 
-    def _near_rivals(self, seen: dict[Config, float]) -> Iterator[tuple[Config, Site | None]]:
+    def _other_markings(self, seen: dict[Config, float]) -> Iterator[tuple[Config, Site]]:
+        """Yields the advice with one prompt marked in another manner, the cheapest ones first."""
         best, sites = self._best, self.space.sites
-        alike = [
-            c for c in sorted(seen, key=seen.__getitem__) if only(c, *LAYOUT) == only(best, *LAYOUT)
-        ]
+        layout = only(best, *LAYOUT)
+        alike = [c for c in sorted(seen, key=seen.__getitem__) if only(c, *LAYOUT) == layout]
+        most = max(_MOST_RIVALS // len(sites), _FEWEST_FOR_A_PROMPT)
         for site in sites:
-            elsewhere = best - _marking(best, site)
+            advised = _marking(best, site)
             by_manner: dict[Config, Config] = {}
             for marking in (_marking(config, site) for config in alike):
                 by_manner.setdefault(_manner(marking), marking)
-            by_manner.pop(_manner(_marking(best, site)), None)
-            most = max(_MOST_RIVALS // len(sites), _FEWEST_FOR_A_PROMPT)
+            by_manner.pop(_manner(advised), None)
             for marking in list(by_manner.values())[:most]:
-                yield elsewhere | marking, site
-        in_prompts = Config().union(*(_marking(best, site) for site in sites))
-        for item in sorted(best - in_prompts - only(best, *LAYOUT), key=repr):
-            yield best - {item}, None
+                yield (best - advised) | marking, site
+
+    def _without_one_step(self) -> Iterator[Config]:
+        """Yields the advice less each choice that is not about a prompt, such as its routing."""
+        best = self._best
+        markings = Config().union(*(_marking(best, site) for site in self.space.sites))
+        for choice in sorted(best - markings - only(best, *LAYOUT), key=repr):
+            yield best - {choice}
 
     def _name(self, rival: Config) -> str:
         """Returns the rival's name, which is what it does otherwise than the advice."""

@@ -89,12 +89,12 @@ def _last_good(holds: _Holds, good: float, bad: float) -> float:
 
 
 def _present_rate(plan: Plan) -> float | None:
-    """Returns the conversations, or else the requests, that begin in a second."""
+    """Returns the conversations, or else the requests, that begin in a second and that scale."""
     if plan.period is None:
         return None
     begun = [
         workload.traffic.expected_conversations(workload.context) or workload.requests
         for workload in plan.workloads
-        if workload.parent is None
+        if workload.parent is None and workload.traffic.scaled(1)
     ]
     return sum(begun) / plan.period

@@ -17,14 +17,26 @@ def routings_in(space: ScenarioSpace) -> list[Choices]:
     present = {slot: value for slot, value in space.present.items() if slot.kind == "by"}
     if not spread:
         return [present]
-    own = [routing_slot(part) for part in spread if part.name and present[routing_slot(part)]]
-    ways = [*_shared_labels(space, parts), *space.setup.populations]
-    routings = [present, *(present | dict.fromkeys([ROUTING, *own], way) for way in ways)]
-    talking = [part for part in spread if _CONVERSATION in part.traffic.labels()]
-    if talking and _CONVERSATION not in ways:
-        by_conversation = dict.fromkeys(map(routing_slot, talking), _CONVERSATION)
-        routings += [each | by_conversation for each in routings]
-    return routings
+    labels = [*_shared_labels(space, parts), *space.setup.populations]
+    # A workload that states a way of its own would not follow the scenario's.
+    overriding = [
+        routing_slot(part) for part in spread if part.name and present[routing_slot(part)]
+    ]
+    routings = [present]
+    for label in labels:
+        routings.append(present | dict.fromkeys([ROUTING, *overriding], label))
+    if _CONVERSATION in labels:
+        return routings
+    return routings + _with_sticky_conversations(routings, spread)
+
+
+def _with_sticky_conversations(routings: list[Choices], parts: list[Part]) -> list[Choices]:
+    """Returns each routing with the parts that have conversations routed by those, if any has."""
+    talking = [part for part in parts if _CONVERSATION in part.traffic.labels()]
+    if not talking:
+        return []
+    sticky = dict.fromkeys(map(routing_slot, talking), _CONVERSATION)
+    return [routing | sticky for routing in routings]
 
 
 def _shared_labels(space: ScenarioSpace, parts: list[Part]) -> list[str]:

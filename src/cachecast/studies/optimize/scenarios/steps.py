@@ -11,7 +11,6 @@ from cachecast.providers.markers import Marker
 from cachecast.studies.optimize.config import (
     KINDS,
     NO_CHANGE,
-    ROUTING,
     Choices,
     Config,
     Slot,
@@ -22,7 +21,7 @@ from cachecast.studies.optimize.scenarios.schedules import Matrix
 from cachecast.studies.optimize.scenarios.space import ScenarioSpace, Site
 from cachecast.studies.optimize.words import Step, caching_off_words, setting_words
 
-# These steps are told without naming a workload.
+# One such step is for all prompts, so each of its sentences names its own workload.
 _OF_THE_WHOLE = ("by", "run_order", "prime")
 
 
@@ -73,7 +72,7 @@ def _sentences(
     for slot, value in choices.items():
         if slot in matrices:
             yield _schedule_words(matrices[slot], slot, value)
-        elif kind == "by" and slot != ROUTING:
+        elif kind in _OF_THE_WHOLE and slot.path[0] == "workloads":
             _, workload, *_ = slot.path
             yield _said_of(workload, setting_words(kind, value))
         elif kind == "order":

@@ -76,6 +76,8 @@ class Api(ABC):
     def model_id(self) -> str:
         """Returns what a body calls the model. A host's own name for it is not known."""
         name = self.model.identity.listed_name
+        if name.startswith("ft:"):
+            return placeholder("your fine-tuned model")
         if self.platform in (None, "vertex"):
             return name
         return placeholder(f"your name for {name} on {self.platform}")
@@ -89,7 +91,7 @@ class Api(ABC):
         assert lifetime
         return {"ttl": exact_time_text(lifetime)}
 
-    def cache_control(self, mark: int) -> Json:
+    def marker(self, mark: int) -> Json:
         """Returns Anthropic's marker, which Qwen and MiniMax use too, or nothing for no mark."""
         if not mark:
             return {}

@@ -47,6 +47,11 @@ class Converse(Api):
         """Returns the tools for Nova, which has checkpoints only in `system` and `messages`."""
         return (TOOLS,) if is_made_by(self.model, "amazon") else ()
 
+    def marker(self, mark: int) -> Json:
+        """Returns the block for a mark. Older models take no `ttl`, so 5m goes unsaid."""
+        ttl = self.ttl(mark) if mark == LONG else {}
+        return {"cachePoint": {"type": "default"} | ttl}
+
     def _body(self, draft: Draft) -> Json:
         tools = []
         for tool, mark in tools_in(draft.passages):
@@ -70,11 +75,7 @@ class Converse(Api):
         return blocks
 
     def _cache_points(self, mark: int) -> list[Json]:
-        """Returns the block for a mark, if any. Older models take no `ttl`, so 5m goes unsaid."""
-        if not mark:
-            return []
-        ttl = self.ttl(mark) if mark == LONG else {}
-        return [{"cachePoint": {"type": "default"} | ttl}]
+        return [self.marker(mark)] if mark else []
 
 
 def _block(passage: Passage) -> Json:

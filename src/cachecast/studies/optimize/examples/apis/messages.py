@@ -79,7 +79,7 @@ class Messages(Api):
         if self.platform == "vertex":  # its path names the model
             opening = {"anthropic_version": _VERTEX_VERSION}
         tools = [
-            tool | {"input_schema": ANY_ARGUMENTS} | self.cache_control(mark)
+            tool | {"input_schema": ANY_ARGUMENTS} | self.marker(mark)
             for tool, mark in tools_in(draft.passages)
         ]
         messages = [
@@ -89,7 +89,7 @@ class Messages(Api):
         body = {
             **opening,
             "max_tokens": _MAX_TOKENS,
-            **self.cache_control(draft.auto),
+            **self.marker(draft.auto),
             "tools": tools,
             "system": self._blocks(with_role(draft.passages, SYSTEM)),
             "messages": messages,
@@ -97,7 +97,7 @@ class Messages(Api):
         return without_empty(body)
 
     def _blocks(self, passages: list[Passage]) -> list[Json]:
-        return [_block(passage) | self.cache_control(passage.mark) for passage in passages]
+        return [_block(passage) | self.marker(passage.mark) for passage in passages]
 
 
 def _block(passage: Passage) -> Json:

@@ -7,6 +7,11 @@ from cachecast.wire.block import Json
 OPTIONS = "prompt_cache_options"
 FEWEST_OUTPUT_TOKENS = 16
 """OpenAI's Responses API refuses a lower limit."""
+_RETENTION = (
+    "The cost assumes 24-hour retention, so the request asks for it. That lets OpenAI keep the "
+    "cached prompt for up to a day. If your data policy forbids that, set `rules.retention` to "
+    "`in_memory`."
+)
 
 
 class OpenAiApi(Api):
@@ -16,6 +21,13 @@ class OpenAiApi(Api):
     def has_automatic_breakpoint(self) -> bool:
         """Returns whether the model has an implicit mode."""
         return self.model.rules.offer.has_modes
+
+    @property
+    def notes(self) -> list[str]:
+        """Returns also what 24-hour retention means, if the requests ask for it."""
+        if not (self._chooses_retention and self.model.rules.retention == "24h"):
+            return super().notes
+        return [*super().notes, _RETENTION]
 
     def path(self, route: str) -> str:
         """Returns the path of a route like "responses"."""
@@ -32,17 +44,21 @@ class OpenAiApi(Api):
             fields["prompt_cache_key"] = draft.cache_key
         if self._chooses_retention:
             fields["prompt_cache_retention"] = self.model.rules.retention
-        if draft.auto:
-            fields[OPTIONS] = {"mode": "implicit"} | self.ttl(draft.auto)
-        elif self.model.rules.offer.has_modes:
-            fields[OPTIONS] = {"mode": "explicit"}
+        if self.model.rules.offer.has_modes:
+            fields |= self.mode(draft.auto)
         return fields
+
+    def mode(self, auto: int) -> Json:
+        """Returns the field that gives the automatic breakpoint this mark, or turns it off."""
+        if not auto:
+            return {OPTIONS: {"mode": "explicit"}}
+        return {OPTIONS: {"mode": "implicit"} | self.ttl(auto)}
 
     def marker(self, mark: int) -> Json:
         """Returns the field by which a part of a message asks for this mark, if for any."""
         if mark and self.model.rules.offer.has_modes:
             return {"prompt_cache_breakpoint": {"mode": "explicit"} | self.ttl(mark)}
-        return self.cache_control(mark)
+        return super().marker(mark)
 
     @property
     def _chooses_retention(self) -> bool:
