@@ -125,7 +125,21 @@ def test_groups_add_up_to_the_cost_and_to_the_bill(tmp_path, by):
 def test_a_threshold_that_no_history_reaches_changes_nothing(tmp_path):
     report = replay(tmp_path, chat(*GROWING), {"compact": {"at": 26_000, "to": "4k"}})
     assert rows(report) == rows(replay(tmp_path, chat(*GROWING)))
+    assert (
+        "Nothing is compacted. Some prompts pass 26k tokens, but up to 5,000" in report.story.answer
+    )
+    report = replay(tmp_path, chat(*GROWING), {"compact": {"at": 31_000, "to": "4k"}})
     assert "none is compacted" in json.loads(report.to_json())["caveats"][0]
+
+
+@pytest.mark.parametrize("others", [[], [(100, 0, 6000), (110, 6000, 15_000), (120, 21_000, 8000)]])
+def test_a_conversation_that_begins_past_the_threshold_is_said_to_be_kept(tmp_path, others):
+    resumed = chat((0, 0, 50_000), (10, 50_000, 1000), (20, 51_000, 1000))
+    lines = resumed + chat(*others, name="b")
+    assert served(tmp_path, lines)[:3] == [(0, 50_000), (50_000, 1000), (51_000, 1000)]
+    answer = replay(tmp_path, lines, COMPACT).story.answer
+    assert "up to 50,000 of those were there from the start" in answer
+    assert "No conversation goes on" not in answer
 
 
 @pytest.mark.parametrize("name", ["replay", "optimize"])

@@ -32,6 +32,7 @@ from cachecast.replaying.outline import (
 from cachecast.replaying.recording import Estimates, Recording
 from cachecast.replaying.situations import Situation, occasions
 from cachecast.replaying.sizes import IF_ASKED, Sizes
+from cachecast.replaying.threads import NONE
 
 # The range is meant to hold nine times in ten. No owner can edit less than never, and many
 # nearly do, so most of the tenth lies beyond its worst end.
@@ -151,7 +152,7 @@ def _notes(sizes: Sizes) -> list[str]:
         "their read counts. Its range is meant to hold nine times in ten. To narrow it, give "
         f"other logs of the same client to {wording.option('calibrate')}.",
     ]
-    if not sizes.in_conversation.all():
+    if (sizes.threads.first_with_id == NONE).any():
         notes.append(
             "Assumed: rows without a conversation id share a prefix if it has the same length. "
             "On a cache without breakpoints they share as much as the shortest prompt has. The "

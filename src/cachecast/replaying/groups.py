@@ -65,7 +65,8 @@ class Numbered(NamedTuple):
 def conversations_in(recording: Recording) -> Numbered:
     """Returns the conversations that a log's ids name, or that its content shows."""
     if recording.outlined:
-        opener = np.where(recording.in_named_conversation, recording.outlined.threads.opener, NONE)
+        has_id = recording.log.requests.thread != 0
+        opener = np.where(has_id, recording.outlined.threads.first_with_id, NONE)
     else:
         opener = recording.links.opener
     opens = opener == np.arange(len(opener))

@@ -14,6 +14,7 @@ from cachecast.providers.model import Model
 from cachecast.replaying.chains import with_chains
 from cachecast.replaying.models import are_grids, minimums
 from cachecast.replaying.threads import NONE, Threads, threads_of
+from cachecast.replaying.untangling.strands import untangled
 
 MARKERS: list[Marker | None] = [False, True, "long", None]
 UNMARKED, DEFAULT, LONG, IF_ASKED = range(len(MARKERS))
@@ -35,8 +36,7 @@ class Sizes:
         requests = self.requests = log.requests
         self.log = log
         self.on_grid: Bools = are_grids(models)[requests.model]
-        thread_keys = with_chains(_without_idle_ids(requests), is_exact=~self.on_grid)
-        self.threads: Threads = threads_of(requests, thread_keys, log.time)
+        self.threads: Threads = _threads_in(log, self.on_grid)
         self.in_conversation: Bools = self.threads.in_conversation
         self.follows: Bools = self.threads.before != NONE
         """There is an earlier request whose entry it could read."""
@@ -98,6 +98,12 @@ class Sizes:
         # Outside a conversation, prefixes of one length are taken to be the same.
         prefix_group = np.where(self.in_conversation, self.threads.opener, -1 - self.extent)
         return np.where(asks_for_long(self.requests, prefix_group), LONG, DEFAULT)
+
+
+def _threads_in(log: CombinedLog, on_grid: Bools) -> Threads:
+    requests = _without_idle_ids(log.requests)
+    conversation_keys = with_chains(requests, is_exact=~on_grid)
+    return threads_of(requests, untangled(requests, conversation_keys, on_grid), log.time)
 
 
 def _without_idle_ids(requests: LoggedRequests) -> LoggedRequests:

@@ -18,8 +18,13 @@ _USUAL_FIRST_TOKEN = 1.0
 
 
 class Threads(Columns):
-    """For each request, its place in its conversation. The first four columns are rows, or NONE."""
+    """For each request, its place in its conversation. The first five columns are rows, or NONE.
 
+    Threads that share an id in the log are each a conversation here.
+    """
+
+    first_with_id: Ints
+    """The first request of its conversation as the log has it, with all its threads."""
     opener: Ints
     """The first request of its conversation."""
     previous: Ints
@@ -37,6 +42,15 @@ class Threads(Columns):
         return self.opener > NONE
 
 
+class Strands(NamedTuple):
+    """What each request belongs to, before it is linked to others. A key of 0 stands for none."""
+
+    conversation_keys: Keys
+    thread_keys: Keys
+    rewound_to: Ints
+    """The earlier row that a row of usage has gone back to, or NONE."""
+
+
 class Conversations(NamedTuple):
     """Each request's conversation and turn, as generated requests are labelled with them."""
 
@@ -45,22 +59,26 @@ class Conversations(NamedTuple):
     turn: Ints
 
 
-def threads_of(requests: LoggedRequests, thread_keys: Keys, time: Floats) -> Threads:
-    """Links the requests that have one key, and by their parents where the log names those.
+def threads_of(requests: LoggedRequests, strands: Strands, time: Floats) -> Threads:
+    """Links the requests that have one thread key, and by their parents where the log names those.
 
     A request whose key is 0 is in no conversation.
     """
+    conversation_keys, thread_keys, rewound_to = strands
     in_thread = thread_keys != 0
     _, first_rows, thread = np.unique(thread_keys, return_index=True, return_inverse=True)
+    _, firsts_by_id, named_as = np.unique(conversation_keys, return_index=True, return_inverse=True)
     previous = np.where(in_thread, previous_alike(thread), NONE)
     on_same_model = previous
     if requests.model.any():
         alike = previous_alike(keys.mix(thread_keys, requests.model.view(np.uint64)))
         on_same_model = np.where(in_thread, alike, NONE)
 
-    # An agent's log names each parent. In any other, a request continues the one before.
+    # An agent's log names each parent. In any other, a request continues the one before,
+    # unless its read shows a rewind.
     named = _named_parents(requests)
-    parent = np.where(requests.is_from_agent, named, previous)
+    inferred = np.where(rewound_to == NONE, previous, rewound_to)
+    parent = np.where(requests.is_from_agent, named, inferred)
     # A conversation's first request to a model can read only what a named parent left there.
     shares_model = requests.model[named] == requests.model
     before = np.where((on_same_model == NONE) & shares_model, named, on_same_model)
@@ -69,6 +87,7 @@ def threads_of(requests: LoggedRequests, thread_keys: Keys, time: Floats) -> Thr
     is_human = np.where(requests.is_from_agent, requests.is_human, in_thread & has_paused)
     turn = (sums_within(thread, is_human.astype(np.int64)) - 1).clip(0)
     return Threads(
+        first_with_id=np.where(conversation_keys != 0, firsts_by_id[named_as], NONE),
         opener=np.where(in_thread, first_rows[thread], NONE),
         previous=previous,
         parent=parent,

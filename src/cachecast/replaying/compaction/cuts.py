@@ -36,8 +36,6 @@ class Lengths(NamedTuple):
     reply: Ints
     continued: Ints
     """The request whose prompt it continues, or NONE."""
-    resumed: Ints
-    """The same, only where its read shows that other calls on its model came in between."""
     may_be_cut: Bools
 
 
@@ -53,9 +51,6 @@ class Cuts(NamedTuple):
 
 
 BEFORE, AFTER = 0, 1
-# A read is of an earlier prompt if it ends this near to it. Some providers read in such steps.
-_READ_STEP = 128
-_MOST_CALLS_BETWEEN = 64
 
 
 def lengths_in(recording: Recording) -> Lengths:
@@ -69,14 +64,13 @@ def lengths_in(recording: Recording) -> Lengths:
     is_edit = has_flag(stops, WITHHELD) & (stops["cause"] == CHANGED)
     is_unchanged = (stops["key"] != 0) & ~is_edit
     is_unchanged[ends] = False
-    resumed = _resumed(recording, extent)
+    threads = recording.outlined.threads
     return Lengths(
         fixed=_fixed_parts(recording, extent),
         extent=extent,
         unchanged=_longest(recording, is_unchanged),
         reply=requests.usage[:, OUTPUT].astype(np.int64),
-        continued=np.where(resumed == NONE, _continued(recording, extent), resumed),
-        resumed=resumed,
+        continued=np.where(threads.parent != NONE, threads.parent, threads.previous),
         # A step is a prompt that the provider makes within a request, out of the client's reach.
         may_be_cut=recording.in_named_conversation & ~requests.is_step,
     )
@@ -97,7 +91,7 @@ def _fixed_parts(recording: Recording, extent: Ints) -> Ints:
     assert recording.outlined
     opener = recording.outlined.threads.opener
     conversation = np.where(opener == NONE, np.arange(len(opener)), opener)
-    # A side call, as for a title, has neither the system prompt nor any use of the cache.
+    # A prompt that uses no cache may lack the system prompt.
     is_own = recording.log.requests.usage[:, [READ, WRITE, LONG_WRITE]].any(axis=1)
     shortest = extent.copy()
     np.minimum.at(shortest, conversation[is_own], extent[is_own])
@@ -106,41 +100,6 @@ def _fixed_parts(recording: Recording, extent: Ints) -> Ints:
     if is_forecast:  # its heads are only the part that is expected to be read
         return np.maximum(head, shortest[conversation])
     return np.where(head > 0, head, shortest[conversation])
-
-
-def _continued(recording: Recording, extent: Ints) -> Ints:
-    """Returns the request whose history each one has, which after a rewind is an earlier one."""
-    assert recording.outlined
-    threads = recording.outlined.threads
-    parent = np.where(threads.parent != NONE, threads.parent, threads.previous)
-    # Rows of usage name no parents. A short call to another model, as for a title, is not one.
-    skips_side_call = (
-        ~recording.log.requests.is_from_agent
-        & (threads.before != NONE)
-        & (extent[parent] < extent[threads.before])
-        & (extent[threads.before] <= extent)
-    )
-    return np.where(skips_side_call, threads.before, parent)
-
-
-def _resumed(recording: Recording, extent: Ints) -> Ints:
-    """Returns the request whose prompt each row of usage reads, if that is not the last one.
-
-    Side calls and parallel threads often share a conversation's id.
-    """
-    assert recording.outlined
-    requests, before = recording.log.requests, recording.outlined.threads.before
-    read = requests.usage[:, READ]
-    resumed = np.full(len(before), NONE)
-    rows = np.flatnonzero(~requests.is_from_agent & (before != NONE) & (read > 0))
-    candidates = before[rows]
-    for calls_between in range(_MOST_CALLS_BETWEEN):
-        is_read = np.abs(extent[candidates] - read[rows]) < _READ_STEP
-        if calls_between:
-            resumed[rows[is_read]] = candidates[is_read]
-        goes_on = ~is_read & (before[candidates] != NONE)
-        rows, candidates = rows[goes_on], before[candidates[goes_on]]
-    return resumed
 
 
 def cold_requests(recording: Recording, serving: Sequence[Model], setup: LogSetup) -> Bools:

@@ -79,7 +79,6 @@ class _Rewriter:
         column = np.where(self._is_summary, BEFORE, AFTER)
         self._dropped = cuts.dropped[source, column]
         self._epoch = cuts.epoch[source, column]
-        self._resumed = lengths.resumed[source]
         self._logged_extent = lengths.extent[source]
         logged_end = np.where(self._is_summary, cuts.summary_end[source], self._logged_extent)
         self._extent = logged_end - self._dropped
@@ -125,11 +124,15 @@ class _Rewriter:
 
     def _threads(self, logged: Threads) -> Threads:
         threads = logged.take(self._source)
-        threads.opener = np.where(threads.in_conversation, self._first_copy[threads.opener], NONE)
+        threads.first_with_id = self._first_copies(threads.first_with_id)
+        threads.opener = self._first_copies(threads.opener)
         threads.previous = self._relinked(threads.previous)
         threads.parent = self._relinked(threads.parent)
         threads.before = self._relinked(threads.before)
         return threads
+
+    def _first_copies(self, logged_rows: Ints) -> Ints:
+        return np.where(logged_rows == NONE, NONE, self._first_copy[logged_rows])
 
     def _relinked(self, earlier: Ints) -> Ints:
         """Returns the new rows of these logged ones. A restart follows its summary call."""
@@ -184,8 +187,6 @@ class _Rewriter:
         """
         is_elsewhere = has_flag(stops, flag.ELSEWHERE)[indices]
         sender = np.where(is_elsewhere, threads.previous[rows], threads.before[rows])
-        resumes = self._resumed[rows] != NONE
-        sender = np.where(resumes, self._relinked(self._resumed)[rows], sender)
         is_sent_history = has_flag(stops, flag.SENT)[indices]
         is_sent_history &= stops["tokens"][indices] > self._fixed[rows]
         _void(stops, indices[is_sent_history & (self._epoch_of(sender) != self._epoch[rows])])

@@ -1,0 +1,1 @@
+"""Tells apart the side calls and the parallel threads that share one id in rows of usage."""
