@@ -266,14 +266,16 @@ def test_a_stated_cost_stands_beside_the_bill(tmp_path, stated, words):
 
 
 @pytest.mark.parametrize("model", [None, OPUS])
-def test_an_unknown_model_is_counted_and_never_priced(tmp_path, model):
+def test_an_unknown_model_is_counted_and_never_billed(tmp_path, model):
     lines = [as_row(anthropic_usage(call), timestamp=at(call.second)) for call in CALLS]
     lines.append(as_row({"input_tokens": 900, "output_tokens": 1}, "house-7"))
     report = replay(tmp_path, lines, model=model, by="model")
     row = report.findings.baseline
     assert bill(report) == CLAUDE_BILL and row["billed_uncached_tokens"] == 936
-    assert (row["requests"], row["unpriced_requests"]) == (4, 1)
-    assert "The bill is partial: there is no price for house-7" in report.story.answer
+    assert (row["requests"], row["unbilled_requests" if model else "unpriced_requests"]) == (4, 1)
+    assert row["cost"] == pytest.approx(row["billed_cost"] + ((900 * 5 + 25) / 1e6 if model else 0))
+    assert "here is no price for house-7" in report.story.answer
+    assert ("the bill lacks 1 request" if model else "The bill is partial") in report.story.answer
     groups = report.results.filter(variant="baseline")
     assert (groups["requests"].sum(), groups["cost"].sum()) == (4, pytest.approx(row["cost"]))
     named = replay(tmp_path, lines, {"log.models": {"house-7": OPUS}})

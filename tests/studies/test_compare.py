@@ -178,7 +178,7 @@ def test_the_answer_says_what_of_a_log_is_not_compared(here):
     log = write_lines(here / "usage.jsonl", [*calls, calls[0] | {"model": "our-own-model"}])
     answer = cachecast.compare(log, [SONNET, HAIKU]).story.answer
     assert "ranked by their input alone" in answer
-    assert "leaves out 1 request whose model has no price" in answer
+    assert "the bill lacks 1 request that the cost on another model includes" in answer
 
 
 def test_routing_is_searched_where_nothing_is_read_yet():

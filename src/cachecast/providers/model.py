@@ -60,6 +60,8 @@ class Model:
     spelling: str
     """A name that resolves to it, with nothing of the user's in it but the name of a host."""
     prices: Prices = field(default_factory=Prices)
+    has_price: bool = True
+    """False for a logged model that is not listed, whose `prices` are only nominal."""
     listing: price_list.Listing | None = None
     unlisted: Unlisted = field(default_factory=Unlisted)
     api: Api | None = None

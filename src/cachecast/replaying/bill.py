@@ -47,6 +47,16 @@ class Bill:
         return self._priced[1]
 
     @cached_property
+    def has_price(self) -> Bools:
+        """Returns which rows went to a model with a price. The others cost nothing here."""
+        return np.array([model.has_price for model in self.models]).take(self.log.requests.model)
+
+    @property
+    def is_charged(self) -> Bools:
+        """Returns which rows have both the provider's usage and a price."""
+        return self.log.requests.is_billed & self.has_price
+
+    @cached_property
     def _priced(self) -> tuple[PriceTable, Ints]:
         log, requests = self.log, self.log.requests
         calendar = calendar_of(log)
@@ -89,7 +99,7 @@ class Bill:
         cells = groups * bands + self.bands
         tokens = np.zeros((groups.max() + 1, bands, CLASSES))
         for token_class, counts in enumerate(requests.usage.T):
-            sums = np.bincount(cells, counts * requests.is_billed, minlength=tokens[..., 0].size)
+            sums = np.bincount(cells, counts * self.is_charged, minlength=tokens[..., 0].size)
             tokens[..., token_class] = sums.reshape(-1, bands)
         return tokens
 
@@ -98,7 +108,7 @@ class Bill:
         if usage is None:
             usage = self.log.requests.usage
         tokens = np.zeros((len(usage), CLASSES))
-        tokens[:, : usage.shape[1]] = usage * self.log.requests.is_billed[:, None]
+        tokens[:, : usage.shape[1]] = usage * self.is_charged[:, None]
         return self.prices.cost_of_each(tokens, self.bands)
 
     def costs_with(self, old: int, new: int) -> Floats:

@@ -1,6 +1,7 @@
 """All the rows of some logs, sorted into those that are replayed, only billed, or only counted."""
 
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import NoReturn
 
@@ -26,17 +27,30 @@ class Ledger:
     whole: CombinedLog
     options: LogOptions
     requests: Bill | None
-    """The single requests to models with prices. Only these can be sent again."""
+    """The single requests to models with prices, and those that are `moved` to one.
+
+    Only these can be sent again.
+    """
     sums: Bill | None
     """The rows that sum several requests, to models with prices."""
     unpriced: CombinedLog | None
+    """The rows that are in no cost."""
+    moved: CombinedLog | None
+    """The requests without a price that go to the user's model. They are in no bill."""
 
     @classmethod
-    def read(cls, paths: list[Path], setup: LogSetup, blind: bool = False) -> "Ledger":
-        """Reads these files and folders. Raises InputError if nothing in them can be told."""
+    def read(
+        cls, paths: list[Path], setup: LogSetup, blind: bool = False, may_move: bool = True
+    ) -> "Ledger":
+        """Reads these files and folders. Raises InputError if nothing in them can be told.
+
+        Unless `may_move`, requests without a price stay out even if the user chooses a model.
+        """
         chosen_model = setup.model if isinstance(setup.model, str) else None
         log = read_combined(paths, setup.log, blind, chosen_model)
-        is_priced = np.array(has_price(log, setup))[log.requests.model]
+        are_priced = np.array(has_price(log, setup))
+        unpriced_models = set(compress(log.models, ~are_priced))
+        is_priced = are_priced[log.requests.model]
         says_more = log.requests.has_cost.any() or not log.formats <= _OWN_FORMATS
         if not is_priced.any() and not (log.is_billed and says_more):
             refuse_unpriced(log, setup)
@@ -45,11 +59,18 @@ class Ledger:
             if not rows.any():
                 return None
             part = log.only(rows)
-            return Bill(part, logged_models(part, setup)).with_writes_settled()
+            return Bill(part, logged_models(part, setup, unpriced_models)).with_writes_settled()
 
         is_sum = log.requests.is_sum
-        unpriced = None if is_priced.all() else log.only(~is_priced)
-        return cls(log, setup.log, bill(is_priced & ~is_sum), bill(is_priced & is_sum), unpriced)
+        is_moved = ~is_priced & ~is_sum & (may_move and setup.model is not None)
+        return cls(
+            whole=log,
+            options=setup.log,
+            requests=bill((is_priced & ~is_sum) | is_moved),
+            sums=bill(is_priced & is_sum),
+            unpriced=_part(log, ~is_priced & ~is_moved),
+            moved=_part(log, is_moved),
+        )
 
     @property
     def bills(self) -> list[Bill]:
@@ -69,3 +90,7 @@ class Ledger:
             f"{self.whole.files[0]}: has totals, which do not show when requests came or what they "
             f"shared, as {what} needs. {wording.command('replay')} alone gives their bill"
         )
+
+
+def _part(log: CombinedLog, rows: Bools) -> CombinedLog | None:
+    return log.only(rows) if rows.any() else None

@@ -1,6 +1,6 @@
 """The models that a log names, and those to which a replay sends its requests."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NoReturn
 
@@ -11,7 +11,7 @@ from cachecast.core import wording
 from cachecast.core.arrays import Bools, Ints
 from cachecast.core.errors import InputError
 from cachecast.logs.combined import CombinedLog
-from cachecast.logs.models import shown_name
+from cachecast.logs.models import LoggedModel, shown_name
 from cachecast.logs.rows import A_DAY, IN_MEMORY, LoggedRequests
 from cachecast.providers import catalogue
 from cachecast.providers.catalogue import Use
@@ -19,6 +19,7 @@ from cachecast.providers.markers import Marker
 from cachecast.providers.model import Identity, Model
 from cachecast.providers.prices import Prices, ServiceTier
 from cachecast.providers.rules import Rules
+from cachecast.replaying.unlisted import unlisted_model
 from cachecast.scenario.schema import LogSetup
 
 RULES_WITHOUT_WRITES = {"kind": "grid", "step": 128, "retention": "24h"}
@@ -26,7 +27,9 @@ RULES_WITHOUT_WRITES = {"kind": "grid", "step": 128, "retention": "24h"}
 _RETENTIONS = {IN_MEMORY: "in_memory", A_DAY: "24h"}
 
 
-def logged_models(log: CombinedLog, setup: LogSetup) -> list[Model]:
+def logged_models(
+    log: CombinedLog, setup: LogSetup, unpriced: Collection[LoggedModel] = ()
+) -> list[Model]:
     """Returns each of the log's models as it was, at the prices at which its requests are billed.
 
     The user's rules do not apply to them, unless those describe a model of the user's own.
@@ -34,8 +37,11 @@ def logged_models(log: CombinedLog, setup: LogSetup) -> list[Model]:
     use = Use(_markers(log))
     models = []
     for number, logged in enumerate(log.models):
-        model = _logged_model(log, number, setup, use)
         is_own = log.requests.model == number
+        if logged in unpriced:
+            model = unlisted_model(shown_name(logged), log.requests.take(is_own))
+        else:
+            model = _logged_model(log, number, setup, use)
         if log.is_billed:
             model = _as_shown(model, log.requests.take(is_own), log)
         if log.has_bodies:
@@ -48,14 +54,15 @@ def has_price(log: CombinedLog, setup: LogSetup) -> list[bool]:
     """Returns, for each of the log's models, whether it is listed or the user says what it is.
 
     A model that the user chooses stands in for a missing name. It stands in for one that is not
-    listed only if no other is, since that one would then be billed as a model that it is not.
+    listed only if no other is or there is no bill, lest one model be billed as another.
     """
     are_listed = list(map(setup.log.is_listed, log.models))
+    may_stand_in = not (log.is_billed and any(are_listed))
     is_described = setup.prices.input is not None and bool(setup.rules.model_fields_set)
     is_chosen = setup.model is not None
     return [
         is_listed
-        or (is_chosen and (model.name is None or not any(are_listed)))
+        or (is_chosen and (model.name is None or may_stand_in))
         or (is_described and not is_chosen and model.name is not None)
         for model, is_listed in zip(log.models, are_listed, strict=True)
     ]

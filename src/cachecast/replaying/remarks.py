@@ -39,10 +39,12 @@ def remarks_on(ledger: Ledger) -> Remarks:
     """Returns all that is to be said of how the logs were read and priced."""
     whole = ledger.whole
     losses = [note for bill in ledger.bills for note in _unpriced_charges(bill)]
-    notes = [*_unpriced_notes(ledger.unpriced), *losses]
+    notes = [*_unpriced_notes(ledger.unpriced), *_moved_notes(ledger.moved), *losses]
     caveats = []
     if ledger.unpriced:
         caveats.append(_partial(ledger))
+    if ledger.moved:
+        caveats.append(_on_moved(ledger.moved))
     if losses or whole.losses:
         first, *later = [*whole.losses, *losses]
         more = f" The notes have {len(later)} more." if later else ""
@@ -71,18 +73,56 @@ def spacing_caveat(log: CombinedLog, setup: LogSetup) -> list[str]:
 def _partial(ledger: Ledger) -> str:
     assert ledger.unpriced
     share = ledger.unpriced.requests.usage.sum() / max(ledger.whole.requests.usage.sum(), 1)
-    names = list(dict.fromkeys(map(shown_name, ledger.unpriced.models)))
-    models = either(names, "and") if len(names) <= 2 else f"{len(names)} models"
+    models = _names_in(ledger.unpriced)
     if not ledger.bills:
         return f"The bill is partial, and shows only tokens, since there is no price for {models}."
     tokens = f", with {share:.0%} of the tokens" if share >= WORTH_A_MENTION else ""
     return f"The bill is partial: there is no price for {models}{tokens}."
 
 
-def _unpriced_notes(log: CombinedLog | None) -> Iterator[str]:
-    """Yields each model without a price, with its requests, and how to give it one."""
+def _names_in(log: CombinedLog) -> str:
+    names = list(dict.fromkeys(map(shown_name, log.models)))
+    return either(names, "and") if len(names) <= 2 else f"{len(names)} models"
+
+
+def _on_moved(log: CombinedLog) -> str:
+    requests = counted(log.requests.least_count, "request")
+    return (
+        f"There is no price for {_names_in(log)}, so the bill lacks {requests} that the cost on "
+        "another model includes. The two cannot be compared."
+    )
+
+
+def _moved_notes(log: CombinedLog | None) -> Iterator[str]:
+    """Yields each model without a price whose requests go to another, and what that rests on."""
     if log is None:
         return
+    yield from _models_without_a_price(log)
+    yield (
+        f"Assumed: a text has as many tokens on any other model as on {_names_in(log)}, whose way "
+        "of counting is not known. To say which listed model one is, add "
+        f"{wording.setting('log.models', '{NAME: LISTED}')}"
+    )
+
+
+def _unpriced_notes(log: CombinedLog | None) -> Iterator[str]:
+    """Yields each model without a price, and how to give it one."""
+    if log is None:
+        return
+    yield from _models_without_a_price(log)
+    hints = []
+    if any(model.name for model in log.models):
+        hints.append(wording.setting("log.models", "{NAME: LISTED}"))
+    if not all(model.name for model in log.models):
+        hints.append(wording.option("model"))
+    yield (
+        "Their tokens are counted, but they add nothing to the cost. To say which listed model "
+        f"one is, add {either(hints)}"
+    )
+
+
+def _models_without_a_price(log: CombinedLog) -> Iterator[str]:
+    """Yields each of the log's models, with its requests."""
     shown = np.array(list(map(shown_name, log.models)))[log.requests.model]
     distinct = list(dict.fromkeys(shown.tolist()))
     for name in distinct[:_MOST_MODELS_NAMED]:
@@ -96,15 +136,6 @@ def _unpriced_notes(log: CombinedLog | None) -> Iterator[str]:
         yield note
     if len(distinct) > _MOST_MODELS_NAMED:
         yield f"No price for {len(distinct) - _MOST_MODELS_NAMED:,} more models."
-    hints = []
-    if any(model.name for model in log.models):
-        hints.append(wording.setting("log.models", "{NAME: LISTED}"))
-    if not all(model.name for model in log.models):
-        hints.append(wording.option("model"))
-    yield (
-        "Their tokens are counted, but they add nothing to the cost. To say which listed model "
-        f"one is, add {either(hints)}"
-    )
 
 
 def _unpriced_charges(bill: Bill) -> Iterator[str]:
@@ -141,6 +172,8 @@ def _mispricings(bill: Bill, options: LogOptions) -> Iterator[str]:
     """Yields what may make the bill too high as well as too low."""
     requests = bill.log.requests
     for logged, model in zip(bill.log.models, bill.models, strict=True):
+        if not model.has_price:
+            continue
         for word in model.unpriced_tiers(logged.tier):
             tier = word if word.isidentifier() and may_be_shown(word) else "logged"
             yield f"{model.name} has no price for the {tier} tier, and is billed as standard."

@@ -58,7 +58,7 @@ _OTHER_WAYS: dict[str, Callable[[Bill], Floats]] = {
 
 def _are_compared(bill: Bill) -> Bools:
     requests = bill.log.requests
-    return np.asarray((requests.cost > 0) & ~requests.cost_is_bill)
+    return np.asarray((requests.cost > 0) & ~requests.cost_is_bill & bill.has_price)
 
 
 def _on_zeros(ledger: Ledger) -> str | None:

@@ -42,7 +42,8 @@ def bill_figure(findings: Findings) -> Figure:
         bar = cost_bar(f"{row['variant']} {MARK}", row, note="has a catch")
         bars.append(replace(bar, is_pale=True))
     if isinstance(findings, Replay) and findings.method in ("policy", "prediction"):
-        bars.append(Bar("as billed", baseline["billed_cost"]))
+        label = "as billed, in part" if baseline["unbilled_requests"] else "as billed"
+        bars.append(Bar(label, baseline["billed_cost"]))
     bars.append(Bar(NO_CACHE, baseline["cost_without_cache"]))
     bars.sort(key=lambda bar: bar.value)
     left_out = _left_out(len(rows) - len(shown), "dearer")

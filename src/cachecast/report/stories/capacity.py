@@ -29,7 +29,9 @@ def capacity_evidence(
         rows = [first]
     is_typical = first["replications"] > 1
     minute = "busiest minute" + (f" of a typical {period_noun(period)}" if is_typical else "")
-    remarks = paragraph(_busier(first, period, len(rows) > 1), _how_counted(rows, models))
+    remarks = paragraph(
+        _busier(first, period, len(rows) > 1), _how_counted(rows, models), _left_out(first)
+    )
     if len(rows) > 1:
         return [
             _peaks_table(rows, f"For rate limits, the requests and tokens in the {minute}", noun),
@@ -37,6 +39,16 @@ def capacity_evidence(
         ]
     needs = f"For rate limits: the {minute} has {_load_words(first, 'peak')}."
     return [paragraph(needs, busiest_cache_sentence(first), remarks)]
+
+
+def _left_out(row: Row) -> str | None:
+    """Returns a sentence on the logged calls that are not simulated, and so are in no peak."""
+    parts = []
+    if row.get("unpriced_requests"):
+        parts.append(f"{counted(round(row['unpriced_requests']), 'request')} without a price")
+    if row.get("summed_cost"):
+        parts.append("the calls that the log only sums")
+    return f"This leaves out {either(parts, 'and')}." if parts else None
 
 
 def _load_words(row: Row, prefix: str) -> str:

@@ -138,9 +138,13 @@ def _against_the_bill(replay: Replay) -> str:
         return f"{billed}, against {money(row['cost_without_cache'])} with no cache."
 
     cost = money(row["cost"])
-    difference = _difference_from_bill(row)
-    if has_range(row):
-        difference += f", and could be {cost_range(row)}"
+    doubt = f", and could be {cost_range(row)}" if has_range(row) else ""
+    if row["unbilled_requests"]:
+        return (
+            f"{billed} for the requests that have a price. With your changes, all requests "
+            f"would have cost {cost}{doubt}."
+        )
+    difference = _difference_from_bill(row) + doubt
     if replay.method == "policy":
         return f"{billed}. With your changes it would have been {cost}, which is {difference}."
     return f"{billed}. The prediction is {cost}, which is {difference}."

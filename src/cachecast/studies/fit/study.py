@@ -103,7 +103,7 @@ def _read(paths: list[Path], setup: LogSetup) -> tuple[Ledger, Logs]:
     if others := setup.model_fields_set - _SETTABLE:
         with setup.locating(min(others)):
             raise InputError("fit can set only model, rules, prices and log")
-    ledger = Ledger.read(paths, setup)
+    ledger = Ledger.read(paths, setup, may_move=False)
     logs = Logs.of(ledger, setup, "a fit")
     serving = serving_models(logs.log, logs.models, setup)
     replaces_every_model = not any(map(is_same_cache, logs.models, serving))

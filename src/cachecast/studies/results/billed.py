@@ -17,7 +17,13 @@ BILLED_COLUMNS = [
     *(f"billed_{name}_tokens" for name in CLASS_NAMES[INPUT]),
     *(f"billed_{name}" for name in ("effective_input_tokens", "input_cost", "cost")),
 ]
-LOG_COLUMNS = ["logged_cost", "unpriced_requests", "search_cost", "summed_cost"]
+LOG_COLUMNS = [
+    "logged_cost",
+    "unpriced_requests",
+    "unbilled_requests",
+    "search_cost",
+    "summed_cost",
+]
 
 _LIKE_THE_COST = """cost_low cost_high cost_best cost_worst cost_p05 cost_p95 closed_form_cost
 assumed_cost""".split()
@@ -53,9 +59,18 @@ def charges_by_group(bill: Bill, groups: Ints) -> list[Charges]:
         np.bincount(groups, column)
         for column in (bill.search_costs, requests.cost, requests.has_cost, requests.is_step)
     )
+    is_unbilled = ~bill.has_price
+    unbilled = np.bincount(groups, is_unbilled & ~requests.is_step)
+    unbilled_tokens = {
+        f"billed_{name}_tokens": np.bincount(groups, counts * is_unbilled)
+        for name, counts in zip(CLASS_NAMES[INPUT], requests.usage.T, strict=False)
+    }
     found = []
     for group, row in enumerate(billed_by_group(bill, groups)):
         row["billed_cost"] += searches[group]
+        row["unbilled_requests"] = unbilled[group]
+        for name, tokens in unbilled_tokens.items():
+            row[name] += tokens[group]
         row["logged_cost"] = stated[group] if has_cost[group] else None
         row |= {"unpriced_requests": 0, "search_cost": searches[group], "summed_cost": 0}
         fixed = dict.fromkeys(("cost", "cost_without_cache"), searches[group])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cachecast.billing.prices import PriceTable
-from cachecast.cache.usage import CLASS_NAMES, CLASSES, INPUT
+from cachecast.cache.usage import CLASS_NAMES, CLASSES
 from cachecast.core.arrays import Bools, Floats, Ints, zeros
 from cachecast.logs.combined import CombinedLog
 from cachecast.replaying import groups
@@ -76,7 +76,10 @@ def billed_spending(ledger: Ledger, recording: Recording) -> Spending:
     """Returns the parts of the logs' bill. `recording` is that of the ledger's requests."""
     assert ledger.requests
     costs = ledger.requests.costs() + ledger.requests.search_costs
-    return _spending([_of_bill(bill) for bill in ledger.bills], recording, costs)
+    parts = [_of_bill(bill) for bill in ledger.bills]
+    if ledger.unpriced:
+        parts.append(_of_unpriced(ledger.unpriced, ledger.requests.prices))
+    return _spending(parts, recording, costs)
 
 
 def simulated_spending(plan: Plan, baseline: Row, recording: Recording) -> Spending:
@@ -109,8 +112,8 @@ def simulated_spending(plan: Plan, baseline: Row, recording: Recording) -> Spend
 def _of_bill(bill: Bill) -> _Charged:
     requests = bill.log.requests
     tokens = requests.usage
-    if not requests.is_billed.all():
-        tokens = tokens * requests.is_billed[:, None]
+    if not bill.is_charged.all():
+        tokens = tokens * bill.is_charged[:, None]
     return _Charged(
         log=bill.log,
         tokens=tokens,
@@ -118,7 +121,21 @@ def _of_bill(bill: Bill) -> _Charged:
         bands=bill.bands,
         search_costs=bill.search_costs,
         is_request=requests.is_billed & ~requests.is_sum,
-        lengths=tokens[:, INPUT].sum(axis=1),
+        lengths=requests.prompt_tokens * requests.is_billed,
+    )
+
+
+def _of_unpriced(log: CombinedLog, any_prices: PriceTable) -> _Charged:
+    """Returns rows that count as requests, and have no tokens to pay for."""
+    requests = log.requests
+    return _Charged(
+        log=log,
+        tokens=np.zeros_like(requests.usage),
+        prices=any_prices,
+        bands=zeros(requests.size),
+        search_costs=zeros(requests.size, np.float64),
+        is_request=requests.is_billed & ~requests.is_sum,
+        lengths=requests.prompt_tokens * requests.is_billed,
     )
 
 
@@ -131,7 +148,7 @@ def _spending(parts: list[_Charged], recording: Recording, costs: Floats) -> Spe
     beside = sum((part.total() for part in others), np.zeros(_PROMPT_TOKENS + 1))
     return Spending(
         by_class=_by_class(parts, requests.total() + beside),
-        by_size=_by_size(requests, beside),
+        by_size=_by_size(parts),
         by_conversation=_by_conversation(requests, beside, recording, costs),
         by_day=_by_day(parts),
     )
@@ -153,10 +170,14 @@ def _by_class(parts: list[_Charged], total: Floats) -> list[Row]:
     return rows
 
 
-def _by_size(requests: _Charged, beside: Floats) -> list[Row]:
+def _by_size(parts: list[_Charged]) -> list[Row]:
+    """Returns a row for each size of prompt. A sum has no size, and is among the rest."""
     names = [*groups.SIZE_NAMES, groups.REST]
-    sums = requests.sums(groups.size_bands(requests.lengths), len(names))
-    sums[-1] += beside
+    sums = np.zeros((len(names), _PROMPT_TOKENS + 1))
+    for part in parts:
+        is_sum = part.log.requests.is_sum
+        sizes = np.where(is_sum, names.index(groups.REST), groups.size_bands(part.lengths))
+        sums += part.sums(sizes, len(names))
     return [
         _row({"size": name}, each) for name, each in zip(names, sums, strict=True) if each.any()
     ]

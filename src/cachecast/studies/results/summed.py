@@ -96,6 +96,7 @@ class Sums:
         requests = LoggedRequests.joined(taken)
         row |= _counted_columns(requests, has_prices=len(priced) > 0)
         row["unpriced_requests"] = taken[-1].least_count if len(unpriced) else 0
+        row["unbilled_requests"] = 0
         row["elapsed"] = float(np.ptp(requests.micros)) / 1e6 if is_dated else None
         names = {"variant": BASELINE, "model": ", ".join(dict.fromkeys(models)), "misses": []}
         return finished(row | names)
