@@ -21,19 +21,7 @@ def test_fit_recovers_the_scenario_behind_a_log(here, cv):
         "prompt": prompt,
     }
     cachecast.run(source, {"replications": 1}, save_requests="r.csv")
-    assert (
-        command(
-            "fit",
-            "r.csv",
-            "--write",
-            "fit.yaml",
-            "--set",
-            "log.columns.input=uncached_tokens",
-            "--set",
-            "log.cached=separate",
-        ).status
-        == 0
-    )
+    assert command("fit", "r.csv", "--write", "fit.yaml").status == 0
     traffic = cachecast.load("fit.yaml").traffic
     assert traffic.rate * 3600 == pytest.approx(10, rel=0.1)
     assert (

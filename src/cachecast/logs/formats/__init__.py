@@ -23,6 +23,7 @@ from cachecast.logs.formats import (
     openrouter,
     otlp,
     pi,
+    saved_requests,
     trajectory,
     usage_rows,
     vcr,
@@ -56,6 +57,7 @@ PARTICULAR = [
     mooncake.FORMAT,
     native.FORMAT,
     measured.FORMAT,
+    saved_requests.FORMAT,
 ]
 """Each is told by something that no other has."""
 

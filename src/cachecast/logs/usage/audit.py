@@ -21,7 +21,6 @@ from cachecast.logs.usage.numbers import Field, Numbers
 _STRANGERS = ("count", "cached count")
 _READS = ("read_apart", "read_within", "read")
 _WRITES = ("write_apart", "write_within", "write")
-_OF_SAVED_REQUESTS = {"read_tokens", "write_tokens", "long_write_tokens", "cache"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Audit:
         cls, file: InputFile, lines: Ints, numbers: Numbers, layout: Layout, reading: Reading
     ) -> "Audit":
         """Returns the audit of the numbers as the user's options have them."""
-        numbers = _without_cache_numbers(_as_the_user_says(numbers, reading))
+        numbers = _as_the_user_says(numbers, reading)
         return cls(file, lines, numbers, layout, reading)
 
     def fault(self, row: int, message: str) -> InputError:
@@ -199,13 +198,6 @@ class Audit:
     ) -> None:
         if rows.any():
             add(reason, self.file, int(self.lines[rows.argmax()]), int(rows.sum()))
-
-
-def _without_cache_numbers(numbers: Numbers) -> Numbers:
-    """Returns the numbers without the `cache` of saved requests, which says which one was used."""
-    if not {field.name for field in numbers.fields} >= _OF_SAVED_REQUESTS:
-        return numbers
-    return Numbers(numbers.size, [field for field in numbers.fields if field.name != "cache"])
 
 
 def _as_the_user_says(numbers: Numbers, reading: Reading) -> Numbers:
