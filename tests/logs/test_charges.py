@@ -273,7 +273,8 @@ def test_an_unknown_model_is_counted_and_never_billed(tmp_path, model):
     row = report.findings.baseline
     assert bill(report) == CLAUDE_BILL and row["billed_uncached_tokens"] == 936
     assert (row["requests"], row["unbilled_requests" if model else "unpriced_requests"]) == (4, 1)
-    assert row["cost"] == pytest.approx(row["billed_cost"] + ((900 * 5 + 25) / 1e6 if model else 0))
+    without_it = replay(tmp_path, lines[:-1], model=model).findings.baseline["cost"]
+    assert row["cost"] - without_it == pytest.approx((900 * 5 + 25) / 1e6 if model else 0)
     assert "here is no price for house-7" in report.story.answer
     assert ("the bill lacks 1 request" if model else "The bill is partial") in report.story.answer
     groups = report.results.filter(variant="baseline")

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from support import command, rows, write_lines
 from support.logs import CONVENTIONS, ISO, NO_LONG, OTEL, at, billed
+from support.sessions import used
 
 import cachecast
 
@@ -71,3 +72,14 @@ def test_a_row_with_a_gap_for_its_input_is_not_dropped(here):
         cachecast.replay("u.csv")
     (here / "u.csv").write_text(top + "0,50")
     assert cachecast.replay("u.csv").results["output_tokens"][0] == 51
+
+
+@pytest.mark.parametrize(
+    ("reads", "is_doubted"),
+    [([300_000, 301_000, 302_000, 303_000], False), ([300_000, 450_000, 280_000, 610_000], True)],
+    ids=["a long session", "totals"],
+)
+def test_long_rows_may_be_totals_unless_they_read_each_other(tmp_path, reads, is_doubted):
+    lines = [used(20 * call, read, 1000) for call, read in enumerate(reads)]
+    answer = cachecast.replay(write_lines(tmp_path / "a.jsonl", lines), jobs=1).story.answer
+    assert ("one very long prompt" in answer) == is_doubted

@@ -221,3 +221,36 @@ def test_a_side_call_is_not_taken_for_the_system_prompt(tmp_path):
     calls = [(0, 0, 13_000), (10, 13_000, 12_000), (20, 25_000, 12_000), (30, 37_000, 2000)]
     found = served(tmp_path, chat(*calls, (40, 0, 0, HAIKU)))
     assert sum(found[3]) == 13_000 + 4000 + 11_900
+
+
+def test_a_summary_does_not_make_the_log_last_longer(tmp_path):
+    keys = COMPACT | {"latency": {"first_token": "1s", "tokens_per_second": 50}}
+    assert rows(replay(tmp_path, chat(*GROWING), keys))["baseline"]["elapsed"] == 30 + 1 + 2
+
+
+@pytest.mark.parametrize("calls_before", [4, 2])
+def test_summaries_do_not_make_each_request_look_cheaper(tmp_path, calls_before):
+    earlier = replay(tmp_path, chat(*GROWING[:calls_before]))
+    (tmp_path / "earlier.json").write_text(earlier.to_json())
+    report = replay(tmp_path, chat(*GROWING), COMPACT, against=tmp_path / "earlier.json")
+    row, each_before = rows(report)["baseline"], rows(earlier)["baseline"]["cost"] / calls_before
+    assert (row["requests"], row["summary_requests"]) == (5, 1)
+    assert row["cost_per_request_change"] == pytest.approx(row["cost"] / 4 / each_before - 1)
+    assert ("4 requests in place of" in report.story.answer) == (calls_before == 2)
+
+
+@pytest.mark.parametrize(
+    ("keys", "blamed"), [({"summary": "5k"}, "summary"), ({"to": "20k"}, "to")]
+)
+def test_sizes_that_do_not_fit_are_blamed_on_their_own_key(tmp_path, keys, blamed):
+    with pytest.raises(cachecast.InputError, match=rf"compact\.{blamed}: "):
+        replay(tmp_path, chat(*GROWING), {"compact": COMPACT["compact"] | keys})
+
+
+def test_the_starred_line_is_against_the_same_cost_without_a_cache(tmp_path):
+    log = write_lines(tmp_path / "log.jsonl", long_chat(300))
+    (row,) = json.loads(cachecast.optimize(log, jobs=1).to_json())["trade_offs"]
+    without_cache = (sum(7010 + 2000 * n for n in range(300)) * 3 + 30_000 * 15) / 1e6
+    lines = command("optimize", log).out.splitlines()
+    (line,) = (line for line in lines if line.startswith("compact at 160k *"))
+    assert f"{row['cost'] / without_cache - 1:.0%}" in line.split()

@@ -8,22 +8,28 @@ import numpy as np
 
 from cachecast.cache.usage import LONG_WRITE, READ, WRITE
 from cachecast.core import wording
+from cachecast.core.arrays import previous_alike
 from cachecast.core.errors import either, nearest
 from cachecast.core.quantities import counted, figure, time_text
 from cachecast.core.secrets import may_be_shown
 from cachecast.logs.combined import CombinedLog
 from cachecast.logs.models import shown_name
 from cachecast.logs.options import LogOptions
+from cachecast.logs.rows import LoggedRequests
 from cachecast.providers import catalogue, names, price_list
 from cachecast.providers.model import Model
 from cachecast.replaying.bill import Bill
 from cachecast.replaying.ledger import Ledger
+from cachecast.replaying.reconstruction import ROUNDING
 from cachecast.replaying.stated_cost import WORTH_A_MENTION, against_the_stated_cost
+from cachecast.replaying.threads import NONE
 from cachecast.scenario.schema import LogSetup
 
 _MOST_MODELS_NAMED = 12
 _MOST_CAVEATS = 2
 _LONG_PROMPT = 200_000
+# So many totals would not match the row before them by chance.
+_SHOWS_A_SESSION = 0.25
 
 
 @dataclass(frozen=True)
@@ -182,12 +188,21 @@ def _mispricings(bill: Bill, options: LogOptions) -> Iterator[str]:
         is_undated = bill.log.start is None and bill.log.is_billed and not model.prices.as_of
         if is_undated and model.listing and _has_changed_price(model):
             yield f"The log has no dates, and {model.name} has had other prices than today's."
-    lengths = requests.prompt_tokens[~requests.is_sum]
-    if bill.log.formats == {"usage"} and len(lengths) and np.median(lengths) > _LONG_PROMPT:
+    if bill.log.formats == {"usage"} and _may_be_totals(requests.take(~requests.is_sum)):
         yield (
             "Most rows are priced as one very long prompt each. If they are totals, add "
             f"{wording.setting('log.format', 'totals')}."
         )
+
+
+def _may_be_totals(requests: LoggedRequests) -> bool:
+    """Returns whether the rows are very long, and do not read each other as calls do."""
+    lengths = requests.prompt_tokens
+    if not len(lengths) or np.median(lengths) <= _LONG_PROMPT:
+        return False
+    previous = previous_alike(requests.thread)
+    reads_previous = np.abs(requests.usage[:, READ] - lengths[previous]) < ROUNDING
+    return bool((reads_previous & (previous != NONE)).mean() < _SHOWS_A_SESSION)
 
 
 def _has_changed_price(model: Model) -> bool:

@@ -316,6 +316,9 @@ class _LoggedSource:
         has_logged_gaps = recording.log.is_billed and not (self._states_latency or self._suite)
         if self._is_ready_after_reply and has_logged_gaps:
             requests.longest_reply = recording.longest_replies
+        elif recording.is_summary is not None and not self._suite:
+            # Logged times never move, so a summary is done when the request after it is sent.
+            requests.longest_reply = np.where(recording.is_summary, recording.longest_replies, 0)
         if self._has_conversations:
             requests.conversation, requests.turn = recording.conversations
         return requests

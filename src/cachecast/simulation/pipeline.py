@@ -120,10 +120,7 @@ class Pipeline:
         rules = [self._plan.models[model].rules for model in workload.models]
         ready_after_reply = [each.ready_after_reply for each in rules]
         if any(ready_after_reply):
-            whole_reply = seconds + requests.output / latency.tokens_per_second
-            # A log may show that the reply ended sooner than this estimate.
-            is_bounded = (requests.longest_reply > 0) & (requests.longest_reply < whole_reply)
-            whole_reply = np.where(is_bounded, requests.longest_reply, whole_reply)
+            whole_reply = workload.context.reply_seconds(requests)
             seconds = np.where(np.array(ready_after_reply)[requests.model], whole_reply, seconds)
         if latency.write_delay.mean:
             delays = self._draws[number].draw(latency.write_delay, "write_delay", requests.size)

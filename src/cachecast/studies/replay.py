@@ -179,6 +179,8 @@ def _compared(
     recording = space.recording_of(NO_CHANGE)
     _add_bill(found, ledger, recording, _log_columns(logs))
     _describe_groups(found, space.recording)
+    if recording.is_summary is not None:
+        _count_summaries(found, logs)
     found.caveats += on_compaction(recording, setup)
     found.caveats += _mismatch(found)
     found.caveats += caveats_on_bodies(recording, space.baseline)
@@ -262,6 +264,15 @@ def _charges_by_group(
         group_of_row = group_of_row[~recording.is_summary]
     charges = charges_by_group(ledger.requests, group_of_row)
     return dict(zip(grouping.names, charges, strict=False))
+
+
+def _count_summaries(found: Replay, logs: Logs) -> None:
+    """Says how many of each variant's requests `compact` has added. Groups do not say."""
+    for row in found.rows:
+        row["summary_requests"] = None
+    for row in found.totals:
+        simulated = round(found.plans[row["variant"]].requests)
+        row["summary_requests"] = simulated - logs.log.requests.size
 
 
 def _describe_groups(found: Replay, recording: Recording) -> None:

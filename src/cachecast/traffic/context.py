@@ -71,7 +71,10 @@ class Context:
 
     def reply_seconds(self, requests: Requests) -> Floats:
         """Returns how long each reply takes, besides any prefill."""
-        return requests.first_token + requests.output / self.latency.tokens_per_second
+        seconds = requests.first_token + requests.output / self.latency.tokens_per_second
+        # A log may show that the reply ended sooner than this estimate.
+        longest = requests.longest_reply
+        return np.where(longest > 0, np.minimum(seconds, longest), seconds)
 
     def scaled(self, tokens: Array) -> Array:
         """Returns token counts as the model's tokenizer has them."""

@@ -51,8 +51,10 @@ class Compact(Settings):
     @model_validator(mode="after")
     def _shrinks(self) -> Self:
         lowest_threshold = min(self.at, self.cold_at or self.at)
-        if not (self.summary or 0) <= self.to < lowest_threshold:
-            raise InputError("must be at least `summary`, and less than `at` and `cold_at`", "to")
+        if self.to >= lowest_threshold:
+            raise InputError("must be less than `at` and `cold_at`", "to")
+        if (self.summary or 0) > self.to:
+            raise InputError("is a part of `to`, and so must be no more than that", "summary")
         return self
 
 

@@ -4,6 +4,7 @@ from cachecast.core.quantities import counted, figure
 from cachecast.report.stories.bodies import miss_words
 from cachecast.report.story import Story
 from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, percent
+from cachecast.studies.results.against import own_requests
 from cachecast.studies.results.findings import Findings, Row, same_work
 
 # From this factor on, "6.9 times dearer" reads better than "590% dearer".
@@ -57,13 +58,17 @@ def _scale(row: Row) -> float:
 def _other_work(row: Row, before: Row) -> str | None:
     """Returns sentences on another number of requests or another model, if either differs."""
     sentences = []
-    if row["cost_per_request_change"] is not None and not same_work(row, before):
+    requests, requests_before = own_requests(row), own_requests(before)
+    is_same = same_work({"requests": requests}, {"requests": requests_before})
+    if row["cost_per_request_change"] is not None and not is_same:
         each = row["cost_per_request_change"]
         cost = "costs the same" if abs(each) < NEGLIGIBLE_SHARE else f"is {_dearer(each)}"
         sentences.append(
-            f"It has {counted(round(row['requests']), 'request')} in place of "
-            f"{before['requests']:,.0f}, and each {cost}."
+            f"It has {counted(round(requests), 'request')} in place of "
+            f"{requests_before:,.0f}, and each {cost}."
         )
+        if row.get("summary_requests") or before["summary_requests"]:
+            sentences.append("Calls to write summaries count in the cost, and not as requests.")
     if before["model"] and set(before["model"].split(", ")) != set(row["model"].split(", ")):
         sentences.append(f"The model was {before['model']}.")
     return paragraph(*sentences)

@@ -32,6 +32,7 @@ class _Totals(msgspec.Struct):
     requests: float | None
     model: str | None = None
     unpriced_requests: float | None = None
+    summary_requests: float | None = None
     misses: list[_Miss] = []
 
 
@@ -101,6 +102,7 @@ def hold_against(found: Findings, earlier: Earlier) -> None:
         "file": earlier.path.name,
         "cost": before.cost,
         "requests": before.requests,
+        "summary_requests": before.summary_requests,
         "model": before.model,
         "miss": _main_cause(found.baseline["misses"], before.misses, rise),
     }
@@ -111,12 +113,18 @@ def hold_against(found: Findings, earlier: Earlier) -> None:
         )
 
 
+def own_requests(row: Row) -> float:
+    """Returns a row's requests without the summaries of a replay, which are no further work."""
+    return float((row["requests"] or 0) - (row.get("summary_requests") or 0))
+
+
 def _changes(row: Row, before: _Totals) -> Row:
     assert before.cost
     ratio = row["cost"] / before.cost
     per_request = None
-    if row["requests"] and before.requests:
-        per_request = ratio * before.requests / row["requests"] - 1
+    requests, requests_before = own_requests(row), own_requests(msgspec.structs.asdict(before))
+    if requests and requests_before:
+        per_request = ratio * requests_before / requests - 1
     return {"cost_change": ratio - 1, "cost_per_request_change": per_request}
 
 
