@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import rows
+from support import rows, write_lines
 from support.sessions import SONNET, replay, used
 
 from cachecast.replaying.logs import Logs
@@ -45,8 +45,7 @@ def outcome(folder, lines, changes, **options):
 
 def openers(folder, calls):
     """Returns the first row of each row's thread."""
-    log = folder / "log.jsonl"
-    log.write_text("\n".join(map(json.dumps, in_order(lines_of(calls)))))
+    log = write_lines(folder / "log.jsonl", in_order(lines_of(calls)))
     return Logs.read([log], LogSetup()).sizes().threads.opener.tolist()
 
 
@@ -121,6 +120,14 @@ def test_a_rewind_to_before_a_summary_has_its_whole_history_again(tmp_path):
 )
 def test_one_history_stays_one_thread(tmp_path, calls):
     assert set(openers(tmp_path, calls)) == {0}
+
+
+def test_a_miss_is_no_side_call_in_a_log_that_counts_no_writes(tmp_path):
+    lines = lines_of(thread(80_000, 1000, calls=6, misses=[3], head=9000))
+    for usage in (line["usage"] for line in lines):
+        usage["input_tokens"] += usage.pop("cache_creation_input_tokens")
+    logs = Logs.read([write_lines(tmp_path / "log.jsonl", lines)], LogSetup())
+    assert not logs.sizes().threads.opener.any()
 
 
 def test_a_report_names_the_conversation_that_the_log_names(tmp_path):

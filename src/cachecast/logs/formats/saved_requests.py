@@ -41,5 +41,5 @@ def read(file: InputFile, reading: Reading) -> Log:
     return log_of_table(table, LAYOUT, [], reading)
 
 
-recognises = has_columns("uncached_tokens", "long_write_tokens", "cause")
+recognises = has_columns("variant", "cause", "ping")
 FORMAT = Format("saved-requests", recognises, one_by_one(read), is_table=True)

@@ -24,6 +24,7 @@ class Calls(NamedTuple):
     model: Ints
     on_grid: Bools
     uses_cache: Bools
+    length: Ints
     extent: Ints
     """How much of the prompt could be cached."""
     read: Ints
@@ -42,6 +43,7 @@ def calls_of(requests: LoggedRequests, rows: Ints, thread_keys: Keys, on_grid: B
         model=requests.model[rows],
         on_grid=on_grid[rows],
         uses_cache=cached[rows] > 0,
+        length=requests.prompt_tokens[rows],
         extent=extent[rows],
         read=requests.usage[rows, READ],
         reply=requests.usage[rows, OUTPUT],

@@ -43,11 +43,11 @@ def _outermost(calls: Calls, start: int, stop: int, step: int) -> int:
     """Returns the first call from `start` on that is past the short ones which use no cache."""
     outermost, longest = start, 0
     for call in range(start, stop, step):
-        if calls.extent[call] > _SHORTER_AT_AN_END * longest:
+        if calls.length[call] > _SHORTER_AT_AN_END * longest:
             outermost = call
         if calls.uses_cache[call]:
             break
-        longest = max(longest, calls.extent[call] + calls.reply[call])
+        longest = max(longest, calls.length[call] + calls.reply[call])
     return outermost
 
 
@@ -58,9 +58,9 @@ def _next_in_history(calls: Calls, call: int, last: int) -> int:
     A history that was cut grows back step by step.
     """
     for later in range(call + 1, min(call + 1 + MOST_CALLS_BETWEEN, last) + 1):
-        if _SHORTER_BETWEEN * calls.extent[later] < calls.extent[call]:
+        if _SHORTER_BETWEEN * calls.length[later] < calls.length[call]:
             continue
-        if calls.extent[later] > _SHORTER_BETWEEN * calls.extent[later - 1]:
+        if calls.length[later] > _SHORTER_BETWEEN * calls.length[later - 1]:
             return later
         break
     return call + 1
