@@ -157,7 +157,7 @@ def test_one_cache_has_limits_for_busy_periods_too():
     typical, high = (row[f"busiest_cache_requests_per_minute{end}"] for end in ("", "_p95"))
     assert typical <= high <= row["peak_requests_per_minute_p95"]
     assert row["busiest_cache_output_tokens_per_minute_p95"] == pytest.approx(100 * high)
-    assert "The busiest cache alone needs" in report.to_text(width=500)
+    assert "Any one cache needs at most" in report.to_text(width=500)
 
 
 def test_scale_says_that_a_count_of_conversations_stays():

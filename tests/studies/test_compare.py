@@ -229,3 +229,46 @@ def test_old_logs_are_compared_at_the_prices_of_today(here):
     assert json.loads(report.to_json())["baseline"]["cost"] == pytest.approx(0.2)
     then = cachecast.compare(log, [SONNET, "o3"], {"token_scale": 1, "prices.as_of": "2025-05-01"})
     assert then.results["cost"].to_list() == pytest.approx([0.3, 1.0])
+
+
+BUSY = {
+    "traffic": {"kind": "steady", "every": "30s"},
+    "prompt": [{"name": "s", "tokens": 20_480}],
+}
+
+
+def test_a_workloads_miss_rate_stays_on_its_providers_cache():
+    source = {"model": "gpt-5.4", "duration": "1h", "replications": 2}
+    source["workloads"] = {"bot": BUSY | {"rules": {"miss_rate": 1}}}
+    found = rows(cachecast.compare(source, ["gpt-5.2", SONNET]))
+    assert found["gpt-5.2"]["cost"] == pytest.approx(120 * 20_480 * input_price("gpt-5.2"))
+    assert found[SONNET]["token_hit_rate"] > 0.99
+
+
+def test_a_workloads_own_prices_hold_for_all_that_joins_it_on_its_model():
+    own = {"model": HAIKU, "prices": {"input": 0.5}}
+    own["prompt"] = [{"name": "other", "tokens": 20_000, "cache": True}]
+    row = rows(cachecast.compare(SPARSE | {"workloads": {"a": {}, "b": own}}, HAIKU))[HAIKU]
+    assert row["cost"] == pytest.approx(2 * 20_000 * 0.5e-6 * 2.9)
+
+
+@pytest.mark.parametrize("is_marked", [False, True])
+def test_nova_gets_the_last_breakpoint_that_it_can_cache(is_marked):
+    prompt = [
+        {"name": "first", "tokens": 15_000, "cache": True},
+        {"name": "second", "tokens": 15_000, "cache": is_marked},
+    ]
+    source = scenario(traffic=BUSY["traffic"], prompt=prompt, duration="1h")
+    row = rows(cachecast.compare(source, "nova-lite"))["nova-lite"]
+    assert row["token_hit_rate"] == pytest.approx(0.5 * 119 / 120)
+
+
+def test_counts_that_cannot_be_converted_leave_the_ranking_open(here):
+    # Sonnet 5 costs $2 a million and gpt-5.4 $2.50, but it counts about 1.5 times the tokens.
+    usage = {"input_tokens": 500, "output_tokens": 0, "cost": 0.01}
+    lines = [{"time": 60 * n, "model": "mystery-9"} | usage for n in range(5)]
+    report = cachecast.compare(write_lines(here / "usage.jsonl", lines), [NEW_SONNET, "gpt-5.4"])
+    assert report.results["variant"].to_list() == [NEW_SONNET, "gpt-5.4"]
+    assert "token counts, gpt-5.4 could be cheaper" in report.story.answer
+    assert "gpt-5.4 counts about 675" in report.story.answer
+    assert "states" not in report.story.answer

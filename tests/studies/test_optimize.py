@@ -234,3 +234,38 @@ def test_an_example_says_that_it_asks_for_a_day_of_retention():
     (example,) = optimized(scenario(model="gpt-5", duration="1d"))["examples"]
     assert example["requests"][0]["body"]["prompt_cache_retention"] == "24h"
     assert "keep the cached prompt for up to a day" in " ".join(example["notes"])
+
+
+def test_each_workload_is_routed_by_what_its_own_prompt_varies_by():
+    # A member's requests come every 2 minutes, and reach any one of 40 caches every 80.
+    def workload(label):
+        prompt = [{"name": label, "tokens": 30_000, "per": label, "cache": True}]
+        return {"traffic": {"kind": "poisson", "rate": "600/h"}, "prompt": prompt}
+
+    found = optimized(
+        {
+            "model": "claude-sonnet-4-6",
+            "duration": "6h",
+            "replications": 2,
+            "routing": {"caches": 40},
+            "populations": {"tenant": {"count": 20}, "user": {"count": 20}},
+            "workloads": {"a": workload("tenant"), "b": workload("user")},
+        }
+    )
+    steps = " ".join(found["results"][0]["changes"]).lower()
+    assert "route each tenant" in steps and "route each user" in steps
+    assert found["results"][0]["hit_rate"] == pytest.approx(1 - 40 / 7200, abs=0.002)
+
+
+def test_routing_and_pings_that_pay_only_together_are_found_beside_another_workload():
+    talk = {"kind": "conversations", "rate": "10/h", "turns": 5, "think": "6m"}
+    prompt = [
+        {"name": "s", "tokens": 8000, "cache": True},
+        {"name": "h", "adds": 2000, "cache": True},
+    ]
+    other = {"traffic": {"kind": "steady", "every": "1d"}, "prompt": [{"name": "q", "tokens": 10}]}
+    source = {"model": "claude-sonnet-4-6", "duration": "1d", "replications": 3}
+    source |= {"routing": {"caches": 3}, "workloads": {"chat": {"traffic": talk, "prompt": prompt}}}
+    alone = optimized(source)["results"][0]["cost"]
+    source["workloads"]["other"] = other
+    assert optimized(source)["results"][0]["cost"] == pytest.approx(alone, rel=0.01)

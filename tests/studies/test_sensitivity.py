@@ -105,7 +105,9 @@ def test_a_variant_with_its_own_value_of_a_guess_does_not_win_by_that():
         output_tokens=1000,
         variants={"longer": {"output_tokens": 1200}},
     )
-    assert by_key(cachecast.sensitivity(source))["output_tokens"]["best_at_high"] == "baseline"
+    report = cachecast.sensitivity(source)
+    assert by_key(report)["output_tokens"]["best_at_high"] == "baseline"
+    assert "'longer' has its own `output_tokens`, so it is not compared" in report.story.answer
 
 
 @pytest.mark.parametrize(
@@ -187,3 +189,16 @@ def test_it_says_where_another_model_becomes_the_cheapest():
 def test_a_guess_about_your_own_model_leaves_the_others_alone():
     report = cachecast.sensitivity(UNCACHED, "prices.input=0.1..2", models=BOTH)
     assert by_key(report)["prices.input"]["turns_at_high"] == pytest.approx(0.6, rel=0.01)
+
+
+def test_a_guess_that_takes_a_prefix_past_its_limit_is_not_tried():
+    prompt = [{"name": "docs", "tokens": 12_000, "per": "tenant", "cache": True}]
+    source = scenario(model="nova-lite", prompt=prompt, populations={"tenant": {"count": 2}})
+    report = cachecast.sensitivity(source | {"duration": "1d", "replications": 2})
+    assert by_key(report)["prompt.docs.tokens"]["cost_at_high"] is None
+    assert "prompt.docs.tokens is past a limit at 24,000, and was not tried." in report.notes
+
+
+def test_token_scale_cannot_be_varied_across_models():
+    with pytest.raises(cachecast.InputError, match="vary `written_scale`"):
+        cachecast.sensitivity(UNCACHED, "token_scale=0.5..2", models=BOTH)

@@ -9,7 +9,7 @@ from cachecast.core.arrays import Floats
 from cachecast.experiment import budget
 from cachecast.experiment.intervals import are_equal
 from cachecast.experiment.runner import Runner, Task
-from cachecast.experiment.sample import Sample
+from cachecast.experiment.sample import Sample, check_prefixes
 from cachecast.simulation.plan import Plan
 
 PRECISION = 0.005
@@ -40,6 +40,8 @@ class Comparison:
     first_replication: int = 0
     metered: int = 0
     """The load is measured in so many of the first replications."""
+    is_trial: bool = False
+    """The plans are not the user's own, so a prefix that a model cannot cache is no error."""
     count: int = 0
     """The replications that have been handed out so far."""
     samples: list[Sample] = field(default_factory=list)
@@ -81,7 +83,9 @@ class Comparison:
         }
 
     def add(self, index: int, sample: Sample) -> None:
-        """Adds what one of the tasks came to."""
+        """Adds what one of the tasks came to. Raises InputError if its model would refuse it."""
+        if not self.is_trial:
+            check_prefixes(self.plans[index], sample)
         if index == len(self.samples):
             self.samples.append(sample)
         else:
@@ -182,6 +186,6 @@ def sampled(
     """Returns a sample of each plan, of so many replications if it is random."""
     if not plans:
         return []
-    comparison = Comparison(plans, count, first_replication=first_replication)
+    comparison = Comparison(plans, count, first_replication=first_replication, is_trial=True)
     replicate([comparison], runner)
     return comparison.samples

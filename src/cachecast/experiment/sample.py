@@ -164,7 +164,6 @@ def simulate(
     by_slice = totals.reshape(-1, *plan.tally_shape, usage.TOTALS_WIDTH)
     summed = _summed(by_slice)
     _check_lengths(summed)
-    _check_prefixes(plan, summed)
     random = any(ending.is_random for ending in endings)
     if random:
         # Each slice stands for a whole replication.
@@ -205,12 +204,21 @@ def _check_lengths(totals: Ints) -> None:
         )
 
 
-def _check_prefixes(plan: Plan, totals: Ints) -> None:
+def check_prefixes(plan: Plan, sample: Sample) -> None:
     """Raises InputError if a scenario has cached a longer prefix than its model can."""
     for planned in plan.models:
         if planned.model.longest_prefix and not plan.log_files:  # a log's breakpoints are within it
-            cached = totals[:, _REQUESTS, planned.bands, usage.LONGEST_CACHED]
+            cached = sample.totals[:, _REQUESTS, planned.bands, usage.LONGEST_CACHED]
             planned.model.check_prefix(cached.max())
+
+
+def fits(plan: Plan, sample: Sample) -> bool:
+    """Returns whether the plan's models can cache all the prefixes that the sample has."""
+    try:
+        check_prefixes(plan, sample)
+    except InputError:
+        return False
+    return True
 
 
 def _figures(plan: Plan, totals: Array) -> Floats:

@@ -1,7 +1,7 @@
 """What carries over when a scenario's traffic moves to another model, or into a batch."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cachecast.core.errors import either
 from cachecast.core.outlook import Outlook
@@ -9,6 +9,7 @@ from cachecast.core.wording import ASSUMED_BREAKPOINTS
 from cachecast.prompts.levels import levels
 from cachecast.providers import catalogue
 from cachecast.providers.model import Model
+from cachecast.providers.rules import Rules
 from cachecast.scenario.document import Change, Move
 from cachecast.scenario.parts import Part, parts_of
 
@@ -121,8 +122,8 @@ def _cold_in_a_batch(part: Part) -> Iterator[_Followup]:
 
 def _chance_misses(before: "Scenario", after: "Scenario") -> Iterator[_Followup]:
     """Yields what becomes of the user's own rate of chance misses, where the move bears on it."""
-    measured = before.rules.model_dump(include=_MEASURED_RULES, exclude_unset=True)
-    if "miss_rate" not in measured:
+    measured = _measured_rules(before.rules)
+    if not measured:
         return
     rate = f"The miss rate of {100 * before.rules.miss_rate:.3g}%"
     if before.written_for and before.batch != after.batch:
@@ -131,30 +132,34 @@ def _chance_misses(before: "Scenario", after: "Scenario") -> Iterator[_Followup]
     elif before.model == after.model and before.batch != after.batch:
         yield [], f"{rate} is taken to hold both in a batch and live. Remove it if it does not."
     elif before.model != after.model:
-        if kept := _rules_that_stay(before, after, measured):
+        if kept := rules_that_stay(parts_of(before)[0], parts_of(after)[0].models, before.rules):
             yield [Change("rules", kept, _ORIGIN)], f"{rate} stays on the new model."
         else:
             yield [], f"{rate} was for the old model, and is dropped."
 
 
-def _rules_that_stay(
-    before: "Scenario", after: "Scenario", measured: dict[str, object]
-) -> dict[str, object]:
-    """Returns the measured rules that the new models would meet too.
+def _measured_rules(rules: Rules) -> dict[str, Any]:
+    """Returns the stated rules that describe chance misses, or none without a `miss_rate`."""
+    measured = rules.model_dump(include=_MEASURED_RULES, exclude_unset=True)
+    return measured if "miss_rate" in measured else {}
+
+
+def rules_that_stay(part: Part, names: dict[str, float], rules: Rules) -> dict[str, Any]:
+    """Returns those of a part's measured rules that it would meet on these models too.
 
     They stay on the same provider's best-effort cache. A log's miss rate also stays on another
     that is listed as missing less.
     """
-    old, new = _listed(parts_of(before)[0].models), _listed(parts_of(after)[0].models)
-    if not (old and new) or any(model.live_misses is None for model in new):
+    old, new, measured = _listed(part.models), _listed(names), _measured_rules(rules)
+    if not (old and new and measured) or any(model.live_misses is None for model in new):
         return {}
     miss_rate = {"miss_rate": measured["miss_rate"]}
     if all(model.live_misses == old[0].live_misses for model in new):
         has_same_curve = all(model.rules.curve == old[0].rules.curve for model in new)
         return measured if has_same_curve else miss_rate
-    in_conversation = parts_of(after)[0].traffic.thread is not None
+    in_conversation = part.traffic.thread is not None
     listed = max(model.miss_rate(Outlook.LIKELY, in_conversation) for model in new)
-    if before.written_for and before.rules.miss_rate > listed:
+    if part.settings.written_for and rules.miss_rate > listed:
         return miss_rate
     return {}
 

@@ -11,13 +11,13 @@ from cachecast.experiment.intervals import ratio_margin
 from cachecast.experiment.plans import plan_scenario
 from cachecast.experiment.replications import Comparison, replicate
 from cachecast.experiment.runner import Runner
-from cachecast.experiment.sample import Sample
+from cachecast.experiment.sample import Sample, fits
 from cachecast.scenario.document import Change
 from cachecast.scenario.schema import BASELINE, Scenario
 from cachecast.studies.compare.contest import model_contest
 from cachecast.studies.guesses.finding import guesses_in, named_guesses
 from cachecast.studies.guesses.guess import Guess
-from cachecast.studies.guesses.named import variant_contest
+from cachecast.studies.guesses.named import on_variants_left_out, variant_contest
 from cachecast.studies.guesses.turning import CLEARLY, Contest, Turning, steps, turning_of
 from cachecast.studies.optimize.scenarios.contest import ConfigContest
 from cachecast.studies.optimize.scenarios.study import scenario_advice
@@ -72,7 +72,8 @@ class _Choices(NamedTuple):
     contest: Contest
     advice: list[str] | None
     """The steps to the contest's favourite, if `optimize` has chosen that."""
-    refusals: list[str]
+    left_out: list[str]
+    """A sentence on each choice that does not take part throughout."""
 
 
 class _Cost(NamedTuple):
@@ -92,10 +93,16 @@ def sensitivity(
     guesses = named_guesses(baseline, vary) if vary else guesses_in(baseline)
     if not guesses:
         raise InputError(f"nothing in this scenario is a guess; name a key with {option('vary')}")
+    if models and any(guess.key.endswith("token_scale") for guess in guesses):
+        raise InputError(
+            f"{option('vary')}: `token_scale` would replace the conversion between the models' "
+            "tokens; vary `written_scale`"
+        )
     present = comparison_of(baseline, [plan_scenario(baseline)])
-    tries, notes = _planned_tries(baseline, guesses, are_named=bool(vary))
-    contest, advice, refusals = _contest(scenario, baseline, models, runner)
+    tries = _planned_tries(baseline, guesses, are_named=bool(vary))
+    contest, advice, left_out = _choices(scenario, guesses, models, runner)
     replicate([present, *tries.values()], runner)
+    tries = {place: each for place, each in tries.items() if fits(each.plans[0], each.samples[0])}
     add_ends(present, scenario_planners([baseline]), runner)
 
     turnings = [turning_of(guess, contest) for guess in guesses]
@@ -109,8 +116,8 @@ def sensitivity(
         advice=advice,
         compares_models=bool(models),
         has_default_ends=not vary,
-        notes=[*on_unchecked(scenario), *notes, *notes_on([present])],
-        caveats=refusals,
+        notes=[*on_unchecked(scenario), *_on_untried(guesses, tries), *notes_on([present])],
+        caveats=left_out,
         name=scenario.name,
         setup=scenario,
         period=present.plans[0].period,
@@ -119,24 +126,25 @@ def sensitivity(
     )
 
 
-def _contest(scenario: Scenario, baseline: Scenario, models: list[str], runner: Runner) -> _Choices:
+def _choices(
+    scenario: Scenario, guesses: list[Guess], models: list[str], runner: Runner
+) -> _Choices:
     if models:
-        contest, refusals = model_contest(baseline, models, runner)
-        return _Choices(contest, advice=None, refusals=refusals)
+        contest, refusals = model_contest(scenario, models, runner)
+        return _Choices(contest, advice=None, left_out=refusals)
     if scenario.variants:
-        return _Choices(variant_contest(scenario, runner), advice=None, refusals=[])
+        left_out = list(on_variants_left_out(scenario, guesses))
+        return _Choices(variant_contest(scenario, runner), advice=None, left_out=left_out)
     advice = scenario_advice(scenario, runner)
-    return _Choices(ConfigContest(advice, runner), advice.sentences, refusals=[])
+    return _Choices(ConfigContest(advice, runner), advice.sentences, left_out=[])
 
 
-def _planned_tries(
-    baseline: Scenario, guesses: list[Guess], are_named: bool
-) -> tuple[_Tries, list[str]]:
-    """Returns a comparison for each value to try, and a note on any that cannot be tried.
+def _planned_tries(baseline: Scenario, guesses: list[Guess], are_named: bool) -> _Tries:
+    """Returns a comparison for each value that the scenario can take.
 
-    A value in a range that the user named raises InputError instead.
+    Raises InputError if it cannot take one in a range that the user named.
     """
-    comparisons, notes = {}, []
+    comparisons = {}
     for guess in guesses:
         for value in _values_to_try(guess):
             try:
@@ -144,16 +152,23 @@ def _planned_tries(
             except InputError:
                 if are_named:
                     raise
-                notes.append(
-                    f"{guess.key} is past a limit at {guess.text(value)}, and was not tried."
-                )
                 continue
             comparison = comparison_of(baseline, [plan])
             comparison.metered, comparison.spare_effort = 0, budget.AUTO_SPARE_IN_SWEEP
+            comparison.is_trial = True
             comparisons[guess.key, value] = comparison
     for comparison in comparisons.values():
         comparison.most_effort = min(budget.ALL_GUESSES / len(comparisons), budget.AUTO_MOST)
-    return comparisons, notes
+    return comparisons
+
+
+def _on_untried(guesses: list[Guess], tries: _Tries) -> list[str]:
+    return [
+        f"{guess.key} is past a limit at {guess.text(value)}, and was not tried."
+        for guess in guesses
+        for value in guess.values
+        if value != guess.present and (guess.key, value) not in tries
+    ]
 
 
 def _values_to_try(guess: Guess) -> list[float]:

@@ -68,7 +68,7 @@ def busiest_cache_sentence(row: Row, before: Row | None = None) -> str | None:
     if before and before["busiest_cache_share"]:
         share += f", against {percent(before['busiest_cache_share'], 0)} now"
     peak = _load_words(row, "busiest_cache")
-    return f"The busiest cache gets {share}. Its own peak is {peak} a minute."
+    return f"The busiest cache gets {share}. No one cache has a peak above {peak} a minute."
 
 
 def _peaks_table(rows: list[Row], caption: str, noun: str) -> Table:
@@ -99,7 +99,7 @@ def _busier(row: Row, period: float | None, is_named: bool) -> str | None:
     whose = f" for {name_words(row['variant'])}" if is_named else ""
     of_one_cache = None
     if row["busiest_cache_requests_per_minute_p95"]:
-        of_one_cache = f"The busiest cache alone needs {_load_words(row, 'busiest_cache', '_p95')}."
+        of_one_cache = f"Any one cache needs at most {_load_words(row, 'busiest_cache', '_p95')}."
     return paragraph(
         f"Some {period_noun(period)}s are busier. Limits of {_load_words(row, 'peak', '_p95')} a "
         f"minute would be enough{whose} in 19 of 20.",

@@ -109,7 +109,7 @@ def _models_table(found: Compared) -> Table:
 
 
 def _token_factor(row: Row) -> str:
-    factor = f"{row['token_scale']:.2f}"
+    factor = f"{row['token_scale'] or 1:.2f}"
     return "" if factor == "1.00" else f"{factor}x"
 
 

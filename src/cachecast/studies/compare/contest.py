@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from cachecast.experiment.runner import Runner
+from cachecast.scenario.document import Change
 from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import Scenario
 from cachecast.studies.compare.moving import moved_to
@@ -40,9 +41,10 @@ class _Entrant(NamedTuple):
 
 
 def model_contest(
-    baseline: Scenario, names: list[str], runner: Runner
+    scenario: Scenario, names: list[str], runner: Runner
 ) -> tuple[NamedContest, list[str]]:
     """Returns the contest, and a sentence on each model that cannot take the traffic."""
+    baseline = scenario.changed([Change("variants", None, origin="")])
     check_names(names, parts_of(baseline))
     entrants, refusals = each_that_fits(names, lambda name: _entrant(baseline, name, runner))
 

@@ -1,10 +1,14 @@
-"""What the costs in a comparison of logs leave out, or leave at its old price."""
+"""What the costs in a comparison leave out, leave at its old price, or leave unconverted."""
 
 from collections.abc import Iterator
 
 from cachecast.cache.usage import OUTPUT
+from cachecast.core.errors import either
+from cachecast.core.outlook import Doubt
 from cachecast.core.quantities import counted, figure
+from cachecast.providers import catalogue
 from cachecast.replaying.ledger import Ledger
+from cachecast.studies.compare.findings import Compared
 from cachecast.studies.compare.ranking import Entry
 from cachecast.studies.results.billed import all_charges
 
@@ -22,6 +26,33 @@ def on_the_bill(today: Entry) -> Iterator[str]:
         "On their own models, and with any settings of yours, the logs replay at "
         f"${figure(replayed)}. That is ${figure(abs(replayed - bill))} {direction} than their "
         "logged usage, and so much of each difference is not due to the model or its steps."
+    )
+
+
+def allow_for_same_counts(found: Compared) -> None:
+    """Widens the doubt of a ranking in which all models were given the same token counts."""
+    listed = [row for row in found.rows if catalogue.is_listed(row["variant"])]
+    if len(listed) < 2:
+        return
+    first, *others = listed
+    factors = {}
+    for row in others:
+        factor = catalogue.conversion({first["variant"]: 1}, {row["variant"]: 1}).factor
+        if factor.is_known:
+            continue
+        factors[row["variant"]] = factor.likely
+        could_win = row["cost_best"] * factor.best < found.rows[0]["cost_worst"]
+        if could_win and row["variant"] not in found.contenders:
+            found.contenders.append(row["variant"])
+    if not factors:
+        return
+    found.doubts.add(Doubt.TOKEN_COUNTS)
+    counts = either(
+        [f"{name} counts about {1000 * each:,.0f}" for name, each in factors.items()], "and"
+    )
+    found.caveats.append(
+        "Your own model's way of counting tokens is not known, so its counts are not converted. "
+        f"But for a text in which {first['variant']} counts 1,000 tokens, {counts}."
     )
 
 

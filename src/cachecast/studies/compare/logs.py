@@ -1,6 +1,8 @@
 """Which of several models is cheapest for logged requests."""
 
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from cachecast.core.errors import InputError
 from cachecast.core.wording import option
@@ -9,11 +11,15 @@ from cachecast.logs.locating import pipes_kept
 from cachecast.providers import catalogue
 from cachecast.replaying.ledger import Ledger
 from cachecast.replaying.logs import Logs
-from cachecast.replaying.remarks import remarks_on
+from cachecast.replaying.remarks import Remarks, remarks_on
 from cachecast.scenario.document import Change
 from cachecast.scenario.schema import LogSetup
 from cachecast.studies.compare.findings import Compared
-from cachecast.studies.compare.limits import on_the_bill, on_what_is_not_compared
+from cachecast.studies.compare.limits import (
+    allow_for_same_counts,
+    on_the_bill,
+    on_what_is_not_compared,
+)
 from cachecast.studies.compare.names import check_names
 from cachecast.studies.compare.ranking import Entry, each_that_fits, ranked
 from cachecast.studies.optimize.logs.space import LogSpace
@@ -21,10 +27,20 @@ from cachecast.studies.optimize.logs.study import caveats_on, log_advice
 from cachecast.studies.optimize.outcome import measured
 from cachecast.studies.results.billed import add_what_is_not_simulated, all_charges
 from cachecast.studies.results.columns import ratio
-from cachecast.studies.results.findings import Findings
 from cachecast.studies.results.notes import on_unchecked
 
 _PURPOSE = "a comparison of models"
+
+
+class _Tried(NamedTuple):
+    """One model at its best, and what is to be said of the logs as they were read for it."""
+
+    entry: Entry
+    caveats: list[str]
+    notes: list[str]
+    inputs: list[Path]
+    counts_text: bool
+    """The logs are bodies without usage, which are counted for the model as they are read."""
 
 
 def compare_logs(paths: list[Path], setup: LogSetup, names: list[str], runner: Runner) -> Compared:
@@ -38,43 +54,55 @@ def compare_logs(paths: list[Path], setup: LogSetup, names: list[str], runner: R
     if setup.prices.as_of is None:
         date = f"{catalogue.default_date():%Y-%m-%d}"
         setup = setup.changed([Change("prices.as_of", date, origin="")])
-    of_the_logs = Findings(rows=[], name=setup.name)
-    caveats = {}
-
-    def entry(name: str) -> Entry:
-        own = setup.changed([Change("model", name, option("models"))])
-        # Bodies without usage are counted for the model as they are read.
-        ledger = Ledger.read(paths, own)
-        logs = Logs.of(ledger, own, _PURPOSE)
-        advice = log_advice(logs, own, runner)
-        add_what_is_not_simulated(advice.outcome.rows, ledger)
-        if not of_the_logs.inputs:
-            remarks = remarks_on(ledger)
-            of_the_logs.inputs, of_the_logs.notes = logs.log.inputs, remarks.notes
-            of_the_logs.caveats = [*remarks.caveats, *on_what_is_not_compared(ledger)]
-        caveats[name] = caveats_on(advice)
-        return Entry.advised(name, advice)._replace(workloads=[])
-
     with pipes_kept(paths):
-        entries, refusals = each_that_fits(names, entry)
         today = _as_logged(paths, setup, runner)
-    for each in entries:
-        each.row["token_scale"] = ratio(each.prompt_tokens, (today or each).prompt_tokens)
-    found = ranked(entries, today, refusals)
+        tries, refusals = each_that_fits(
+            names, partial(_tried, paths, setup, runner, has_own_prices=today is not None)
+        )
+    for each in tries:
+        tokens = each.entry.prompt_tokens
+        each.entry.row["token_scale"] = today and ratio(tokens, today.prompt_tokens)
+    found = ranked([each.entry for each in tries], today, refusals)
+    cheapest = min(tries, key=lambda each: each.entry.row["cost"])
     if today:
         found.caveats += on_the_bill(today)
-    found.caveats += [*of_the_logs.caveats, *caveats[found.rows[0]["variant"]]]
-    found.notes[:0] = [*on_unchecked(setup), *of_the_logs.notes]
-    found.name, found.setup, found.inputs = setup.name, setup, of_the_logs.inputs
+    elif not cheapest.counts_text:
+        allow_for_same_counts(found)
+    found.caveats += cheapest.caveats
+    found.notes[:0] = [*on_unchecked(setup), *cheapest.notes]
+    found.name, found.setup, found.inputs = setup.name, setup, cheapest.inputs
     return found
 
 
+def _tried(
+    paths: list[Path], setup: LogSetup, runner: Runner, name: str, has_own_prices: bool
+) -> _Tried:
+    own = setup.changed([Change("model", name, option("models"))])
+    ledger = Ledger.read(paths, own)
+    logs = Logs.of(ledger, own, _PURPOSE)
+    advice = log_advice(logs, own, runner)
+    add_what_is_not_simulated(advice.outcome.rows, ledger)
+    remarks = remarks_on(ledger)
+    if not (has_own_prices or ledger.moved):
+        # The model stands in for the logs' own, so nothing that is said of their bill holds.
+        remarks = Remarks(caveats=[], notes=[*ledger.whole.losses, *ledger.whole.notes])
+    return _Tried(
+        entry=Entry.advised(name, advice)._replace(workloads=[]),
+        caveats=[*remarks.caveats, *on_what_is_not_compared(ledger), *caveats_on(advice)],
+        notes=remarks.notes,
+        inputs=logs.log.inputs,
+        counts_text=logs.log.has_bodies and not logs.log.is_billed,
+    )
+
+
 def _as_logged(paths: list[Path], setup: LogSetup, runner: Runner) -> Entry | None:
-    """Returns the logs' requests on their own models, or None if those have no price."""
+    """Returns the logs' requests on their own models, or None unless all of those have a price."""
     try:
         ledger = Ledger.read(paths, setup)
         logs = Logs.of(ledger, setup, _PURPOSE)
     except InputError:
+        return None
+    if ledger.unpriced and not ledger.unpriced.requests.is_sum.all():
         return None
     outcome = measured(LogSpace(logs.reconstruction(), setup), {}, runner)
     add_what_is_not_simulated(outcome.rows, ledger)

@@ -1,17 +1,20 @@
 """Puts all of a scenario's traffic on one model, with its sizes in that model's tokens."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cachecast.core.errors import InputError
 from cachecast.experiment.plans import plan_scenario
+from cachecast.experiment.sample import check_prefixes, simulate
 from cachecast.providers import catalogue
 from cachecast.providers.markers import LONG, Marker
 from cachecast.scenario.document import Change
+from cachecast.scenario.moving import rules_that_stay
 from cachecast.scenario.parts import Part, parts_of
 from cachecast.scenario.schema import Scenario
 
-_ORIGIN = "the change of model"
+# The user wrote none of these changes, so an error names no place for them.
+_ORIGIN = ""
 
 
 class Moved(NamedTuple):
@@ -42,7 +45,7 @@ def moved_to(scenario: Scenario, name: str) -> Moved:
     while True:
         try:
             moved = scenario.changed(changes) if changes else scenario
-            plan_scenario(moved)
+            _check(moved)
             return Moved(moved, changes, sentences)
         except InputError:
             if not concessions:
@@ -50,6 +53,13 @@ def moved_to(scenario: Scenario, name: str) -> Moved:
         concession = concessions.pop(0)
         changes += concession.changes
         sentences.append(concession.sentence)
+
+
+def _check(scenario: Scenario) -> None:
+    """Raises InputError if a model would refuse it. How long a prefix grows takes a run to see."""
+    plan = plan_scenario(scenario)
+    if any(planned.model.longest_prefix for planned in plan.models):
+        check_prefixes(plan, simulate(plan, range(1)))
 
 
 def is_on(part: Part, name: str) -> bool:
@@ -72,6 +82,39 @@ def _changes_of_model(scenario: Scenario, parts: list[Part], name: str) -> Itera
         for key in keys:
             if key in part.homes:
                 yield Change(part.dotted(key), None, _ORIGIN)
+    # Live requests to one model share its cache, and so its rules and prices.
+    live = [part for part in parts if not part.settings.batch]
+    for key, value in _stated_for(live, name).items():
+        for part in live:
+            if not part.parent:
+                yield _own_change(part, key, value)
+
+
+def _stated_for(parts: list[Part], name: str) -> dict[str, Any]:
+    """Returns the rules and prices that a workload or sub-agent states, and that hold on the model.
+
+    Those of one that is on it already come first. Otherwise the highest miss rate that stays does.
+    """
+    for part in parts:
+        if is_on(part, name):
+            stated = part.settings.model_dump(include={"rules", "prices"}, exclude_unset=True)
+            return {
+                key: value
+                for key, value in stated.items()
+                if key in part.homes and _is_stated(value)
+            }
+    staying = [
+        rules_that_stay(part, {name: 1}, part.settings.rules)
+        for part in parts
+        if "rules" in part.homes
+    ]
+    highest = max(filter(None, staying), key=lambda rules: rules["miss_rate"], default=None)
+    return {"rules": highest} if highest else {}
+
+
+def _is_stated(settings: dict[str, Any]) -> bool:
+    """Returns whether they are more than the empty ones that come with a part's own model."""
+    return any(value is not None for value in settings.values())
 
 
 def _conversions(parts: list[Part]) -> Iterator[Change]:

@@ -4,11 +4,13 @@ from functools import partial
 from pathlib import Path
 
 from cachecast.experiment.runner import Runner
+from cachecast.providers import catalogue
 from cachecast.scenario.document import Change
 from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import Scenario
 from cachecast.simulation.plan import Plan
 from cachecast.studies.compare.findings import Compared
+from cachecast.studies.compare.limits import allow_for_same_counts
 from cachecast.studies.compare.moving import is_on, moved_to
 from cachecast.studies.compare.names import check_names
 from cachecast.studies.compare.ranking import Entry, each_that_fits, ranked
@@ -52,6 +54,8 @@ def compare_scenario(
     today = next((e for e in entries if all(is_on(p, e.row["variant"]) for p in parts)), None)
     space = ScenarioSpace(baseline)
     found = ranked(entries, today or Entry.as_it_is(measured(space, {}, runner)), refusals)
+    if not all(catalogue.is_listed(name) for part in parts for name in part.written_for):
+        allow_for_same_counts(found)
     found.name, found.period = scenario.name, space.baseline.period
     found.setup, found.inputs = baseline, input_files(scenario)
     found.scenario_text, _ = texts[found.rows[0]["variant"]]()

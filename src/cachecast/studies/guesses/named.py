@@ -1,18 +1,19 @@
 """Contests between choices that are whole scenarios, such as a scenario's own variants."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
+from cachecast.core.errors import either, shown
 from cachecast.experiment import budget
 from cachecast.experiment.plans import plan_scenario
 from cachecast.experiment.replications import OTHER_SEEDS, sampled
 from cachecast.experiment.runner import Runner
-from cachecast.experiment.sample import PLAIN_COST, Sample
+from cachecast.experiment.sample import PLAIN_COST, Sample, check_prefixes
 from cachecast.scenario.schema import BASELINE, NO_CACHE, Scenario
 from cachecast.studies.guesses.guess import Guess
 from cachecast.studies.results.findings import same_work
-from cachecast.studies.sweep.space import Space
+from cachecast.studies.sweep.space import Space, sets_key
 
 Costs = dict[str, float]
 """By the name of the choice."""
@@ -45,7 +46,7 @@ def variant_contest(scenario: Scenario, runner: Runner) -> NamedContest:
 
     def costs_at(guess: Guess, value: float) -> Costs:
         space = Space(scenario, [guess])
-        # A variant that sets the guess's key itself would meet other traffic.
+        # A variant's own value of the key was chosen for the present one, and would win unfairly.
         following = {
             name: variant
             for name, variant in space.variants_at((value,)).items()
@@ -55,6 +56,16 @@ def variant_contest(scenario: Scenario, runner: Runner) -> NamedContest:
         return {name: cost for name, cost in costs.items() if name in present}
 
     return NamedContest(min(present, key=present.__getitem__), costs_at)
+
+
+def on_variants_left_out(scenario: Scenario, guesses: list[Guess]) -> Iterator[str]:
+    """Yields a sentence on each variant that takes no part while some guess is varied."""
+    for name, changes in scenario.variants.items():
+        if keys := [f"`{guess.key}`" for guess in guesses if sets_key(changes, guess.key)]:
+            yield (
+                f"The variant {shown(name)} has its own {either(keys, 'and')}, so it is not "
+                "compared with the others when that is varied."
+            )
 
 
 def _costs_of_variants(variants: dict[str, Scenario], runner: Runner) -> Costs:
@@ -73,4 +84,7 @@ def sampled_alike(scenarios: dict[str, Scenario], runner: Runner) -> dict[str, S
     plans = list(map(plan_scenario, scenarios.values()))
     affordable = budget.CLOSE_LOOK / max(map(budget.effort, plans))
     count = int(np.clip(affordable, 1, budget.MOST_CLOSE_REPLICATIONS))
-    return dict(zip(scenarios, sampled(plans, count, runner, OTHER_SEEDS), strict=True))
+    samples = sampled(plans, count, runner, OTHER_SEEDS)
+    for plan, sample in zip(plans, samples, strict=True):
+        check_prefixes(plan, sample)
+    return dict(zip(scenarios, samples, strict=True))

@@ -17,7 +17,7 @@ from cachecast.experiment import budget
 from cachecast.experiment.intervals import margin
 from cachecast.experiment.replications import OTHER_SEEDS, PRECISION, sampled
 from cachecast.experiment.runner import Runner
-from cachecast.experiment.sample import Sample
+from cachecast.experiment.sample import Sample, fits
 from cachecast.scenario.document import Change
 from cachecast.simulation.plan import Plan
 from cachecast.studies.optimize.config import NO_CHANGE, Config, trouble
@@ -71,6 +71,7 @@ class Judge:
         """
         configs = list(dict.fromkeys(configs))
         new = [config for config in configs if config not in self._costs]
+        self._costs |= dict.fromkeys(new, math.inf)
         for config, sample in self._sampled(self._in_need_of_a_run(new), self._glance_replications):
             self._costs[config] = sample.mean_cost / max(sample.requests, _ROUNDING)
         return {config: self._costs[config] for config in configs}
@@ -105,14 +106,13 @@ class Judge:
     def _in_need_of_a_run(self, configs: list[Config]) -> Iterator[tuple[Config, Plan]]:
         """Yields the candidates that must be simulated, each with its plan for a glance.
 
-        The others' costs are noted on the way: by theory, or as infinity if they are refused.
+        The costs that theory gives are noted on the way, and refused candidates are passed over.
         """
         for config in configs:
             try:
                 setup = self.space.configured(config, self._glance_changes)
                 plan = self.space.plan_of(setup, self._outlook)
             except InputError:
-                self._costs[config] = math.inf
                 continue
             exact = self.space.exact_cost(setup, plan)
             if exact is None:
@@ -123,9 +123,12 @@ class Judge:
     def _sampled(
         self, candidates: Iterable[tuple[Config, Plan]], count: int
     ) -> Iterator[tuple[Config, Sample]]:
+        """Yields each candidate's sample, unless that shows that its model would refuse it."""
         for plans in _in_groups(candidates):
             samples = sampled(list(plans.values()), count, self._runner, OTHER_SEEDS)
-            yield from zip(plans, samples, strict=True)
+            for (config, plan), sample in zip(plans.items(), samples, strict=True):
+                if fits(plan, sample):
+                    yield config, sample
 
 
 def _in_groups(candidates: Iterable[tuple[Config, Plan]]) -> Iterator[dict[Config, Plan]]:

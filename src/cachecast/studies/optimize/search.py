@@ -1,9 +1,10 @@
 """Finds the safe configuration that is expected to cost least, and then the simplest as cheap."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from cachecast.experiment.replications import PRECISION
 from cachecast.studies.optimize.config import (
     LAYOUT,
     MARKING,
@@ -18,7 +19,7 @@ from cachecast.studies.optimize.config import (
 from cachecast.studies.optimize.judge import Judge, ties
 from cachecast.studies.optimize.outcome import BEST, SAME_PROMPT
 from cachecast.studies.optimize.safety import Safety
-from cachecast.studies.optimize.space import Area, Moves
+from cachecast.studies.optimize.space import Area, Moves, OwnRoutings
 
 # After a glance, a candidate is still in if it is within this factor of the cheapest.
 _STILL_IN = 1.03
@@ -67,11 +68,8 @@ class Search:
         # Priming and sticky routing may be what makes caching pay at all, so they are there first.
         primed = space.with_(NO_CHANGE, dict.fromkeys(moves.primers, True))
         starts = [space.with_(primed, routing) for routing in moves.routings]
-        if len(moves.areas) > 1:
-            # A descent for every routing would take too long. But until something is read from
-            # the cache, all routings cost the same, so those that are still in all get one.
-            starts = self._ranked(starts)
-            starts = [s for s in starts if self.seen[s] <= _STILL_IN * self.seen[starts[0]]]
+        if len(moves.areas) > 1:  # a descent for every routing would take too long
+            starts = self._ranked(starts)[:1]
         found = [self._descend(start) for start in starts]
         rerouted = self._tried(found[0], moves.routings)[0]
         cheapest = self._ranked([*found, rerouted])[0]
@@ -91,15 +89,40 @@ class Search:
 
     def _descend(self, config: Config) -> Config:
         """Returns the best that can be reached by choosing in each area in turn."""
-        for area in self._moves.areas:
-            leaders = self._tried(config, area.openings(self._may_change_content))
-            # Another number of pings may turn the order of the leaders round.
-            pinged = [leader for leader in leaders if area.is_pinged(leader)]
-            layouts = _distinct(leaders, *LAYOUT)[: self._moves.leaders]
-            markings = _distinct(leaders, *LAYOUT, *MARKING)[: self._moves.leaders]
-            starts = dict.fromkeys(layouts + markings + pinged[:_PINGED_STARTS])
-            config = self._ranked(self._refined(area, start) for start in starts)[0]
+        for number, area in enumerate(self._moves.areas):
+            own = self._moves.own_routings.get(number, OwnRoutings())
+            config = self._best_in(area, self._routed(config, own.ways, own.markings))
+            # The marking that has won may favour another way than those that cache the most.
+            rerouted = self._routed(config, own.ways, markings=[{}])
+            if rerouted != config:
+                config = self._best_in(area, rerouted)
         return config
+
+    def _routed(
+        self, config: Config, ways: Sequence[Choices], markings: Sequence[Choices]
+    ) -> Config:
+        """Returns the configuration with the way of routing that clearly pays most, if any does.
+
+        Each way is judged by the cheapest of the markings, which is not kept.
+        """
+        if not ways:
+            return config
+        costs = {}
+        for way in [{}, *ways]:
+            routed = self._space.with_(config, way)
+            costs[routed] = self.seen[self._tried(routed, markings)[0]]
+        cheapest = min(costs, key=costs.__getitem__)
+        return cheapest if costs[cheapest] < (1 - PRECISION) * costs[config] else config
+
+    def _best_in(self, area: Area, config: Config) -> Config:
+        """Returns the best that can be reached by choosing in this area alone."""
+        leaders = self._tried(config, area.openings(self._may_change_content))
+        # Another number of pings may turn the order of the leaders round.
+        pinged = [leader for leader in leaders if area.is_pinged(leader)]
+        layouts = _distinct(leaders, *LAYOUT)[: self._moves.leaders]
+        markings = _distinct(leaders, *LAYOUT, *MARKING)[: self._moves.leaders]
+        starts = dict.fromkeys(layouts + markings + pinged[:_PINGED_STARTS])
+        return self._ranked(self._refined(area, start) for start in starts)[0]
 
     def _refined(self, area: Area, config: Config) -> Config:
         """Returns the configuration after taking the area's best refinement, round by round."""

@@ -1,7 +1,7 @@
 """All the configurations of a scenario or of a log."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -90,12 +90,22 @@ class Area(Protocol):
         """Returns whether the configuration has pings here."""
 
 
+class OwnRoutings(NamedTuple):
+    """The ways in which the workloads of one area could be routed, apart from the others."""
+
+    ways: Sequence[Choices] = ()
+    markings: Sequence[Choices] = ()
+    """Those that cache the most. The ways differ only where something is read from the cache."""
+
+
 class Moves(NamedTuple):
     """What is worth trying in a space."""
 
     areas: Sequence[Area]
     routings: list[Choices]
     caching_off: Choices
+    own_routings: Mapping[int, OwnRoutings] = {}
+    """By the number of their area."""
     primers: Sequence[Slot] = ()
     """The `prime` slot of each test suite, which runs one case before the others."""
     rounds: int = 1

@@ -75,6 +75,7 @@ def _costs_under(
         [planner(outlook) for outlook in outlooks],
         count,
         first_replication=comparison.first_replication,
+        is_trial=True,
     )
     replicate([ends], runner)
 

@@ -1,5 +1,6 @@
 """A scenario's variants at any place on the axes of a sweep."""
 
+from collections.abc import Iterable
 from itertools import product
 
 from cachecast.core.errors import InputError
@@ -29,7 +30,7 @@ class Space:
         variants = self.scenario.changed(changes).each_variant()
         for name, own_keys in self.scenario.variants.items():
             for change in changes:
-                if any(_is_within(key, change.key) for key in own_keys):
+                if sets_key(own_keys, change.key):
                     self.kept_key_by_variant[name] = change.key
                 elif any(_is_within(change.key, key) for key in own_keys):
                     variants[name] = self._reapplied(name, variants[name], change)
@@ -45,6 +46,11 @@ class Space:
         except InputError:
             self.kept_key_by_variant[name] = change.key
             return variant
+
+
+def sets_key(own_keys: Iterable[str], key: str) -> bool:
+    """Returns whether a variant with these keys states this one, or a part of it."""
+    return any(_is_within(own, key) for own in own_keys)
 
 
 def _is_within(key: str, outer_key: str) -> bool:

@@ -219,7 +219,7 @@ def _cell(axis: Axis, value: Any) -> Any:
 def _notes_on_ignored(space: Space) -> list[str]:
     """Returns the notes on what in the scenario the sweep did not act on."""
     notes = [
-        f"The variant {shown(name)} keeps its own {key}."
+        f"The variant {shown(name)} keeps its own {key}, and so is left out of the choice."
         for name, key in space.kept_key_by_variant.items()
     ]
     return notes + on_unchecked(space.scenario)

@@ -3,20 +3,21 @@
 A marking says which segments have a breakpoint, and with what lifetimes.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import combinations, product, zip_longest
+from itertools import accumulate, combinations, product, zip_longest
 
 from cachecast.client.policy import ping_interval
 from cachecast.core.outlook import Outlook
-from cachecast.prompts.levels import Level, levels
+from cachecast.prompts.levels import levels
 from cachecast.providers.markers import LONG, SHORT, Marker
 from cachecast.studies.optimize.config import REFRESH, Choices, Config, Pings
 from cachecast.studies.optimize.scenarios import layouts
 from cachecast.studies.optimize.scenarios.layouts import Padding
-from cachecast.studies.optimize.scenarios.routings import routings_in
+from cachecast.studies.optimize.scenarios.routings import routings_in, routings_of
 from cachecast.studies.optimize.scenarios.space import ScenarioSpace, Site
-from cachecast.studies.optimize.space import Moves
+from cachecast.studies.optimize.space import Moves, OwnRoutings
 from cachecast.studies.optimize.upkeep import (
     FIRST_PINGS,
     PING_COUNTS,
@@ -51,6 +52,8 @@ def moves_in(space: ScenarioSpace) -> Moves:
         caching_off=caching_off,
         primers=[slot for slot in space.present if slot.kind == "prime"],
     )
+    if len(space.parts) > 1:
+        moves = moves._replace(own_routings=dict(enumerate(area.own_routings() for area in areas)))
     if space.matrices:
         return moves._replace(rounds=_ROUNDS_WITH_SCHEDULES, leaders=_LEADERS_WITH_SCHEDULES)
     return moves
@@ -106,6 +109,19 @@ class _PromptArea:
             order = [segments[name] for name in self.space.value(config, site.order_slot)]
             yield from self._each_marking({}, order)
 
+    def own_routings(self) -> OwnRoutings:
+        """Returns the ways to route this prompt's workloads, and the markings to judge them by."""
+        prompt = self.site.prompt
+        markings = list(self._markings(prompt))
+        most = max(map(len, markings))
+        fullest = [markers for markers in markings if len(markers) == most]
+        trials = [
+            trial
+            for schedule in self._likely_schedules(prompt)
+            for trial in self._each_of(fullest, schedule, prompt)
+        ]
+        return OwnRoutings(routings_of(self.site), trials)
+
     def _likely_schedules(self, order: list[Segment]) -> list[Choices]:
         """Returns the schedules that suit a layout, or one choice of nothing without `across`."""
         matrices = self.site.matrices
@@ -119,10 +135,15 @@ class _PromptArea:
 
     def _each_marking(self, chosen: Choices, order: list[Segment]) -> Iterator[Choices]:
         """Yields what is `chosen` with each marking of a prompt in this order, and its upkeep."""
-        its_levels = levels(order, self.site.parts[0].traffic)
-        for markers in self._markings(its_levels):
+        return self._each_of(self._markings(order), chosen, order)
+
+    def _each_of(
+        self, markings: Iterable[_Markers], chosen: Choices, order: list[Segment]
+    ) -> Iterator[Choices]:
+        can_ping = bool(levels(order, self.site.parts[0].traffic))
+        for markers in markings:
             choices = chosen | self.without_upkeep() | self.marked(markers, order[-1])
-            yield from self._with_upkeep(choices, order, markers, can_ping=bool(its_levels))
+            yield from self._with_upkeep(choices, order, markers, can_ping)
 
     def without_upkeep(self) -> Choices:
         """Returns the choice of no pings, and of no move to the long lifetime."""
@@ -180,11 +201,19 @@ class _PromptArea:
             choices[site.segment_slot(padding.segment, "tokens")] = padding.tokens
         return choices
 
-    def _markings(self, ends: list[Level]) -> Iterator[_Markers]:
-        """Yields each marking worth trying, with breakpoints only at the `ends` of levels.
+    def _within_limit(self, order: list[Segment]) -> list[Segment]:
+        """Returns the first segments, as far as the models can cache so long a prefix."""
+        limit = min(model.longest_prefix or math.inf for model in self.site.models)
+        scale = self.site.parts[0].token_scale(Outlook.WORST)
+        lengths = accumulate(segment.tokens.mean * scale for segment in order)
+        return [segment for segment, end in zip(order, lengths, strict=True) if end <= limit]
+
+    def _markings(self, order: list[Segment]) -> Iterator[_Markers]:
+        """Yields each marking worth trying, with breakpoints only at the ends of levels.
 
         A level ends where the prompt begins to vary by something more.
         """
+        ends = levels(self._within_limit(order), self.site.parts[0].traffic)
         if len(ends) > _MOST_LEVELS:  # the first few are shared most, and the last is longest
             ends = [*ends[: _MOST_LEVELS - 1], ends[-1]]
         names = [level.last.name for level in ends]

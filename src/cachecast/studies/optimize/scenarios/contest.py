@@ -38,6 +38,9 @@ class ConfigContest:
         """The rivals, each with the prompt in which it differs from the advice, if that is all."""
         for rival, site in self._other_markings(advice.seen):
             self._site_by_rival.setdefault(rival, site)
+        for site in self.space.sites:
+            uncached = (best - _marking(best, site)) | _marking(caching_off, site)
+            self._site_by_rival.setdefault(uncached, site)
         for rival in self._without_one_step():
             self._site_by_rival.setdefault(rival, None)
         # A short run may flatter a rival that a longer one has already turned down.

@@ -2,41 +2,26 @@
 
 from cachecast.scenario.parts import Part
 from cachecast.studies.optimize.config import ROUTING, Choices
-from cachecast.studies.optimize.scenarios.space import ScenarioSpace, routing_slot
+from cachecast.studies.optimize.scenarios.space import ScenarioSpace, Site, routing_slot
 
 _CONVERSATION = "conversation"
 
 
 def routings_in(space: ScenarioSpace) -> list[Choices]:
-    """Returns the present routing, and then all workloads routed by each label that they share.
-
-    Where only some have conversations, each of those comes again with them routed by conversation.
-    """
-    parts = [part for site in space.sites for part in site.parts if not part.parent]
+    """Returns the present routing, and then all workloads routed by each label that they share."""
+    parts = [part for part in space.parts if not part.parent]
     spread = [part for part in parts if part.settings.routing.caches > 1]
     present = {slot: value for slot, value in space.present.items() if slot.kind == "by"}
     if not spread:
         return [present]
-    labels = [*_shared_labels(space, parts), *space.setup.populations]
     # A workload that states a way of its own would not follow the scenario's.
     overriding = [
         routing_slot(part) for part in spread if part.name and present[routing_slot(part)]
     ]
     routings = [present]
-    for label in labels:
+    for label in [*_shared_labels(space, parts), *space.setup.populations]:
         routings.append(present | dict.fromkeys([ROUTING, *overriding], label))
-    if _CONVERSATION in labels:
-        return routings
-    return routings + _with_sticky_conversations(routings, spread)
-
-
-def _with_sticky_conversations(routings: list[Choices], parts: list[Part]) -> list[Choices]:
-    """Returns each routing with the parts that have conversations routed by those, if any has."""
-    talking = [part for part in parts if _CONVERSATION in part.traffic.labels()]
-    if not talking:
-        return []
-    sticky = dict.fromkeys(map(routing_slot, talking), _CONVERSATION)
-    return [routing | sticky for routing in routings]
+    return routings
 
 
 def _shared_labels(space: ScenarioSpace, parts: list[Part]) -> list[str]:
@@ -45,3 +30,20 @@ def _shared_labels(space: ScenarioSpace, parts: list[Part]) -> list[str]:
     if not space.matrices:  # a case is sent only once in a run
         shared -= {"case"}
     return sorted(shared)
+
+
+def routings_of(site: Site) -> list[Choices]:
+    """Returns the prompt's own workloads routed by each label that the prompt varies by."""
+    labels = [label for segment in site.prompt for label in segment.per]
+    # A sub-agent's requests are routed as its parent's are.
+    parts = [part.parent or part for part in site.parts]
+    spread = [part for part in parts if part.settings.routing.caches > 1]
+    routings = []
+    for label in dict.fromkeys([*labels, _CONVERSATION]):
+        if having := [part for part in spread if _has_label(part, label)]:
+            routings.append(dict.fromkeys(map(routing_slot, having), label))
+    return routings
+
+
+def _has_label(part: Part, label: str) -> bool:
+    return label in part.traffic.labels() or label in part.settings.populations

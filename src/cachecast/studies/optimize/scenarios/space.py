@@ -84,7 +84,8 @@ class ScenarioSpace(Space[Scenario]):
         baseline = scenario.changed([Change("variants", None, origin="")])
         present: Choices = {ROUTING: scenario.routing.by}
         sites: dict[tuple[str, ...], Site] = {}
-        for part in parts_of(baseline):
+        self.parts = parts_of(baseline)
+        for part in self.parts:
             path = tuple(map(str, part.path("prompt")))
             site = sites.setdefault(path, Site(path))
             site.parts.append(part)
@@ -101,7 +102,8 @@ class ScenarioSpace(Space[Scenario]):
     def exact_cost(self, setup: Scenario, plan: Plan) -> float | None:
         """Returns the cost by theory, where that is exact and the run is long."""
         is_long = plan.period is not None and plan.period >= _MEMORIES_IN_PERIOD * plan.memory
-        # Theory knows only the likely size of a token.
+        # Theory knows no limit to a prefix, and only the likely size of a token.
+        is_long &= not any(planned.model.longest_prefix for planned in plan.models)
         is_long &= Doubt.TOKEN_COUNTS not in plan.doubts
         if is_long and plan.requests >= _FEWEST_REQUESTS and plan.prompts.slots <= _MOST_PREFIXES:
             return analytic_cost(setup, plan)
