@@ -164,6 +164,12 @@ def test_a_moving_name_has_the_price_of_what_it_stood_for(name, day, price):
     assert listed(name, as_of=day)["input_price"] == price
 
 
+@pytest.mark.parametrize("name", ["o3", "o3-2025-04-16"])
+@pytest.mark.parametrize(("day", "price"), [("2025-06-09", 2.5), ("2025-06-10", 0.5)])
+def test_the_read_price_of_o3_fell_with_its_other_prices(name, day, price):
+    assert listed(name, as_of=day)["read_price"] == price
+
+
 @pytest.mark.parametrize(
     ("model", "price"), [("gpt-4-turbo", 10), ("gemini-2.0-flash", 0.1), ("cerebras/glm-4.7", 2.25)]
 )

@@ -7,6 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cachecast.core.errors import InputError
+from cachecast.providers.tables import table
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice, PriceVariant
@@ -228,6 +229,9 @@ def _listed_steps(listing: Listing, when: datetime, settings: dict[str, str]) ->
     listed = _entry(listing).get_prices(min(when, listing.until or when), settings)
     keys = ["input", "output", "cache_read", "cache_write", "cache_write_1h"]
     prices = [getattr(listed, f"{key}_mtok") for key in keys]
+    earlier = table("prices")["earlier_reads"].get(f"{listing.provider}/{listing.model}")
+    if earlier and when.date() < earlier["until"]:
+        prices[keys.index("cache_read")] = earlier["price"]
     edges = {0} | {tier.start for price in prices for tier in getattr(price, "tiers", [])}
     return tuple(Step(edge, *(_price_above(edge, p) for p in prices)) for edge in sorted(edges))
 
