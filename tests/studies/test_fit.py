@@ -21,15 +21,25 @@ def test_fit_recovers_the_scenario_behind_a_log(here, cv):
         "prompt": prompt,
     }
     cachecast.run(source, {"replications": 1}, save_requests="r.csv")
-    assert command("fit", "r.csv", "--write", "fit.yaml").status == 0
+    saved = pl.read_csv("r.csv")
+    saved.select(
+        "time",
+        "model",
+        "output_tokens",
+        input_tokens="uncached_tokens",
+        cache_read_input_tokens="read_tokens",
+        cache_creation_input_tokens="write_tokens",
+    ).write_csv("log.csv")
+    assert command("fit", "log.csv", "--write", "fit.yaml").status == 0
     traffic = cachecast.load("fit.yaml").traffic
     assert traffic.rate * 3600 == pytest.approx(10, rel=0.1)
     assert (
         getattr(traffic, "cv", 1) == pytest.approx(cv, rel=0.1)
         and "KS" in (here / "fit.yaml").read_text()
     )
-    fitted, log = cachecast.run("fit.yaml").results, pl.read_csv("r.csv")
-    assert fitted["cost"][0] / fitted["requests"][0] == pytest.approx(log["cost"].mean(), rel=0.03)
+    fitted = cachecast.run("fit.yaml").results
+    cost_of_each = fitted["cost"][0] / fitted["requests"][0]
+    assert cost_of_each == pytest.approx(saved["cost"].mean(), rel=0.03)
 
 
 def fitted(folder, lines):

@@ -456,16 +456,6 @@ def cursor(edit):
     return table(rows)
 
 
-def saved_requests(edit):
-    rows = []
-    for call in CALLS:
-        usage = {"read_tokens": call.read, "write_tokens": call.written, "long_write_tokens": 0}
-        usage |= {"uncached_tokens": call.uncached, "output_tokens": call.output}
-        row = {"variant": "baseline", "time": call.second, "model": CLAUDE, "cause": "cold"}
-        rows.append(row | edit(usage) | {"ping": "false", "cache": 1})
-    return table(rows)
-
-
 class Sample(NamedTuple):
     format: str
     ending: str
@@ -506,7 +496,6 @@ SAMPLES = {
         Sample("anthropic-totals", "csv", anthropic_totals, CLAUDE_BILL),
         Sample("openai-totals", "json", openai_totals, GPT_BILL),
         Sample("openrouter-activity", "csv", openrouter_activity, CLAUDE_BILL),
-        Sample("saved-requests", "csv", saved_requests, CLAUDE_BILL),
         Sample("cursor", "csv", cursor, CLAUDE_BILL),
     ]
 }

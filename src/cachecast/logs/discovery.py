@@ -30,10 +30,12 @@ from cachecast.logs.rows import Log
 from cachecast.logs.telling import is_yaml_cassette
 from cachecast.logs.usage.columns import is_wanted
 from cachecast.logs.usage.strangers import counts_in
+from cachecast.logs.usage.table_files import has_columns
 
 _ROWS_TO_RECOGNISE = 200
 _ROWS_IN_A_STRIDE = 23
 _MOST_FIELDS_NAMED = 4
+_is_of_saved_requests = has_columns("variant", "cause", "ping")
 
 
 class _UnknownFormatError(InputError):
@@ -158,6 +160,11 @@ def _format_of_table(file: InputFile, reading: Reading) -> Format:
         raise _UnknownFormatError(f"{file}: is YAML, but no VCR cassette")
     wanted = partial(is_wanted, chosen=reading.options.columns, layout=usage_rows.LAYOUT)
     header = dict.fromkeys(column_names(file, wanted), 1)
+    if _is_of_saved_requests(header):
+        raise _UnknownFormatError(
+            f"{file}: was written by {wording.option('save_requests')}, and lacks the prompts, "
+            "dates and prices that a replay needs. Use the log or the scenario that it came from"
+        )
     for log_format in [*PARTICULAR, *GENERAL]:
         if log_format.is_table and log_format.recognises(header):
             return log_format

@@ -23,7 +23,6 @@ from cachecast.logs.formats import (
     openrouter,
     otlp,
     pi,
-    saved_requests,
     trajectory,
     usage_rows,
     vcr,
@@ -57,7 +56,6 @@ PARTICULAR = [
     mooncake.FORMAT,
     native.FORMAT,
     measured.FORMAT,
-    saved_requests.FORMAT,
 ]
 """Each is told by something that no other has."""
 

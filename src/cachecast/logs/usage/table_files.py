@@ -33,19 +33,14 @@ def table_format(
     """Returns the format whose files are tables with this layout, in CSV, JSON or Parquet."""
 
     def read(file: InputFile, reading: Reading) -> Log:
-        return log_of_table(table_in(file, layout, reading, records), layout, [], reading)
+        if is_parquet(file) or not is_json(file):
+            wanted = partial(is_wanted, chosen=reading.options.columns, layout=layout)
+            table = read_table(file, wanted, reading.skipped.add, is_packed)
+        else:
+            table = table_of(file, usage_rows(file, reading, records), layout, reading)
+        return log_of_table(table, layout, [], reading)
 
     return Format(name, recognises, one_by_one(read), is_table=True)
-
-
-def table_in(
-    file: InputFile, layout: Layout, reading: Reading, records: Records | None = None
-) -> Table:
-    """Returns all that a file of CSV, JSON or Parquet may say of its usage."""
-    if is_parquet(file) or not is_json(file):
-        wanted = partial(is_wanted, chosen=reading.options.columns, layout=layout)
-        return read_table(file, wanted, reading.skipped.add, is_packed)
-    return table_of(file, usage_rows(file, reading, records), layout, reading)
 
 
 def has_columns(*names: str) -> Callable[[Json], bool]:
