@@ -46,3 +46,12 @@ def test_a_conversation_moves_to_the_long_lifetime_after_its_first_pause(tmp_pat
     row = rows(replay(tmp_path, lines, {"long_after": "5m"}))["baseline"]
     assert (row["write_tokens"], row["long_write_tokens"]) == (4700, 6800)
     assert row["read_tokens"] == 4000 + 5400 + 6100
+
+
+def test_pings_on_a_cache_without_breakpoints_are_held_against_none(tmp_path):
+    lines, model = loop([3000, 3000], bodies=False), "gemini-3.1-pro-preview"
+    wasted = {"keep_alive": {"every": "170s", "max_pings": 4}}
+    pinged = rows(replay(tmp_path, lines, wasted, model=model))
+    plain = rows(replay(tmp_path, lines, model=model))
+    assert pinged["no pings"]["cost"] == pytest.approx(plain["baseline"]["cost"])
+    assert pinged["no pings"]["cost"] < pinged["baseline"]["cost"]

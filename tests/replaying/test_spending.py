@@ -139,3 +139,9 @@ def test_the_screen_leaves_out_what_says_nothing(tmp_path):
 def test_a_log_without_conversations_cannot_be_grouped_by_them(tmp_path):
     with pytest.raises(cachecast.InputError, match="show no conversations"):
         replay(tmp_path, [used(0, 0, 5000), used(9, 5000, 0)], by="conversation")
+
+
+def test_requests_without_a_price_do_not_lower_the_cost_of_a_size(tmp_path):
+    lines = [used(0, 0, 5000), used(60, 5000, 0), used(120, 0, 5000) | {"model": "our-own"}]
+    by_size = replay(tmp_path, lines).findings.spending.by_size
+    assert [(row["requests"], row["cost"] > 0) for row in by_size] == [(2, True), (1, False)]

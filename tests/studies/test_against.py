@@ -8,6 +8,8 @@ from support.texts import RULES, claude, stamp, text
 
 import cachecast
 
+SONNET = "claude-sonnet-4-6"
+
 
 @pytest.fixture
 def logs(here):
@@ -79,3 +81,42 @@ def test_a_gate_without_a_file(logs):
     assert (
         "needs --against" in command("replay", "main.jsonl", "--set", "expect.cost_change=<0").err
     )
+
+
+def usage_log(path, models, day="2026-12-01"):
+    """A request every ten minutes, so that each finds its prefix expired."""
+    usage = {"input_tokens": 10, "cache_creation_input_tokens": 5000, "output_tokens": 100}
+    lines = [
+        {"time": f"{day}T10:{n}0:00Z", "model": model, "conversation": "a", "usage": usage}
+        for n, model in enumerate(models)
+    ]
+    write_lines(path, lines)
+    return path
+
+
+@pytest.mark.parametrize(("now", "then"), [(2, 0), (0, 2)])
+def test_a_move_to_or_from_a_model_without_a_price_is_no_change_in_cost(here, now, then):
+    logs = [
+        usage_log(here / name, (4 - unpriced) * [SONNET] + unpriced * ["our-own"])
+        for name, unpriced in (("now.jsonl", now), ("then.jsonl", then))
+    ]
+    report = cachecast.replay(logs[0], against=logs[1])
+    assert report.results["cost_change"][0] is None
+    assert report.story.answer.startswith("The change in cost is not known")
+
+
+def test_the_cost_of_each_request_is_that_of_those_with_a_price(here):
+    more = usage_log(here / "more.jsonl", 4 * [SONNET] + ["our-own"])
+    fewer = usage_log(here / "fewer.jsonl", 2 * [SONNET] + ["our-own"])
+    row = cachecast.replay(more, against=fewer).findings.baseline
+    assert (row["cost_change"], row["cost_per_request_change"]) == pytest.approx((1, 0))
+
+
+def test_a_higher_price_is_not_blamed_on_misses(here):
+    log = usage_log(here / "log.jsonl", 5 * [SONNET])
+    (here / "before.json").write_text(cachecast.replay(log).to_json())
+    report = cachecast.replay(
+        log, {"prices": {"input": 4.5, "output": 22.5}}, against="before.json"
+    )
+    assert report.findings.against["miss"] is None
+    assert "50% dearer, so prices or token counts have changed" in report.story.answer

@@ -112,6 +112,13 @@ def test_a_prompt_that_is_too_long_for_a_model_is_in_the_answer():
     assert "too long for gpt-4o (128,000 tokens)" in answer
 
 
+def test_a_cheaper_model_is_doubted_though_todays_has_the_same_window():
+    source = suite({"name": "book", "tokens": "150k", "cache": True}, cases=3) | {"model": "gpt-4o"}
+    answer = cachecast.compare(source, ["gpt-4o-mini", "gpt-4o"]).story.answer
+    assert "too long for gpt-4o-mini (128,000 tokens), but" in answer
+    assert "Of the other models, gpt-4o is the cheapest." in answer
+
+
 def test_a_model_that_cannot_take_the_traffic_is_left_out_with_its_reason():
     source = SPARSE | {"batch": True, "replications": 2}
     report = cachecast.compare(source, [SONNET, "deepseek-v4-pro"])

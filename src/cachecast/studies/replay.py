@@ -124,6 +124,8 @@ def replay(
         found.notes.append(ASSUMPTIONS)
     found.inputs = inputs
     found.caveats += on_saved_histories(space.recording, setup)
+    if earlier and found.method == "policy" and not is_result(earlier.path):
+        found.caveats.append(f"Your changes apply to {earlier.path.name} too.")
     found.notes[:0] = _overlap_notes(logs, calibration)
     if requests_file and ledger.has_unsimulated_charges:
         found.notes.append("The saved requests leave out searches, sums and unpriced requests.")

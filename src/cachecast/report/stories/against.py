@@ -9,6 +9,8 @@ from cachecast.studies.results.findings import Findings, Row, same_work
 
 # From this factor on, "6.9 times dearer" reads better than "590% dearer".
 _IN_TIMES = 2
+# The cost with no cache is worth a word if it has changed by this share.
+_OTHER_PRICES = 0.05
 
 
 def led_by_change(story: Story, findings: Findings, subject: str = "the traffic") -> Story:
@@ -22,15 +24,28 @@ def led_by_change(story: Story, findings: Findings, subject: str = "the traffic"
 def _change_sentences(findings: Findings, subject: str) -> str | None:
     """Returns how much dearer or cheaper the baseline is and why, if it is held against another."""
     before = findings.against
-    if before is None or findings.baseline["cost_change"] is None:
+    if before is None or findings.baseline["cost"] is None:
         return None
     row = findings.baseline
+    if row["cost_change"] is None:
+        return _unknown_change(row, before)
+    if before["unpriced_requests"]:
+        subject = "the requests that have a price"
     costs = f"That is {money(row['cost'])}, against {money(before['cost'])} in {before['file']}."
     if abs(row["cost_change"]) < NEGLIGIBLE_SHARE:
         verdict = f"This change leaves the cost of {subject} as it was."
     else:
         verdict = f"This change makes {subject} {_dearer(row['cost_change'])}{_why(row, before)}."
     return paragraph(verdict, costs, _other_work(row, before))
+
+
+def _unknown_change(row: Row, before: Row) -> str:
+    now, then = row.get("unpriced_requests") or 0, before["unpriced_requests"] or 0
+    return (
+        f"The change in cost is not known, since there is no price for {counted(now, 'request')} "
+        f"now, and for {then:,.0f} in {before['file']}. The others cost {money(row['cost'])} now, "
+        f"and {money(before['cost'])} there."
+    )
 
 
 def _dearer(change: float) -> str:
@@ -56,8 +71,8 @@ def _scale(row: Row) -> float:
 
 
 def _other_work(row: Row, before: Row) -> str | None:
-    """Returns sentences on another number of requests or another model, if either differs."""
-    sentences = []
+    """Returns sentences on what differs beside caching: the requests, the model or the prices."""
+    sentences: list[str | None] = []
     requests, requests_before = own_requests(row), own_requests(before)
     is_same = same_work({"requests": requests}, {"requests": requests_before})
     if row["cost_per_request_change"] is not None and not is_same:
@@ -71,4 +86,15 @@ def _other_work(row: Row, before: Row) -> str | None:
             sentences.append("Calls to write summaries count in the cost, and not as requests.")
     if before["model"] and set(before["model"].split(", ")) != set(row["model"].split(", ")):
         sentences.append(f"The model was {before['model']}.")
+    elif is_same:
+        sentences.append(_change_without_cache(row, before))
     return paragraph(*sentences)
+
+
+def _change_without_cache(row: Row, before: Row) -> str | None:
+    if not (row["cost_without_cache"] and before["cost_without_cache"]):
+        return None
+    change = row["cost_without_cache"] / before["cost_without_cache"] - 1
+    if abs(change) < _OTHER_PRICES:
+        return None
+    return f"With no cache it would be {_dearer(change)}, so prices or token counts have changed."

@@ -99,6 +99,8 @@ def _gain_sentence(best: Row, baseline: Row, period: float | None, in_the_past: 
     gain = f"{money(baseline['cost'] - best['cost'])}{per_period(period)}"
     if in_the_past:
         cost, before = money(best["cost"]), money(baseline["cost"])
+        if cost == before:
+            return f"{name} would have saved {gain} of the {before}."
         return f"{name} would have cut {before} to {cost}, and saved {gain}."
     return f"With {name} it would cost {money(best['cost'])}, which saves {gain}."
 

@@ -91,8 +91,8 @@ def _on_routing(optimum: Optimum) -> str | None:
 
 def _lower_bound(optimum: Optimum) -> str:
     return (
-        f"Even with free writes and a hit on every repeated token, the bill would be "
-        f"{money(optimum.lower_bound)}."
+        "Even with a hit on every repeated token, and no extra charge for writing to the cache, "
+        f"the bill would be {money(optimum.lower_bound)}."
     )
 
 

@@ -140,16 +140,18 @@ def _margin(row: Row) -> float:
 
 
 def _on_context_windows(entries: list[Entry], today: Entry | None) -> Iterator[str]:
-    """Yields a sentence on the models that cannot take some prompts.
-
-    A window that is no smaller than one which today's prompts outgrow is no step back.
-    """
-    outgrown_today = min(today.windows.values(), default=math.inf) if today else math.inf
+    """Yields what to say of the models that cannot take some prompts, other than today's own."""
+    in_use = {planned.model.name for planned in today.models} if today else set()
     too_small = [
         f"{entry.row['variant']} ({window:,} tokens)"
         for entry in entries
-        for window in entry.windows.values()
-        if window < outgrown_today
+        for name, window in entry.windows.items()
+        if name not in in_use
     ]
-    if too_small:
-        yield f"Some prompts are too long for {either(too_small, 'and')}, but are priced anyway."
+    if not too_small:
+        return
+    sentence = f"Some prompts are too long for {either(too_small, 'and')}, but are priced anyway."
+    fitting = next((entry for entry in entries if in_use.issuperset(entry.windows)), entries[0])
+    if fitting is not entries[0]:
+        sentence += f" Of the other models, {fitting.row['variant']} is the cheapest."
+    yield sentence

@@ -30,6 +30,7 @@ class _Totals(msgspec.Struct):
     variant: str
     cost: float | None
     requests: float | None
+    cost_without_cache: float | None = None
     model: str | None = None
     unpriced_requests: float | None = None
     summary_requests: float | None = None
@@ -96,15 +97,17 @@ def hold_against(found: Findings, earlier: Earlier) -> None:
     for row in found.rows:
         row |= dict.fromkeys(AGAINST_COLUMNS)
     for row in found.totals:
-        row |= finished(_changes(row, before)) if row["cost"] is not None else {}
-    rise = (found.baseline["cost"] or 0) - before.cost
+        if _leave_out_the_same(row, before):
+            row |= finished(_changes(row, before))
     found.against = {
         "file": earlier.path.name,
         "cost": before.cost,
+        "cost_without_cache": before.cost_without_cache,
         "requests": before.requests,
+        "unpriced_requests": before.unpriced_requests,
         "summary_requests": before.summary_requests,
         "model": before.model,
-        "miss": _main_cause(found.baseline["misses"], before.misses, rise),
+        "miss": _main_cause(found.baseline, before),
     }
     found.inputs = [*found.inputs, earlier.path]
     if before.unpriced_requests:
@@ -114,8 +117,18 @@ def hold_against(found: Findings, earlier: Earlier) -> None:
 
 
 def own_requests(row: Row) -> float:
-    """Returns a row's requests without the summaries of a replay, which are no further work."""
-    return float((row["requests"] or 0) - (row.get("summary_requests") or 0))
+    """Returns a row's requests that have a price, without the summaries that a replay adds."""
+    others = (row.get("summary_requests") or 0) + (row.get("unpriced_requests") or 0)
+    return float((row["requests"] or 0) - others)
+
+
+def _leave_out_the_same(row: Row, before: _Totals) -> bool:
+    """Returns whether both have a cost, and as many requests that it does not cover.
+
+    Otherwise a request that has moved to a model without a price would count as a saving.
+    """
+    unpriced = row.get("unpriced_requests") or 0
+    return row["cost"] is not None and unpriced == (before.unpriced_requests or 0)
 
 
 def _changes(row: Row, before: _Totals) -> Row:
@@ -128,14 +141,20 @@ def _changes(row: Row, before: _Totals) -> Row:
     return {"cost_change": ratio - 1, "cost_per_request_change": per_request}
 
 
-def _main_cause(misses: list[Row], earlier: list[_Miss], rise: float) -> Row | None:
+def _main_cause(row: Row, before: _Totals) -> Row | None:
     """Returns the miss whose cost has moved most in the way that the bill has, if it matters."""
+    assert before.cost
+    rise = (row["cost"] or 0) - before.cost
+    # More requests, longer prompts and higher prices make every miss dearer, and are not its doing.
+    growth = 1.0
+    if row["cost_without_cache"] and before.cost_without_cache:
+        growth = row["cost_without_cache"] / before.cost_without_cache
     moved: dict[tuple[Any, ...], float] = {}
     rows: dict[tuple[Any, ...], Row] = {}
-    for sign, own in ((-1, map(msgspec.structs.asdict, earlier)), (1, misses)):
+    for weight, own in ((-growth, map(msgspec.structs.asdict, before.misses)), (1, row["misses"])):
         for miss in own:
             key = miss["cause"], miss["path"] or miss["segment"], miss["kind"]
-            moved[key] = moved.get(key, 0) + sign * miss["cost"]
+            moved[key] = moved.get(key, 0) + weight * miss["cost"]
             rows[key] = miss
     if not moved or not rise:
         return None

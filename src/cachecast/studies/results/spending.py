@@ -50,6 +50,7 @@ class _Charged:
     is_request: Bools
     """The row is one prompt that was paid for, and not a sum of several."""
     lengths: Ints
+    has_price: bool = True
     scale: Floats | float = 1.0
     """What the dollars of each class are multiplied by."""
 
@@ -136,6 +137,7 @@ def _of_unpriced(log: CombinedLog, any_prices: PriceTable) -> _Charged:
         search_costs=zeros(requests.size, np.float64),
         is_request=requests.is_billed & ~requests.is_sum,
         lengths=requests.prompt_tokens * requests.is_billed,
+        has_price=False,
     )
 
 
@@ -171,12 +173,12 @@ def _by_class(parts: list[_Charged], total: Floats) -> list[Row]:
 
 
 def _by_size(parts: list[_Charged]) -> list[Row]:
-    """Returns a row for each size of prompt. A sum has no size, and is among the rest."""
+    """Returns a row for each size of prompt. Sums and unpriced requests are the rest."""
     names = [*groups.SIZE_NAMES, groups.REST]
     sums = np.zeros((len(names), _PROMPT_TOKENS + 1))
     for part in parts:
-        is_sum = part.log.requests.is_sum
-        sizes = np.where(is_sum, names.index(groups.REST), groups.size_bands(part.lengths))
+        is_rest = part.log.requests.is_sum | (not part.has_price)
+        sizes = np.where(is_rest, names.index(groups.REST), groups.size_bands(part.lengths))
         sums += part.sums(sizes, len(names))
     return [
         _row({"size": name}, each) for name, each in zip(names, sums, strict=True) if each.any()

@@ -106,9 +106,10 @@ def _notes_on_roles(stated: list[Passage], sent: list[Passage]) -> Iterator[str]
 def _notes_on_policy(api: Api, workload: Workload) -> Iterator[str]:
     long_after = workload.client.long_after
     if long_after and api.model.rules.has_long_lifetime:
+        sent = "requests and pings" if workload.client.pings else "requests"
         yield (
             f"Once a conversation has paused for {exact_time_text(long_after)}, set "
-            f'`"ttl": "{api.ttl(LONG)["ttl"]}"` on every breakpoint of its requests and pings.'
+            f'`"ttl": "{api.ttl(LONG)["ttl"]}"` on every breakpoint of its {sent}.'
         )
     if api.model.identity.batch:
         yield "This is the body of one request in a batch."

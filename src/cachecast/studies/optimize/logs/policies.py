@@ -42,6 +42,8 @@ def _options(space: LogSpace) -> dict[str, list[Choices]]:
         options[NO_CACHE] = [{TTL: False}]
     options[_EXPLICIT] = space.rented_markings
     if not space.marked_models:
+        if space.setup.keep_alive:
+            options["no pings"] = [{}]
         return options | {"keep-alive": _pinged(space, {})}
     if space.is_rented:
         return options | {"implicit": [{AUTO_CACHE: True}]}
