@@ -60,7 +60,7 @@ def test_the_implicit_breakpoint_writes_what_never_comes_back():
     source = suite() | {"model": "gpt-5.6-terra"}
     assert baseline(source)["unread_write_cost"] == pytest.approx(200 * 400 * SHORT)
     assert baseline(source, {"auto_cache": False})["unread_write_cost"] == 0
-    assert "Writes that were never read" in cachecast.run(source).to_text()
+    assert "Writes that were never read" in " ".join(cachecast.run(source).to_text().split())
 
 
 def test_an_object_that_nobody_reads_again_wastes_its_rent():

@@ -171,3 +171,18 @@ def test_the_workload_whose_prompts_are_too_long_is_named():
     long = {"prompt": [{"name": "book", "tokens": 250_000}]}
     source = STEADY | {"model": "claude-haiku-4-5", "workloads": {"short": {}, "long": long}}
     assert any("Some prompts of `long` are longer" in note for note in cachecast.run(source).notes)
+
+
+def test_each_workload_has_its_own_mean_wait():
+    def workload(first_token, speed):
+        latency = {"first_token": first_token, "prefill_tokens_per_second": speed}
+        return {"latency": latency, "prompt": [{"name": "q", "tokens": 1000, "per": "request"}]}
+
+    source = {
+        "model": "claude-sonnet-4-6",
+        "duration": "1h",
+        "traffic": {"kind": "steady", "every": "1m"},
+        "workloads": {"fast": workload("1s", 1000), "slow": workload("10s", 100)},
+    }
+    workloads = cachecast.run(source).findings.workloads
+    assert [row["first_token"] for row in workloads] == pytest.approx([2, 20])

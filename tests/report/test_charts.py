@@ -7,11 +7,11 @@ from support import scenario, suite
 from support.scenarios import PARALLEL
 
 import cachecast
+from cachecast.core.money import money
 from cachecast.experiment import budget
 from cachecast.report.charts import style
 from cachecast.report.charts.bars import Bar, bar_chart
 from cachecast.report.charts.figures import figures_of
-from cachecast.report.words import money
 from cachecast.studies.over_time import over_time
 
 SYSTEM = {"name": "system", "tokens": 5000, "cache": True}

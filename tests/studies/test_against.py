@@ -119,4 +119,4 @@ def test_a_higher_price_is_not_blamed_on_misses(here):
         log, {"prices": {"input": 4.5, "output": 22.5}}, against="before.json"
     )
     assert report.findings.against["miss"] is None
-    assert "50% dearer, so prices or token counts have changed" in report.story.answer
+    assert "50% dearer, so the prices or the lengths differ" in report.story.answer

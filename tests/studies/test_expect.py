@@ -3,6 +3,7 @@
 import pytest
 from support import command
 from support.scenarios import PARALLEL
+from support.sessions import replay, used
 
 import cachecast
 
@@ -24,3 +25,9 @@ def test_expect_fails_with_the_column_and_the_dearest_cause():
 def test_a_bad_expect_is_bad_input(expect):
     with pytest.raises(cachecast.InputError, match="expect"):
         cachecast.run(PARALLEL, {"expect": expect})
+
+
+def test_a_peak_is_not_met_while_requests_are_left_out_of_it(tmp_path):
+    lines = [used(0, 0, 5000), used(1, 0, 5000) | {"model": "our-own"}]
+    report = replay(tmp_path, lines, {"expect.peak_requests_per_minute": "<= 1"})
+    assert [each["met"] for each in report.findings.expect] == [True, False]

@@ -39,6 +39,12 @@ class Waits:
         is_own = self.bins % _GROUPS == index
         return Waits(self.bins[is_own], self.counts[is_own])
 
+    def mean(self) -> float | None:
+        """Returns the mean wait in seconds, or None if there are no requests."""
+        if not len(self.bins):
+            return None
+        return float(np.average(self.bins // _GROUPS, weights=self.counts) / _MICROSECONDS)
+
     def percentile(self, percent: int) -> float | None:
         """Returns the shortest wait, in seconds, that so many requests in 100 did not exceed."""
         if not len(self.bins):

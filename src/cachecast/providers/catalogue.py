@@ -127,8 +127,11 @@ def resolve(
 
 def as_stated(model: Model, overrides: Rules) -> Model:
     """Returns the model without the catalogue's chance misses, if the user's rules settle them."""
-    if overrides.states_chance or model.rules.offer.is_rented:
+    if "miss_rate" in overrides.model_fields_set or model.rules.offer.is_rented:
         return model.without_chance_misses()
+    if overrides.states_chance:  # a batch's misses do not depend on how long entries last
+        of_batches = model.batch_misses and chance_misses("batch")
+        return replace(model, live_misses=None, batch_misses=of_batches)
     return model
 
 

@@ -86,6 +86,11 @@ class Ledger:
         """Raises InputError, which says why logs without `requests` cannot answer `what`."""
         if not self.whole.requests.is_sum.all() and self.unpriced:
             refuse_unpriced(self.unpriced, setup)
+        if (self.whole.requests.summed == 1).all() and self.whole.formats == {"usage"}:
+            raise InputError(
+                f"{self.whole.files[0]}: has no times of day, which {what} needs. To put its "
+                f"requests a fixed time apart, add {wording.setting('log.gap', 'TIME')}"
+            )
         raise InputError(
             f"{self.whole.files[0]}: has totals, which do not show when requests came or what they "
             f"shared, as {what} needs. {wording.command('replay')} alone gives their bill"

@@ -10,7 +10,8 @@ from cachecast.cache.usage import LONG_WRITE, READ, WRITE
 from cachecast.core import wording
 from cachecast.core.arrays import previous_alike
 from cachecast.core.errors import either, nearest
-from cachecast.core.quantities import counted, figure, time_text
+from cachecast.core.money import money
+from cachecast.core.quantities import counted, time_text
 from cachecast.core.secrets import may_be_shown
 from cachecast.logs.combined import CombinedLog
 from cachecast.logs.models import shown_name
@@ -169,7 +170,7 @@ def _pricing_notes(bill: Bill) -> Iterator[str]:
         yield "Assumed: where prices depend on the hour, a day's tokens were spread evenly over it."
     if (bill.search_costs > 0).any():
         yield (
-            f"The costs include ${figure(bill.search_costs.sum())} for web searches, which is "
+            f"The costs include {money(bill.search_costs.sum())} for web searches, which is "
             "taken to be the same under every change."
         )
 

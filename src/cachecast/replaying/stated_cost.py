@@ -7,7 +7,7 @@ import numpy as np
 
 from cachecast.cache.usage import LONG_WRITE, READ, UNCACHED, WRITE
 from cachecast.core.arrays import Bools, Floats
-from cachecast.core.quantities import figure
+from cachecast.core.money import money
 from cachecast.replaying.bill import Bill
 from cachecast.replaying.ledger import Ledger
 
@@ -33,8 +33,8 @@ def against_the_stated_cost(ledger: Ledger) -> str | None:
     if abs(stated - ours) <= WORTH_A_MENTION * ours:
         return _on_zeros(ledger)
     is_all = all(_are_compared(bill).all() for bill in ledger.bills) and not ledger.unpriced
-    which = "" if is_all else f" for rows that are billed ${figure(ours)} here"
-    sentence = f"The log itself states ${figure(stated)}{which}, {_more_or_less(stated, ours)}"
+    which = "" if is_all else f" for rows that are billed {money(ours)} here"
+    sentence = f"The log itself states {money(stated)}{which}, {_more_or_less(stated, ours)}"
     for reason, costs in _OTHER_WAYS.items():
         other = total(costs) + total(lambda bill: bill.search_costs)
         if abs(stated - other) <= min(WORTH_A_MENTION * ours, _UNEXPLAINED * abs(stated - ours)):
@@ -73,7 +73,7 @@ def _on_zeros(ledger: Ledger) -> str | None:
     if free <= WORTH_A_MENTION * everything:
         return None
     return (
-        f"The log itself states $0 for rows that cost ${figure(free)} at list prices, as it does "
+        f"The log itself states $0 for rows that cost {money(free)} at list prices, as it does "
         "under a subscription."
     )
 

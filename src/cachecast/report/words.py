@@ -15,30 +15,11 @@ from cachecast.scenario.schema import BASELINE, NO_CACHE
 # A smaller share would show as 0.0%, so it counts as no difference.
 NEGLIGIBLE_SHARE = 0.0005
 
-# Multiplying by this makes a half round up, even where its float is a hair below the half.
-_HALF_UP = 1 + 1e-12
-_ROUNDS_TO_TEN_CENTS = 0.0995
-_ROUNDS_TO_100 = 99.995
 _MOST_PERCENT_PLACES = 2
 _WHOLE_AMOUNTS_FROM = 10
 _TIME_UNITS = {"day": DAY, "hour": HOUR, "minute": MINUTE}
 _FEWEST_UNITS_ON_AXIS = 3
 _PERIOD_NAMES = {HOUR: "an hour", DAY: "a day", WEEK: "a week", MONTH: "a month", YEAR: "a year"}
-
-
-def money(dollars: float, exact: bool = False) -> str:
-    """Returns a sum like $0.0042, $3.50 or $1,200. `exact` keeps the cents of a large sum."""
-    size = abs(dollars) * _HALF_UP
-    has_cents = round(size, 2) % 1 != 0
-    if size < _ROUNDS_TO_TEN_CENTS:  # two significant digits, as cents would say too little
-        digits = figure(size, 2)
-    elif size < _ROUNDS_TO_100 or (exact and has_cents):
-        digits = f"{size:,.2f}"
-    else:
-        digits = f"{size:,.0f}"
-    if dollars < 0:
-        return f"-${digits}"
-    return f"${digits}"
 
 
 def percent(share: float, places: int = 1) -> str:

@@ -32,6 +32,13 @@ def setting(name: str, value: Any, path: str | None = None) -> Block:
     return Block(path or name, name, value, TOOLS, ends_message=False, is_setting=True)
 
 
+def enables_thinking(block: Block) -> bool:
+    """Returns whether the block is the setting that gives Claude a budget for thinking."""
+    if not (block.is_setting and block.path in ANY_API.thinking):
+        return False
+    return isinstance(block.content, dict) and block.content.get("type") == "enabled"
+
+
 class Settings:
     """Reads one request's settings. A default that is stated counts as not set."""
 

@@ -28,7 +28,7 @@ def with_sums(log: Log, columns: UsageColumns, audit: Audit) -> Log:
     requests = log.requests
     summed = audit.numbers.counts("requests").clip(0) % MOST_IN_A_SUM  # infinity is no count
     if not _are_sums(log, columns, audit, has_counts=_counts_requests(summed)):
-        return log
+        return _with_unknown_gaps(log, columns, audit)
     requests.is_sum = np.ones(requests.size, np.bool_)
     requests.summed = summed
     requests.scope = keys_of(columns.text("scope"))  # a sum has its key apart
@@ -41,6 +41,24 @@ def with_sums(log: Log, columns: UsageColumns, audit: Audit) -> Log:
         names = columns.text("key")
         requests.api_key = np.array([audit.reading.api_keys[name] for name in names])
     return replace(log, is_export=True)
+
+
+def _with_unknown_gaps(log: Log, columns: UsageColumns, audit: Audit) -> Log:
+    """Returns the log, but not to be replayed at its times if those are only dates.
+
+    A day's requests would come at one instant, at which the shortest lifetime is always enough.
+    """
+    requests = log.requests
+    if _period_of_rows(log, columns) != "days" or len(np.unique(requests.micros)) == requests.size:
+        return log
+    if "gap" in audit.reading.options.model_fields_set:
+        return replace(log, has_dates=False, has_times=False)
+    reason = "file(s) without times of day, billed but not replayed unless log.gap is set"
+    audit.reading.doubted.add(reason, log.file)
+    requests.is_sum = np.ones(requests.size, np.bool_)
+    requests.summed = np.ones(requests.size, np.int64)
+    requests.states_length = np.ones(requests.size, np.bool_)
+    return log
 
 
 def _counts_requests(counts: Ints) -> bool:

@@ -51,6 +51,8 @@ class Cuts(NamedTuple):
 
 
 BEFORE, AFTER = 0, 1
+# Separate documents under one id shrink half the time, and a history hardly ever.
+_MOST_THAT_SHRINK, _FEW = 0.25, 4
 
 
 def lengths_in(recording: Recording) -> Lengths:
@@ -74,6 +76,14 @@ def lengths_in(recording: Recording) -> Lengths:
         # A step is a prompt that the provider makes within a request, out of the client's reach.
         may_be_cut=recording.in_named_conversation & ~requests.is_step,
     )
+
+
+def are_separate_documents(recording: Recording, at: int) -> bool:
+    """Returns whether the prompts over this length shrink too often to be a growing history."""
+    assert recording.outlined
+    previous, lengths = recording.outlined.threads.previous, recording.log.requests.prompt_tokens
+    has_shrunk = (lengths < lengths[previous])[(lengths > at) & (previous != NONE)]
+    return bool(has_shrunk.sum() > max(_MOST_THAT_SHRINK * len(has_shrunk), _FEW))
 
 
 def _longest(recording: Recording, selected: Bools) -> Ints:

@@ -23,6 +23,7 @@ from cachecast.replaying.compaction.cuts import (
     BEFORE,
     Cuts,
     Lengths,
+    are_separate_documents,
     cold_requests,
     cuts_of,
     lengths_in,
@@ -39,7 +40,7 @@ def compacted(recording: Recording, serving: Sequence[Model], setup: LogSetup) -
     compact = setup.compact
     assert compact
     with setup.locating("compact"):
-        _check_has_histories(recording)
+        _check_has_histories(recording, compact.at)
     lengths = lengths_in(recording)
     cuts = cuts_of(lengths, compact, cold_requests(recording, serving, setup))
     if not cuts.summary_end.any():
@@ -47,7 +48,7 @@ def compacted(recording: Recording, serving: Sequence[Model], setup: LogSetup) -
     return _Rewriter(recording, compact, lengths, cuts).recording()
 
 
-def _check_has_histories(recording: Recording) -> None:
+def _check_has_histories(recording: Recording, at: int) -> None:
     if recording.outlined is None:
         raise InputError(
             "is for logs of usage, such as an agent's. These logs have the prompts themselves, and "
@@ -59,6 +60,11 @@ def _check_has_histories(recording: Recording) -> None:
             "needs conversations, and no two requests in these logs have the same conversation "
             "id. If a column has one, name it with "
             f"{wording.setting('log.columns.conversation', 'NAME')}"
+        )
+    if are_separate_documents(recording, at):
+        raise InputError(
+            "needs histories that grow, and the long prompts in these logs often shrink from one "
+            "call to the next, as separate documents do"
         )
 
 

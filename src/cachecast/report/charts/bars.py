@@ -10,10 +10,10 @@ from typing import Any
 
 import altair as alt
 
+from cachecast.core.money import money
 from cachecast.report.charts import style
 from cachecast.report.charts.style import Chart
 from cachecast.report.stories.ranges import has_range
-from cachecast.report.words import money
 from cachecast.studies.results.findings import Row
 
 # In pixels.

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from cachecast.core.money import money
 from cachecast.report.charts import style
 from cachecast.report.charts.bars import Bar, bar_chart, cost_bar, reading_aid
 from cachecast.report.charts.style import Figure
@@ -9,7 +10,7 @@ from cachecast.report.stories.misses import cost_by_cause
 from cachecast.report.stories.trade_offs import MARK
 from cachecast.report.story import Section
 from cachecast.report.variants import cached_variants
-from cachecast.report.words import amount, money, name_words, paragraph, per_period
+from cachecast.report.words import amount, name_words, paragraph, per_period
 from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.compare.findings import Compared
 from cachecast.studies.replay import Replay

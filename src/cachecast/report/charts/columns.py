@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import altair as alt
 
+from cachecast.core.money import money
 from cachecast.report.charts import style
 from cachecast.report.charts.bars import class_costs
 from cachecast.report.charts.style import Chart
-from cachecast.report.words import money
 from cachecast.studies.results.findings import Row
 
 # In pixels.

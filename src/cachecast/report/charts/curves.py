@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import altair as alt
 
+from cachecast.core.money import money
 from cachecast.core.quantities import DAY, HOUR, MINUTE, MONTH, WEEK
 from cachecast.io.files import printable
 from cachecast.report.charts import style
@@ -14,7 +15,7 @@ from cachecast.report.charts.style import Chart, Figure
 from cachecast.report.stories.ranges import has_range
 from cachecast.report.story import Section
 from cachecast.report.units import axis_title, axis_unit
-from cachecast.report.words import money, paragraph, per_period, percent
+from cachecast.report.words import paragraph, per_period, percent
 from cachecast.scenario.schema import BASELINE, NO_CACHE
 from cachecast.studies.results.findings import Row
 from cachecast.studies.sweep.axis import Axis

@@ -2,11 +2,12 @@
 
 import altair as alt
 
+from cachecast.core.money import money
 from cachecast.io.files import printable
 from cachecast.report.charts import style
 from cachecast.report.charts.style import Chart, Figure
 from cachecast.report.stories.ranges import has_range
-from cachecast.report.words import change, money, name_words, paragraph, per_period
+from cachecast.report.words import change, name_words, paragraph, per_period
 from cachecast.studies.sweep.axis import Axis
 from cachecast.studies.sweep.findings import PlacedRow, Sweep
 

@@ -2,12 +2,13 @@
 
 from datetime import date, timedelta
 
+from cachecast.core.money import money
 from cachecast.core.quantities import counted
 from cachecast.replaying.groups import REST
 from cachecast.report.charts.columns import Column, column_chart
 from cachecast.report.charts.style import Figure
 from cachecast.report.story import Section
-from cachecast.report.words import money, name_words, paragraph, period_noun
+from cachecast.report.words import name_words, paragraph, period_noun
 from cachecast.studies.over_time import OverTime, over_time
 from cachecast.studies.results.findings import Row
 from cachecast.studies.run import Run

@@ -4,12 +4,13 @@ from typing import Any
 
 import altair as alt
 
+from cachecast.core.money import money
 from cachecast.core.quantities import counted
 from cachecast.report.charts import style
 from cachecast.report.charts.style import Chart, Figure
 from cachecast.report.stories.guesses import guess_name
 from cachecast.report.stories.sensitivity import MOST_GUESSES_SHOWN, costs_by_value
-from cachecast.report.words import money, paragraph, per_period
+from cachecast.report.words import paragraph, per_period
 from cachecast.studies.guesses.turning import Turning
 from cachecast.studies.results.findings import Row
 from cachecast.studies.sensitivity import Sensitivity

@@ -1,9 +1,10 @@
 """What the screen says of the change from an earlier result."""
 
+from cachecast.core.money import money
 from cachecast.core.quantities import counted, figure
 from cachecast.report.stories.bodies import miss_words
 from cachecast.report.story import Story
-from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, percent
+from cachecast.report.words import NEGLIGIBLE_SHARE, paragraph, percent
 from cachecast.studies.results.against import own_requests
 from cachecast.studies.results.findings import Findings, Row, same_work
 
@@ -97,4 +98,4 @@ def _change_without_cache(row: Row, before: Row) -> str | None:
     change = row["cost_without_cache"] / before["cost_without_cache"] - 1
     if abs(change) < _OTHER_PRICES:
         return None
-    return f"With no cache it would be {_dearer(change)}, so prices or token counts have changed."
+    return f"With no cache it would be {_dearer(change)}, so the prices or the lengths differ."

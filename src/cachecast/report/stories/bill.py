@@ -1,6 +1,6 @@
 """The sentence that breaks a bill down."""
 
-from cachecast.report.words import money
+from cachecast.core.money import money
 from cachecast.studies.results.findings import Row
 
 _INPUT_PARTS = {

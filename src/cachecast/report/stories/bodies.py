@@ -1,7 +1,7 @@
 """What the screen says of misses in request bodies: where they are, and what to do."""
 
+from cachecast.core.money import money
 from cachecast.report.story import Evidence, Table
-from cachecast.report.words import money
 from cachecast.studies.results.findings import Row
 
 _MOST_ADVICE = 3

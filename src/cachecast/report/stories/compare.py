@@ -2,6 +2,7 @@
 
 from cachecast.core import wording
 from cachecast.core.errors import either
+from cachecast.core.money import money
 from cachecast.core.quantities import counted
 from cachecast.report.stories.capacity import capacity_evidence, first_token_table
 from cachecast.report.stories.headline import traffic_words, with_name
@@ -14,7 +15,7 @@ from cachecast.report.stories.ranges import (
 )
 from cachecast.report.stories.workloads import workloads_table
 from cachecast.report.story import Closing, Section, Story, Table
-from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, per_period, percent
+from cachecast.report.words import NEGLIGIBLE_SHARE, paragraph, per_period, percent
 from cachecast.studies.compare.findings import Compared
 from cachecast.studies.results.findings import Row
 

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 
+from cachecast.core.money import money
 from cachecast.core.quantities import time_text
 from cachecast.report.stories.ranges import RANGE_HEADER, cost_range, has_range
 from cachecast.report.stories.trade_offs import as_marked_line
 from cachecast.report.story import Table
-from cachecast.report.words import amount, amount_or_blank, change, money, percent, period_noun
+from cachecast.report.words import amount, amount_or_blank, change, percent, period_noun
 from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.results.findings import Row, same_work
 

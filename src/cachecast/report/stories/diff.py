@@ -1,8 +1,9 @@
 """What the screen says of two request bodies."""
 
+from cachecast.core.money import money
 from cachecast.report.stories.bodies import difference_words
 from cachecast.report.story import Story, Table
-from cachecast.report.words import money, paragraph
+from cachecast.report.words import paragraph
 from cachecast.studies.results.findings import Findings, Row
 
 _AGREEMENTS = {

@@ -1,11 +1,12 @@
 """What the screen says of an estimate."""
 
+from cachecast.core.money import money
 from cachecast.core.quantities import rate_text
 from cachecast.report.stories.bill import bill_sentence
 from cachecast.report.stories.headline import answer, title
 from cachecast.report.stories.ranges import RANGE_HEADER, cost_range, range_sentence
 from cachecast.report.story import Story, Table
-from cachecast.report.words import change, money, percent
+from cachecast.report.words import change, percent
 from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.estimate import Estimate
 from cachecast.studies.results.findings import Row

@@ -1,10 +1,11 @@
 """What the screen says of results by group: who loses money, and how uneven the load is."""
 
+from cachecast.core.money import money
 from cachecast.core.quantities import figure
 from cachecast.report.stories.misses import avoidable
 from cachecast.report.stories.ranges import RANGE_HEADER, cost_range
 from cachecast.report.story import Table
-from cachecast.report.words import NEGLIGIBLE_SHARE, amount, change, money, paragraph, percent
+from cachecast.report.words import NEGLIGIBLE_SHARE, amount, change, paragraph, percent
 from cachecast.simulation.grouping import UNLABELLED
 from cachecast.studies.results.findings import Row
 from cachecast.studies.run import Run

@@ -1,22 +1,16 @@
 """The title of a story, and the sentences of its answer."""
 
+from cachecast.core.money import money
 from cachecast.core.quantities import counted
 from cachecast.report.stories.ranges import doubts_words, gain_range, gains, has_range
-from cachecast.report.words import (
-    NEGLIGIBLE_SHARE,
-    money,
-    paragraph,
-    per_period,
-    percent,
-    quoted,
-    span,
-)
+from cachecast.report.words import NEGLIGIBLE_SHARE, paragraph, per_period, percent, quoted, span
 from cachecast.studies.results.findings import Findings, Row, same_work
 
 _MOST_MODELS_NAMED = 2
 # Costs that differ by a smaller share differ only by rounding.
 _ROUNDING = 1e-9
 _WORTH_A_MENTION = 0.01
+_ABOUT_THE_SAME = 0.02
 
 
 def title(findings: Findings, row: Row) -> str:
@@ -71,6 +65,8 @@ def _verdict(row: Row, period: float | None) -> str:
         reason = "Caching changes nothing" if row["cacheable_tokens"] else "Nothing is cached"
         return f"{cost}. {reason}."
     may_save_or_lose = row["saving_low"] is not None and row["saving_low"] < 0 < row["saving_high"]
+    if may_save_or_lose and abs(row["saving"]) > _ABOUT_THE_SAME:
+        return f"{cost}. The runs are too few to tell whether caching saves. Raise `replications`."
     if may_save_or_lose:
         return f"{cost}, about the same as with no cache."
     direction = "less" if row["saving"] > 0 else "more"
@@ -129,15 +125,14 @@ def _possible_winner(baseline: Row, others: list[Row], findings: Findings) -> st
 
 
 def clear_winner(baseline: Row, others: list[Row]) -> Row | None:
-    """Returns the cheapest row that does no less work, if it beats the baseline beyond doubt."""
-    rivals = _rivals(baseline, others)
-    if not rivals:
-        return None
-    best = min(rivals, key=lambda row: row["cost"])
-    if baseline["cost"] - best["cost"] <= _ROUNDING * baseline["cost"]:
-        return None
+    """Returns the cheapest row that does no less work, and beats the baseline beyond doubt."""
+    winners = [row for row in _rivals(baseline, others) if _is_surely_cheaper(row, baseline)]
+    return min(winners, key=lambda row: row["cost"], default=None)
+
+
+def _is_surely_cheaper(row: Row, baseline: Row) -> bool:
+    if baseline["cost"] - row["cost"] <= _ROUNDING * baseline["cost"]:
+        return False
     # The top of the interval for its cost minus the baseline's. Above 0, it may be the dearer one.
-    worst_case = best["cost_difference_high"]
-    if worst_case is not None and worst_case > 0:
-        return None
-    return best
+    worst_case = row["cost_difference_high"]
+    return worst_case is None or worst_case <= 0

@@ -1,5 +1,6 @@
 """What the screen says of a suite that was measured."""
 
+from cachecast.core.money import money
 from cachecast.core.quantities import counted
 from cachecast.report.stories.against import led_by_change
 from cachecast.report.stories.bodies import advice_evidence, root_cause
@@ -11,7 +12,7 @@ from cachecast.report.stories.headline import title
 from cachecast.report.stories.misses import avoidable, waste_evidence
 from cachecast.report.stories.ranges import range_sentence
 from cachecast.report.story import Section, Story, Table
-from cachecast.report.words import NEGLIGIBLE_SHARE, amount, money, paragraph, percent
+from cachecast.report.words import NEGLIGIBLE_SHARE, amount, paragraph, percent
 from cachecast.studies.measure import Measurement
 from cachecast.studies.results.findings import Row
 

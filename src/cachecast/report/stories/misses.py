@@ -2,10 +2,11 @@
 
 from cachecast.cache.causes import IN_A_PAUSE
 from cachecast.core.errors import either
+from cachecast.core.money import money
 from cachecast.core.quantities import counted
 from cachecast.report.stories.bodies import varying_words
 from cachecast.report.story import Table
-from cachecast.report.words import amount, money, paragraph
+from cachecast.report.words import amount, paragraph
 from cachecast.scenario.schema import BASELINE
 from cachecast.studies.results.findings import Row
 
@@ -59,7 +60,7 @@ def _first_uses(row: Row) -> str | None:
     cost = sum(miss["cost"] for miss in row["misses"] if miss["cause"] == "cold")
     if cost <= _WORTH_A_SENTENCE * row["input_cost"]:
         return None
-    return f"Text that is sent for the first time cannot hit, which costs {money(cost)} more."
+    return f"A prefix cannot hit on its first use, which costs {money(cost)} more."
 
 
 def _unread_writes(row: Row, has_misses: bool) -> str | None:

@@ -1,5 +1,6 @@
 """What the screen says of the cheapest configuration."""
 
+from cachecast.core.money import money
 from cachecast.core.quantities import figure, rate_text
 from cachecast.core.wording import ASSUMED_BREAKPOINTS
 from cachecast.report.stories.bodies import excerpts_evidence, miss_words, worth_mending
@@ -16,7 +17,7 @@ from cachecast.report.stories.ranges import doubts_words, gain_range, range_sent
 from cachecast.report.stories.trade_offs import compaction_sentence, footnote
 from cachecast.report.stories.workloads import workloads_table
 from cachecast.report.story import Closing, Section, Story, Table
-from cachecast.report.words import NEGLIGIBLE_SHARE, money, paragraph, per_period, percent
+from cachecast.report.words import NEGLIGIBLE_SHARE, paragraph, per_period, percent
 from cachecast.studies.optimize.optimum import Optimum
 from cachecast.studies.optimize.outcome import SAME_PROMPT
 from cachecast.studies.results.findings import Row

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from cachecast.core.errors import either
+from cachecast.core.money import money
 from cachecast.core.outlook import Doubt
 from cachecast.providers.model import EXPLICIT
-from cachecast.report.words import money
 from cachecast.studies.results import findings
 from cachecast.studies.results.findings import Row
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from cachecast.core import wording
+from cachecast.core.money import money
 from cachecast.report.stories.against import led_by_change
 from cachecast.report.stories.bodies import advice_evidence, root_cause
 from cachecast.report.stories.capacity import capacity_evidence, first_token_table
@@ -17,13 +18,7 @@ from cachecast.report.stories.spending import main_part, spending_evidence
 from cachecast.report.stories.trade_offs import compaction_sentence, footnote
 from cachecast.report.story import Section, Story, Table
 from cachecast.report.variants import cached_variants
-from cachecast.report.words import (
-    NEGLIGIBLE_SHARE,
-    amount_or_blank,
-    money,
-    more_or_less,
-    paragraph,
-)
+from cachecast.report.words import NEGLIGIBLE_SHARE, amount_or_blank, more_or_less, paragraph
 from cachecast.studies.replay import Replay
 from cachecast.studies.results.findings import Row
 
@@ -134,6 +129,9 @@ def _against_the_bill(replay: Replay) -> str:
     """Returns what was billed, and the cost that this method of replay compares it with."""
     row = replay.baseline
     billed = f"The bill was {money(row['billed_cost'])}"
+    if replay.setup and replay.setup.prices.as_of:
+        date = f"{replay.setup.prices.as_of:%Y-%m-%d}"
+        billed = f"At the prices of {date}, the bill is {money(row['billed_cost'])}"
     if replay.method == "reconstruction":
         return f"{billed}, against {money(row['cost_without_cache'])} with no cache."
 

@@ -1,6 +1,7 @@
 """What the screen says of a run."""
 
 from cachecast.core.errors import either
+from cachecast.core.money import money
 from cachecast.report.stories.against import led_by_change
 from cachecast.report.stories.bill import bill_sentence
 from cachecast.report.stories.bodies import advice_evidence, root_cause
@@ -13,7 +14,7 @@ from cachecast.report.stories.misses import waste_evidence
 from cachecast.report.stories.ranges import range_sentence
 from cachecast.report.stories.workloads import workloads_table
 from cachecast.report.story import Section, Story
-from cachecast.report.words import money, paragraph, percent, quoted
+from cachecast.report.words import paragraph, percent, quoted
 from cachecast.studies.results.findings import Row, same_work
 from cachecast.studies.run import Run
 

@@ -1,12 +1,13 @@
 """What the screen says of the guesses in a scenario."""
 
 from cachecast.core.errors import either
+from cachecast.core.money import money
 from cachecast.core.quantities import counted
 from cachecast.report.stories.guesses import guess_name, turn_sentences
 from cachecast.report.stories.headline import title
 from cachecast.report.stories.ranges import doubts_words, has_range, with_range
 from cachecast.report.story import Section, Story, Table
-from cachecast.report.words import money, name_words, paragraph, per_period, percent
+from cachecast.report.words import name_words, paragraph, per_period, percent
 from cachecast.studies.guesses.guess import Guess
 from cachecast.studies.results.findings import Row
 from cachecast.studies.sensitivity import END_NAMES, Sensitivity

@@ -1,9 +1,10 @@
 """What the screen says of where the money in a log went."""
 
+from cachecast.core.money import money
 from cachecast.core.quantities import tokens_text
 from cachecast.replaying.groups import REST
 from cachecast.report.story import Table
-from cachecast.report.words import amount_or_blank, money, paragraph, percent
+from cachecast.report.words import amount_or_blank, paragraph, percent
 from cachecast.studies.results.findings import Row
 from cachecast.studies.results.spending import Spending
 

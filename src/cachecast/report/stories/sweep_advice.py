@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from cachecast.core.errors import either
+from cachecast.core.money import money
 from cachecast.core.wording import command
 from cachecast.report.stories.ranges import ENDS, doubts_words, with_range
-from cachecast.report.words import money, name_words, paragraph, per_period, quoted
+from cachecast.report.words import name_words, paragraph, per_period, quoted
 from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.results.findings import Row, same_work
 from cachecast.studies.sweep.axis import Axis

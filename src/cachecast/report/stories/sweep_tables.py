@@ -1,9 +1,10 @@
 """The tables of a sweep's results."""
 
+from cachecast.core.money import money
 from cachecast.report.stories.ranges import RANGE_HEADER, cost_range, has_range, saving_columns
 from cachecast.report.stories.sweep_advice import advice_along
 from cachecast.report.story import Table
-from cachecast.report.words import change, money, per_period, percent
+from cachecast.report.words import change, per_period, percent
 from cachecast.scenario.schema import NO_CACHE
 from cachecast.studies.sweep.findings import Sweep
 

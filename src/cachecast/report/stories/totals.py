@@ -2,20 +2,21 @@
 
 from collections.abc import Callable
 
+from cachecast.core.money import money
 from cachecast.core.quantities import counted
 from cachecast.report.stories.against import led_by_change
 from cachecast.report.stories.bill import bill_sentence
 from cachecast.report.stories.expect import expect_table
 from cachecast.report.stories.headline import models_words, with_name
 from cachecast.report.story import Section, Story, Table
-from cachecast.report.words import NEGLIGIBLE_SHARE, change, money, paragraph, percent
+from cachecast.report.words import NEGLIGIBLE_SHARE, change, paragraph, percent
 from cachecast.studies.results.findings import Row
 from cachecast.studies.totals import Totals
 
 _MOST_LINES = 12
 _NO_POLICY = (
     "Totals do not show when requests came or what they shared, so no other policy can be priced. "
-    "A log with a row for each request can."
+    "A log with the time of each request can."
 )
 
 

@@ -1,7 +1,8 @@
 """What the screen says of choices that have a catch, and so are shown but never advised."""
 
 from cachecast.core import wording
-from cachecast.report.words import money, paragraph, percent, quoted
+from cachecast.core.money import money
+from cachecast.report.words import paragraph, percent, quoted
 from cachecast.studies.results.columns import ratio
 from cachecast.studies.results.findings import Row
 

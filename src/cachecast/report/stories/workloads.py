@@ -1,7 +1,8 @@
 """What the screen says of the split by workload."""
 
+from cachecast.core.money import money
 from cachecast.report.story import Table
-from cachecast.report.words import amount, money, name_words, per_period, percent
+from cachecast.report.words import amount, name_words, per_period, percent
 from cachecast.studies.results.findings import Findings, Row
 
 

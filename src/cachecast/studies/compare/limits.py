@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from cachecast.cache.usage import OUTPUT
 from cachecast.core.errors import either
+from cachecast.core.money import money
 from cachecast.core.outlook import Doubt
-from cachecast.core.quantities import counted, figure
+from cachecast.core.quantities import counted
 from cachecast.providers import catalogue
 from cachecast.replaying.ledger import Ledger
 from cachecast.studies.compare.findings import Compared
@@ -24,7 +25,7 @@ def on_the_bill(today: Entry) -> Iterator[str]:
     direction = "less" if replayed < bill else "more"
     yield (
         "On their own models, and with any settings of yours, the logs replay at "
-        f"${figure(replayed)}. That is ${figure(abs(replayed - bill))} {direction} than their "
+        f"{money(replayed)}. That is {money(abs(replayed - bill))} {direction} than their "
         "logged usage, and so much of each difference is not due to the model or its steps."
     )
 
@@ -51,7 +52,7 @@ def allow_for_same_counts(found: Compared) -> None:
         [f"{name} counts about {1000 * each:,.0f}" for name, each in factors.items()], "and"
     )
     found.caveats.append(
-        "Your own model's way of counting tokens is not known, so its counts are not converted. "
+        "A logged model's way of counting tokens is not known, so its counts are not converted. "
         f"But for a text in which {first['variant']} counts 1,000 tokens, {counts}."
     )
 
@@ -66,7 +67,7 @@ def on_what_is_not_compared(ledger: Ledger) -> Iterator[str]:
         )
     if billed["summed_cost"]:
         yield (
-            f"Every cost includes ${figure(billed['summed_cost'])} for calls that the logs only "
+            f"Every cost includes {money(billed['summed_cost'])} for calls that the logs only "
             "sum up. Those stay on their own models."
         )
     if billed["unpriced_requests"]:

@@ -11,6 +11,7 @@ from cachecast.logs.locating import pipes_kept
 from cachecast.providers import catalogue
 from cachecast.replaying.ledger import Ledger
 from cachecast.replaying.logs import Logs
+from cachecast.replaying.models import serving_models
 from cachecast.replaying.remarks import Remarks, remarks_on
 from cachecast.scenario.document import Change
 from cachecast.scenario.schema import LogSetup
@@ -80,6 +81,11 @@ def _tried(
     own = setup.changed([Change("model", name, option("models"))])
     ledger = Ledger.read(paths, own)
     logs = Logs.of(ledger, own, _PURPOSE)
+    if _would_be_given_a_lifetime(logs, own):
+        without_ttl = setup.changed([Change("ttl", None, origin="")])
+        tried = _tried(paths, without_ttl, runner, name, has_own_prices)
+        tried.entry.notes.append(f"`ttl` is left out on {name}, which has no choice of lifetime.")
+        return tried
     advice = log_advice(logs, own, runner)
     add_what_is_not_simulated(advice.outcome.rows, ledger)
     remarks = remarks_on(ledger)
@@ -93,6 +99,14 @@ def _tried(
         inputs=logs.log.inputs,
         counts_text=logs.log.has_bodies and not logs.log.is_billed,
     )
+
+
+def _would_be_given_a_lifetime(logs: Logs, setup: LogSetup) -> bool:
+    """Returns whether `ttl` would lengthen, for nothing, a cache that offers no such choice."""
+    if not isinstance(setup.ttl, float):
+        return False
+    serving = serving_models(logs.log, logs.models, setup)
+    return not any(model.rules.has_breakpoints for model in serving)
 
 
 def _as_logged(paths: list[Path], setup: LogSetup, runner: Runner) -> Entry | None:

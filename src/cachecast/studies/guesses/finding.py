@@ -10,12 +10,14 @@ from cachecast.core.errors import InputError
 from cachecast.core.quantities import StatedRate
 from cachecast.core.settings import Settings
 from cachecast.core.wording import option
-from cachecast.scenario.document import path_of
+from cachecast.scenario.document import Change, path_of
+from cachecast.scenario.parts import parts_of
 from cachecast.scenario.schema import Scenario
 from cachecast.studies.guesses.guess import Guess
 from cachecast.studies.sweep.axis import Kind
 from cachecast.studies.sweep.vary import Vary, keys_and_values, read_axes, read_value
 from cachecast.traffic.client_settings import KeepAlive
+from cachecast.traffic.closed_loops.ci_suite import CiSuite
 from cachecast.traffic.segment import Segment
 
 FACTORS = (0.5, 2.0)
@@ -32,9 +34,35 @@ _TIMES = ("every", "lasts")
 
 
 def guesses_in(scenario: Scenario) -> list[Guess]:
-    """Returns each guess that the scenario states, with half and double of it as its ends."""
-    guesses = [_halved_and_doubled(key, value) for key, value in _guessed(scenario, prefix="")]
+    """Returns each guess in the scenario, with half and double of it as its ends."""
+    values = dict(_guessed(scenario, prefix="")) | _paces_of_evals(scenario)
+    guesses = [_halved_and_doubled(key, value) for key, value in values.items()]
     return [guess for guess in guesses if guess.values[0] != guess.values[1]]
+
+
+def slower_evals(scenario: Scenario, factor: float) -> list[Change]:
+    """Returns the changes that make replies so many times as slow, in each suite with `across`."""
+    changes = []
+    for key, value in _paces_of_evals(scenario).items():
+        guess = _halved_and_doubled(key, value)
+        if guess.present:
+            is_speed = key.endswith("per_second")
+            changes.append(guess.change(guess.present * (1 / factor if is_speed else factor)))
+    return changes
+
+
+def _paces_of_evals(scenario: Scenario) -> dict[str, float | Distribution]:
+    """Returns the latency of each suite with `across`, by key, even if it is the default.
+
+    It decides whether a prefix is still cached when a loop comes round to it again.
+    """
+    paces: dict[str, float | Distribution] = {}
+    for part in parts_of(scenario):
+        if isinstance(part.traffic, CiSuite) and part.traffic.across:
+            latency, key = part.settings.latency, part.dotted("latency")
+            paces[f"{key}.first_token"] = latency.first_token
+            paces[f"{key}.tokens_per_second"] = latency.tokens_per_second
+    return paces
 
 
 def _guessed(node: Any, prefix: str) -> Iterator[tuple[str, float | Distribution]]:

@@ -33,12 +33,20 @@ _CATCHES = {
 
 
 def add_other_way(
-    optimum: Optimum, advice: Advice[Any], keys: Sequence[str], runner: Runner
+    optimum: Optimum,
+    advice: Advice[Any],
+    keys: Sequence[str],
+    miss_rates: Sequence[str],
+    runner: Runner,
 ) -> None:
-    """Adds the other way as a trade-off, unless a model has no batches. `keys` set `batch`."""
+    """Adds the other way as a trade-off, unless a model has no batches.
+
+    `keys` set `batch`. `miss_rates` are the keys of the user's own, which are for the present way.
+    """
     own_models = optimum.best_plan.models
     in_batch = not all(planned.model.identity.batch for planned in own_models)
     changes = [Change(key, in_batch, origin="") for key in keys]
+    changes += [Change(key, None, origin="") for key in miss_rates]
     config = _cheapest(advice, changes, runner)
     if config is None:
         return
@@ -66,10 +74,13 @@ def _cheapest(advice: Advice[Any], changes: list[Change], runner: Runner) -> Con
     They are the advice, the advice less a step, and no cache. A whole search would take long,
     since a batch's hits are a matter of chance.
     """
-    best = advice.config - only(advice.config, "keep_alive")
+    space = advice.space
+    no_pings = {slot: None for slot in space.present if slot.kind == "keep_alive"}
+    # Nobody can choose the order in which a batch runs.
+    best = space.with_(advice.config - only(advice.config, "run_order"), dict(no_pings))
     configs = [best, *without_each_step(best), advice.caching_off, NO_CHANGE]
     try:
-        judge = Judge(advice.space, runner, changes)
+        judge = Judge(space, runner, changes)
     except InputError:
         return None
     cheapest = judge.ranked(configs)[0]

@@ -58,6 +58,10 @@ class Judge:
         """Returns a judge of the same traffic, who takes another outlook."""
         return Judge(self.space, self._runner, self._changes, outlook)
 
+    def after(self, changes: Sequence[Change]) -> "Judge":
+        """Returns a judge of the traffic that these further changes make."""
+        return Judge(self.space, self._runner, [*self._changes, *changes], self._outlook)
+
     def _plan_after(self, changes: Sequence[Change]) -> Plan:
         """Returns the baseline's plan with these changes made to its settings."""
         if not changes:
@@ -67,7 +71,7 @@ class Judge:
     def costs(self, configs: Iterable[Config]) -> dict[Config, float]:
         """Returns each candidate's cost per request, from theory or a short run.
 
-        That is good enough to drop clear losers. What a provider would refuse costs infinity.
+        That is good enough to drop clear losers. What cannot be advised costs infinity.
         """
         configs = list(dict.fromkeys(configs))
         new = [config for config in configs if config not in self._costs]
@@ -111,8 +115,10 @@ class Judge:
         for config in configs:
             try:
                 setup = self.space.configured(config, self._glance_changes)
-                plan = self.space.plan_of(setup, self._outlook)
             except InputError:
+                continue
+            plan = self.space.advisable_plan(setup, self._outlook)
+            if plan is None:
                 continue
             exact = self.space.exact_cost(setup, plan)
             if exact is None:

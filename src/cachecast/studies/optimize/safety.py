@@ -39,3 +39,18 @@ class Safety:
         tolerated = min(max(saving, PRECISION), _MOST_LOSS)
         costs_by_end = (judge.costs([config, without]) for judge in self._ends)
         return any(costs[config] > (1 + tolerated) * costs[without] for costs in costs_by_end)
+
+
+class Steadiness:
+    """Keeps out a schedule that fails when replies are slower, if one about as cheap does not.
+
+    `judge` has the costs with slower replies, and `cheapest` all cost about the same as things are.
+    """
+
+    def __init__(self, judge: Judge, cheapest: list[Config]) -> None:
+        self._judge = judge
+        self._most = (1 + _MOST_LOSS) * min(judge.costs(cheapest).values())
+
+    def allows(self, config: Config) -> bool:
+        """Returns whether it costs little more with slower replies than the best of those does."""
+        return self._judge.costs([config])[config] <= self._most

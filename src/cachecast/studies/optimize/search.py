@@ -18,7 +18,7 @@ from cachecast.studies.optimize.config import (
 )
 from cachecast.studies.optimize.judge import Judge, ties
 from cachecast.studies.optimize.outcome import BEST, SAME_PROMPT
-from cachecast.studies.optimize.safety import Safety
+from cachecast.studies.optimize.safety import Safety, Steadiness
 from cachecast.studies.optimize.space import Area, Moves, OwnRoutings
 
 # After a glance, a candidate is still in if it is within this factor of the cheapest.
@@ -26,6 +26,8 @@ _STILL_IN = 1.03
 _CHEAPEST_FINALISTS, _SIMPLEST_FINALISTS = 8, 3
 # So many of the cheapest openings with pings are refined, besides the cheapest of all.
 _PINGED_STARTS = 2
+# Schedules within this factor of the cheapest are tried with slower replies, up to so many.
+_ABOUT_AS_CHEAP, _MOST_SCHEDULES = 1.01, 12
 
 
 def best_configs(judge: Judge, moves: Moves) -> tuple[dict[str, Config], "Search"]:
@@ -55,6 +57,7 @@ class Search:
         self._judge = judge
         self._space = judge.space
         self._safety = Safety(judge)
+        self._steadiness: Steadiness | None = None
         self._moves = moves
         self._may_change_content = may_change_content
         self.seen: dict[Config, float] = {}
@@ -144,6 +147,11 @@ class Search:
         (leader,) = self._first_safe(ranked, 1)
         if leader != ranked[0]:
             self.gamble = ranked[0]
+        if self._moves.slower:
+            alike = [c for c in ranked if self.seen[c] <= _ABOUT_AS_CHEAP * self.seen[leader]]
+            schedules = _distinct([leader, *alike], "run_order", "prime")
+            slower = self._judge.after(self._moves.slower)
+            self._steadiness = Steadiness(slower, self._first_safe(schedules, _MOST_SCHEDULES))
         still_in = [c for c in ranked if self.seen[c] <= _STILL_IN * self.seen[leader]]
         return [
             *self._first_safe(still_in, _CHEAPEST_FINALISTS),
@@ -153,6 +161,8 @@ class Search:
 
     def _first_safe(self, configs: Iterable[Config], count: int) -> list[Config]:
         """Returns the first so many that are safe. That takes runs, so no more are tried."""
+        if self._steadiness:
+            configs = filter(self._steadiness.allows, configs)
         return list(islice(filter(self._safety.allows, configs), count))
 
     def _simplest(self, finalists: list[Config]) -> Config:

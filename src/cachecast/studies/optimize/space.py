@@ -10,6 +10,7 @@ from cachecast.core.outlook import Outlook
 from cachecast.scenario.document import Change
 from cachecast.scenario.schema import Setup
 from cachecast.simulation.plan import Plan
+from cachecast.studies.optimize.advisable import Wish, wishes_of_batches
 from cachecast.studies.optimize.config import KINDS, Choices, Config, Pings, Slot, written
 from cachecast.studies.results.ranges import Planner
 from cachecast.traffic.client_settings import KeepAlive
@@ -27,6 +28,22 @@ class Space(ABC, Generic[Settings]):
     @abstractmethod
     def plan_of(self, setup: Settings, outlook: Outlook = Outlook.LIKELY) -> Plan:
         """Returns the plan of these settings, or raises InputError."""
+
+    def wishes(self, setup: Settings, plan: Plan) -> set[Wish]:
+        """Returns what the plan of these settings relies on, that no client can bring about."""
+        return wishes_of_batches(plan)
+
+    def advisable_plan(self, setup: Settings, outlook: Outlook = Outlook.LIKELY) -> Plan | None:
+        """Returns their plan, unless it would be refused or has a wish that the user's has not."""
+        try:
+            plan = self.plan_of(setup, outlook)
+        except InputError:
+            return None
+        return plan if self.wishes(setup, plan) <= self._own_wishes else None
+
+    @cached_property
+    def _own_wishes(self) -> set[Wish]:
+        return self.wishes(self.setup, self.baseline)
 
     def exact_cost(self, setup: Settings, plan: Plan) -> float | None:
         """Returns what a replication costs, if that is known without simulating it."""
@@ -70,9 +87,9 @@ class Space(ABC, Generic[Settings]):
         return partial(self.plan_of, self.configured(config))
 
     def plan(self, config: Config, outlook: Outlook = Outlook.LIKELY) -> Plan | None:
-        """Returns the plan of a configuration, or None if the provider would refuse it."""
+        """Returns the plan of a configuration, or None if it cannot be advised."""
         try:
-            return self.plan_of(self.configured(config), outlook)
+            return self.advisable_plan(self.configured(config), outlook)
         except InputError:
             return None
 
@@ -112,6 +129,8 @@ class Moves(NamedTuple):
     """How often a refinement may be refined again."""
     leaders: int = 1
     """How many of a prompt's leading layouts, and of its leading markings, are refined."""
+    slower: Sequence[Change] = ()
+    """What makes replies slower, where a schedule's saving may depend on their speed."""
 
 
 def pings_of(keep_alive: KeepAlive | None) -> Pings | None:

@@ -21,6 +21,7 @@ _TESTS: dict[str, Callable[[float, float], bool]] = {
 }
 _COMPARISON = re.compile(rf"(?P<sign>{'|'.join(_TESTS)})\s*(?P<bound>.+)")
 _NOT_NUMBERS = ("variant", "model", "misses")
+_OF_SUMS = ("cost", "saving", "per_minute")
 _NOT_IN_THE_COST = ("unpriced_requests", "refused_requests")
 # A value within this share of its bound differs from it only by rounding.
 _ROUNDING = 1e-9
@@ -47,11 +48,11 @@ class Condition(NamedTuple):
 
 
 def checked(expected: list[Condition], row: Row) -> list[Row]:
-    """Returns the outcome of each condition. A test of dollars fails if requests are left out."""
+    """Returns the outcome of each condition. One on a sum fails if requests are left out."""
     columns = [condition.column for condition in expected]
-    tests_dollars = any("cost" in column or "saving" in column for column in columns)
+    tests_a_sum = any(word in column for column in columns for word in _OF_SUMS)
     for lacking in _NOT_IN_THE_COST:
-        if tests_dollars and row.get(lacking) and lacking not in columns:
+        if tests_a_sum and row.get(lacking) and lacking not in columns:
             expected = [*expected, _condition(lacking, "= 0")]
     return [condition.checked(row) for condition in expected]
 

@@ -15,6 +15,7 @@ from cachecast.experiment.intervals import (
 )
 from cachecast.experiment.replications import Comparison
 from cachecast.experiment.sample import CACHEABLE, PLAIN_COST, READ, Sample
+from cachecast.experiment.waits import Waits
 from cachecast.simulation.plan import Plan
 from cachecast.studies.results.capacity import capacity_columns
 from cachecast.studies.results.columns import (
@@ -58,6 +59,9 @@ def grouped_rows(total: Row, comparison: Comparison, index: int) -> list[Row]:
     for number in np.flatnonzero(sample.totals[..., usage.REQUESTS].any(axis=(1, 2))).tolist():
         group = sample.group(number)
         row = _means(total["variant"], plan, group, total["assumed_hit_rate"])
+        if len({workload.context.latency.first_token.mean for workload in plan.workloads}) > 1:
+            # The tally does not say which workloads a group's requests are of.
+            row["first_token"] = sum((load.first_tokens for load in group.loads), Waits()).mean()
         row |= _intervals(row, group) | {"replications": comparison.count}
         if index in comparison.ends:
             row |= ends_columns(row, comparison.ends[index][:, number])

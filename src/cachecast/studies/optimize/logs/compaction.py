@@ -6,7 +6,7 @@ from cachecast.core.quantities import tokens_text
 from cachecast.experiment.replications import replicate
 from cachecast.experiment.runner import Runner
 from cachecast.replaying.bill import Bill
-from cachecast.replaying.compaction.cuts import lengths_in
+from cachecast.replaying.compaction.cuts import are_separate_documents, lengths_in
 from cachecast.replaying.compaction.remarks import CATCH
 from cachecast.scenario.document import Change
 from cachecast.studies.optimize.config import Config
@@ -63,5 +63,5 @@ def _suited_to(space: LogSpace) -> Compact | None:
     costs = Bill(recording.log, space.logged_models).costs()
     for compact in _CHOICES:
         if costs[histories > compact.at].sum() > _LARGE_PART * costs.sum():
-            return compact
+            return None if are_separate_documents(recording, compact.at) else compact
     return None

@@ -2,6 +2,8 @@
 
 from functools import cached_property
 
+import numpy as np
+
 from cachecast.core.outlook import Outlook
 from cachecast.providers.model import Model
 from cachecast.replaying.models import serving_models
@@ -11,9 +13,11 @@ from cachecast.replaying.source import Replayer
 from cachecast.replaying.suite import suite_of
 from cachecast.scenario.schema import LogSetup
 from cachecast.simulation.plan import Plan
+from cachecast.studies.optimize.advisable import Wish
 from cachecast.studies.optimize.config import NO_CHANGE, ROUTING, Choices, Config, Slot
 from cachecast.studies.optimize.space import Space, pings_of
 from cachecast.studies.optimize.upkeep import RENTED_LIFETIMES, pingable
+from cachecast.wire.settings import enables_thinking
 
 TTL = Slot.at("ttl")
 HEAD_TTL = Slot.at("head_ttl")
@@ -50,6 +54,26 @@ class LogSpace(Space[LogSetup]):
     def plan_of(self, setup: LogSetup, outlook: Outlook = Outlook.LIKELY) -> Plan:
         """Returns the plan of the recording under these settings, or raises InputError."""
         return self._replayer.plan(setup, self._by, outlook)
+
+    def wishes(self, setup: LogSetup, plan: Plan) -> set[Wish]:
+        """Returns also a lifetime that the cache does not offer, and pings that it would refuse."""
+        wishes = super().wishes(setup, plan)
+        has_breakpoints = any(planned.rules.has_breakpoints for planned in plan.models)
+        if isinstance(setup.ttl, float) and not has_breakpoints:
+            wishes.add(("an implicit cache's lifetime", setup.ttl))
+        if plan.has_pings and has_breakpoints and self._mostly_thinks:
+            wishes.add("pings without a reply")
+        return wishes
+
+    @cached_property
+    def _mostly_thinks(self) -> bool:
+        """Returns whether most bodies ask for Claude's extended thinking, which a ping cannot."""
+        log = self.recording.log
+        if not log.has_bodies:
+            return False
+        assert log.blocks
+        by_piece = [enables_thinking(piece.block) for piece in log.pieces]
+        return bool(np.array([*by_piece, False])[log.blocks.piece].sum() > log.requests.size / 2)
 
     def recording_of(self, config: Config) -> Recording:
         """Returns the recording as a configuration arranges or compacts its prompts."""

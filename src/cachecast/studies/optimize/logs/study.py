@@ -79,7 +79,8 @@ def optimize_logs(paths: list[Path], setup: LogSetup, runner: Runner) -> Optimum
     advice = log_advice(logs, setup, runner)
     space, optimum = advice.space, optimum_of(advice, runner)
     if _could_be_a_batch(space):
-        add_other_way(optimum, advice, ["batch"], runner)
+        miss_rates = ["rules.miss_rate"] if "miss_rate" in setup.rules.model_fields_set else []
+        add_other_way(optimum, advice, ["batch"], miss_rates, runner)
     optimum.add_trade_off(compaction_trade_off(space, advice.config, runner))
     pings = optimum.by_workload("pings")
     optimum.examples = log_examples(space, advice.config, optimum.best_plan, pings)

@@ -12,6 +12,7 @@ from cachecast.client.policy import ping_interval
 from cachecast.core.outlook import Outlook
 from cachecast.prompts.levels import levels
 from cachecast.providers.markers import LONG, SHORT, Marker
+from cachecast.studies.guesses.finding import slower_evals
 from cachecast.studies.optimize.config import REFRESH, Choices, Config, Pings
 from cachecast.studies.optimize.scenarios import layouts
 from cachecast.studies.optimize.scenarios.layouts import Padding
@@ -35,6 +36,8 @@ _LARGEST_MINIMUM = 1e6
 # Another schedule may call for other breakpoints, and those for another schedule. It may also put
 # another layout or marking in the lead.
 _ROUNDS_WITH_SCHEDULES, _LEADERS_WITH_SCHEDULES = 6, 5
+# Of schedules that cost about the same, one is preferred that bears replies so many times as slow.
+_SLOWER = 4
 
 _Markers = dict[str, Marker]
 """The segments that have a breakpoint, by name."""
@@ -55,7 +58,11 @@ def moves_in(space: ScenarioSpace) -> Moves:
     if len(space.parts) > 1:
         moves = moves._replace(own_routings=dict(enumerate(area.own_routings() for area in areas)))
     if space.matrices:
-        return moves._replace(rounds=_ROUNDS_WITH_SCHEDULES, leaders=_LEADERS_WITH_SCHEDULES)
+        return moves._replace(
+            rounds=_ROUNDS_WITH_SCHEDULES,
+            leaders=_LEADERS_WITH_SCHEDULES,
+            slower=slower_evals(space.setup, _SLOWER),
+        )
     return moves
 
 

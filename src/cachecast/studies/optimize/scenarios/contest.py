@@ -15,9 +15,11 @@ from cachecast.studies.optimize.outcome import BEST
 from cachecast.studies.optimize.safety import Safety
 from cachecast.studies.optimize.scenarios.space import ScenarioSpace, Site
 from cachecast.studies.optimize.scenarios.steps import steps_to
+from cachecast.traffic.client_settings import MOST_PINGS
 
 # They are shared out among the prompts, but each gets a few.
 _MOST_RIVALS, _FEWEST_FOR_A_PROMPT = 10, 2
+_PING_FACTORS = (0.5, 2, 5)
 _UPKEEP = ("keep_alive", "long_after")
 
 
@@ -37,6 +39,8 @@ class ConfigContest:
         self._site_by_rival: dict[Config, Site | None] = dict.fromkeys([NO_CHANGE, caching_off])
         """The rivals, each with the prompt in which it differs from the advice, if that is all."""
         for rival, site in self._other_markings(advice.seen):
+            self._site_by_rival.setdefault(rival, site)
+        for rival, site in self._other_ping_counts():
             self._site_by_rival.setdefault(rival, site)
         for site in self.space.sites:
             uncached = (best - _marking(best, site)) | _marking(caching_off, site)
@@ -103,6 +107,15 @@ class ConfigContest:
             by_manner.pop(_manner(advised), None)
             for marking in list(by_manner.values())[:most]:
                 yield (best - advised) | marking, site
+
+    def _other_ping_counts(self) -> Iterator[tuple[Config, Site]]:
+        """Yields the advice with fewer or more pings in one workload."""
+        for site in self.space.sites:
+            for slot in site.part_slots("keep_alive"):
+                if pings := self.space.value(self._best, slot):
+                    for factor in _PING_FACTORS:
+                        other = pings._replace(most=min(math.ceil(pings.most * factor), MOST_PINGS))
+                        yield self.space.with_(self._best, {slot: other}), site
 
     def _without_one_step(self) -> Iterator[Config]:
         """Yields the advice less each choice that is not about a prompt, such as its routing."""

@@ -22,6 +22,7 @@ class Matrix:
     path: tuple[str, ...]
     workload: str
     """The name of the workload that states it, or empty if it is at the top of the scenario."""
+    is_batch: bool
 
     @classmethod
     def of(cls, part: Part) -> "Matrix | None":
@@ -29,7 +30,9 @@ class Matrix:
         if not isinstance(part.traffic, CiSuite) or not part.traffic.across or part.parent:
             return None
         workload = part.name if "traffic" in part.homes else ""
-        return cls(part.traffic, tuple(map(str, part.path("traffic"))), workload)
+        return cls(
+            part.traffic, tuple(map(str, part.path("traffic"))), workload, part.settings.batch
+        )
 
     @property
     def order_slot(self) -> Slot:
@@ -87,6 +90,8 @@ class Matrix:
 
     def _schedule(self, loops: list[str], prime: bool | str) -> Choices:
         """Returns the choices for a schedule. A loop with a single value keeps its place."""
+        if self.is_batch:  # the provider runs it in an order of its own
+            return {self.prime_slot: prime}
         moved = iter(loops)
         order = [next(moved) if loop in loops else loop for loop in self.suite.loop_order]
         return {self.order_slot: tuple(order), self.prime_slot: prime}

@@ -50,8 +50,13 @@ def optimize_scenario(
     pings, costs = optimum.by_workload("pings"), optimum.by_workload("cost")
     optimum.examples = scenario_examples(optimum.best_plan, pings, costs)
     if _could_be_a_batch(space.setup):
-        keys = dict.fromkeys(part.dotted("batch") for part in parts_of(space.setup))
-        add_other_way(optimum, advice, list(keys), runner)
+        keys = dict.fromkeys(part.dotted("batch") for part in space.parts)
+        miss_rates = dict.fromkeys(
+            f"{part.dotted('rules')}.miss_rate"
+            for part in space.parts
+            if "miss_rate" in part.settings.rules.model_fields_set
+        )
+        add_other_way(optimum, advice, list(keys), list(miss_rates), runner)
 
     contest = ConfigContest(advice, runner)
     optimum.holds = holding_range(contest)
