@@ -57,7 +57,40 @@ def test_a_batch_gets_no_other_order_and_no_rented_cache_that_may_end_before_it_
     source = EVAL | {"model": GEMINI, "batch": True, "replications": 2}
     row = best(cachecast.optimize(source, {"traffic.cases": 20}, jobs=1))
     assert row["storage_cost"] == 0
-    assert not any(step.startswith("Run the") for step in row["changes"])
+    assert not any(step.startswith(("Run ", "Send ")) for step in row["changes"])
+
+
+def test_a_batch_is_not_primed_and_is_held_against_the_best_live_requests():
+    source = suite(cases=40, workers=20) | {"replications": 5}
+    batch = cachecast.optimize(source | {"batch": True}, jobs=1)
+    live = best(cachecast.optimize(source, jobs=1))
+    assert "alone" in live["changes"][0] and "alone" not in " ".join(best(batch)["changes"])
+    assert batch.findings.trade_offs[0]["cost"] == pytest.approx(live["cost"])
+
+
+def test_compare_names_a_gamble_that_is_likely_to_beat_its_winner():
+    prompt = [
+        {"name": "rubric", "tokens": 500, "per": "criterion"},
+        {"name": "document", "tokens": "12k", "per": "case"},
+    ]
+    source = EVAL | {"prompt": prompt, "batch": True, "replications": 5, "output_tokens": 100}
+    changes = {"traffic.cases": 20, "traffic.workers": 1}
+    found = cachecast.compare(source, ["claude-haiku-4-5", GEMINI], changes, jobs=1).findings
+    assert found.rows[0]["variant"] == GEMINI and found.contenders == ["claude-haiku-4-5"]
+    assert "claude-haiku-4-5 is likely to cost less" in found.caveats[0]
+
+
+@pytest.mark.parametrize(("model", "reply"), [("gpt-5", 16), ("gpt-5.6-terra", 0), (SONNET, 0)])
+def test_a_ping_pays_for_the_shortest_reply_that_it_can_ask_for(model, reply):
+    pinged = {"traffic": {"kind": "steady", "every": "10m"}, "keep_alive": {"every": "50s"}}
+    row = rows(cachecast.run(scenario(model=model, duration="1h", **pinged)))["baseline"]
+    assert row["pings"] and row["output_tokens"] == pytest.approx(reply * row["pings"])
+
+
+def test_azure_states_the_lifetime_that_is_simulated_and_the_free_longer_one():
+    notes = " ".join(cachecast.run(scenario(model="azure/gpt-5.4", duration="1d")).findings.notes)
+    assert "between 5 and 10 idle minutes" in notes and "rules.retention" in notes
+    assert "half by 17" not in notes
 
 
 @pytest.mark.parametrize("rules", [{"miss_rate": 0}, {"lifetime": "5m"}])

@@ -222,7 +222,7 @@ def test_it_says_what_it_leaves_unchecked_and_unsaved():
 def test_a_saving_that_comes_from_a_setting_is_not_credited_to_the_model(here):
     log = write_lines(here / "usage.jsonl", sparse_log())
     answer = cachecast.compare(log, HAIKU, {"batch": True}).to_text(width=500)
-    assert "the logs replay at $0.375. That is $0.375 less than their logged usage" in answer
+    assert "the logs replay at $0.38. That is $0.38 less than their logged usage" in answer
 
 
 def test_old_logs_are_compared_at_the_prices_of_today(here):

@@ -153,7 +153,7 @@ def test_a_cost_in_ones_own_table_is_never_the_bill(tmp_path):
     row = {"date": "2026-12-01", "model": CLAUDE, "requests": 50, "input_tokens": MILLION}
     report = replay(tmp_path, [row | {"output_tokens": 0, "cost": 15}])
     assert report.findings.baseline["cost"] == pytest.approx(3)
-    assert "The log itself states $15, 400.0% more" in report.story.answer
+    assert "The log itself states $15.00, 400.0% more" in report.story.answer
 
 
 def test_a_nightly_job_with_ids_is_no_table_of_totals(tmp_path):

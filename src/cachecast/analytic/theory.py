@@ -57,7 +57,7 @@ def theory(part: Part, model: Model) -> Expected | None:
     spans = _spans(part, rules, stored, delay)
     if spans is None or _entries_interfere(part, rules, spans, delay):
         return None
-    return _expected(part, rules, prefixes, spans)
+    return _expected(part, model, prefixes, spans)
 
 
 def _covers_rules(rules: Rules) -> bool:
@@ -138,8 +138,9 @@ def _entries_interfere(part: Part, rules: Rules, spans: list[_Span], delay: floa
     return part.settings.keep_alive is not None
 
 
-def _expected(part: Part, rules: Rules, prefixes: list[Prefix], spans: list[_Span]) -> Expected:
+def _expected(part: Part, model: Model, prefixes: list[Prefix], spans: list[_Span]) -> Expected:
     """Returns what a request uses, by adding up the tokens read and missed in each span."""
+    rules = model.rules
     read = pinged = written = long_written = 0.0
     for span in spans:
         size = span.end - span.start
@@ -155,6 +156,8 @@ def _expected(part: Part, rules: Rules, prefixes: list[Prefix], spans: list[_Spa
     whole = prefixes[-1]
     uncached = whole.mean - read - written - long_written
     output = mean_tokens(part, part.settings.output_tokens)
+    pings = max((span.reads.pings for span in spans if span.end > span.start), default=0.0)
+    output += pings * model.ping_reply_tokens
     token_minutes = 0.0
     if rules.kind == "named":  # it pays rent until it expires
         token_minutes = written * (rules.lifetimes[0] + rules.grace) / MINUTE

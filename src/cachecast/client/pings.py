@@ -22,7 +22,7 @@ from cachecast.core.arrays import (
     zeros,
 )
 from cachecast.core.compiled import kernel
-from cachecast.providers.rules import Rules
+from cachecast.providers.model import Model
 from cachecast.traffic.client_settings import KeepAlive
 
 
@@ -47,7 +47,7 @@ class Pinger:
     It cannot see the future: a ping is sent whether or not anyone comes back.
     """
 
-    def __init__(self, workloads: Sequence[Pinging], models: Sequence[Rules]) -> None:
+    def __init__(self, workloads: Sequence[Pinging], models: Sequence[Model]) -> None:
         self._every = np.ones(len(workloads))
         self._max_pings = np.zeros(len(workloads), np.int64)
         for number, (keep_alive, _) in enumerate(workloads):
@@ -55,8 +55,9 @@ class Pinger:
                 self._every[number] = keep_alive.every
                 self._max_pings[number] = keep_alive.max_pings
         self._until = np.array([workload.until for workload in workloads])
-        self._needs_mark = np.array([rules.has_breakpoints for rules in models])
-        self._minimum = np.array([max(rules.min_tokens, 1) for rules in models])
+        self._needs_mark = np.array([model.rules.has_breakpoints for model in models])
+        self._minimum = np.array([max(model.rules.min_tokens, 1) for model in models])
+        self._reply = np.array([model.ping_reply_tokens for model in models])
         self._idle: _Idle | None = None
 
     def with_pings(self, batch: Batch | None, before: float) -> Batch | None:
@@ -126,6 +127,7 @@ class Pinger:
         times = requests.time[rows] + ping_numbers * every[rows]
         order = times.argsort(kind="stable")
         pings = _as_pings(requests.take(rows[order]), times[order])
+        pings.output = self._reply[pings.model]
         return _unedited(Batch(pings, candidates.batch.stops))
 
 

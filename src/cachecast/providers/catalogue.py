@@ -250,6 +250,8 @@ def _listed(typed: str, auto_is_off: bool, has_marker: bool) -> _Listed | None:
     if reason := _why_uncached(model, family):
         model = _uncached(model, reason)
         return _Listed(replace(model, listed_rules=model.rules))
+    if model.rules.retention == "in_memory" and "assumed_in_memory" in family:
+        return _Listed(model, family["assumed_in_memory"])
     return _Listed(model, family.get("assumed_lifetime"))
 
 

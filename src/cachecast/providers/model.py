@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from cachecast.core.errors import InputError, either
 from cachecast.core.outlook import Outlook
 from cachecast.core.quantities import time_text
-from cachecast.providers import price_list
+from cachecast.providers import hosts, price_list
 from cachecast.providers.body_rules import BodyRules
 from cachecast.providers.chance import ChanceMisses
 from cachecast.providers.limits import RateLimit
@@ -27,6 +27,8 @@ _GENERIC_MARKERS: dict[Marker, Marker] = {
 
 EXPLICIT = "(explicit)"
 """Follows the name of a model whose explicit cache is used."""
+SHORTEST_OPENAI_REPLY = 16
+"""The lowest limit on output tokens that OpenAI's APIs take."""
 
 
 class Identity(NamedTuple):
@@ -136,6 +138,13 @@ class Model:
     def can_rent(self) -> bool:
         """Returns whether its user can rent an explicit cache, which only Google offers."""
         return self.unlisted.storage is not None and self.identity.platform in (None, "vertex")
+
+    @property
+    def ping_reply_tokens(self) -> int:
+        """Returns the output that a ping is billed for. A reply of a single token is left out."""
+        maker = hosts.maker_of(self.identity.listed_name)
+        cannot_prewarm = maker and maker.name == "openai" and not self.rules.offer.has_modes
+        return SHORTEST_OPENAI_REPLY if cannot_prewarm else 0
 
     def check_prefix(self, tokens: float) -> None:
         """Raises InputError if it cannot cache so long a prefix."""

@@ -12,7 +12,7 @@ from cachecast.simulation.source import Sender
 from cachecast.traffic.client_settings import KeepAlive
 
 _ON_PINGS = noted(
-    "Assumed: a ping is billed for its prefix and nothing else, and holds up no other request.",
+    "Assumed: a ping is billed for its prefix and the shortest reply, and holds up no request.",
     Topic.PINGS,
 )
 

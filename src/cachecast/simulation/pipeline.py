@@ -166,7 +166,7 @@ def _lengthener(plan: Plan) -> Lengthener | None:
 def _pinger(plan: Plan) -> Pinger | None:
     if not plan.has_pings:
         return None
-    return Pinger(list(map(_pinging, plan.workloads)), [planned.rules for planned in plan.models])
+    return Pinger(list(map(_pinging, plan.workloads)), [planned.model for planned in plan.models])
 
 
 def _pinging(workload: Workload) -> Pinging:

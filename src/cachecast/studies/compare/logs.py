@@ -88,12 +88,15 @@ def _tried(
         return tried
     advice = log_advice(logs, own, runner)
     add_what_is_not_simulated(advice.outcome.rows, ledger)
+    entry = Entry.advised(name, advice, runner)._replace(workloads=[])
+    if entry.gamble:
+        add_what_is_not_simulated([entry.gamble], ledger)
     remarks = remarks_on(ledger)
     if not (has_own_prices or ledger.moved):
         # The model stands in for the logs' own, so nothing that is said of their bill holds.
         remarks = Remarks(caveats=[], notes=[*ledger.whole.losses, *ledger.whole.notes])
     return _Tried(
-        entry=Entry.advised(name, advice)._replace(workloads=[]),
+        entry=entry,
         caveats=[*remarks.caveats, *on_what_is_not_compared(ledger), *caveats_on(advice)],
         notes=remarks.notes,
         inputs=logs.log.inputs,

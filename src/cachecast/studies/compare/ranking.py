@@ -7,12 +7,16 @@ from typing import Any, NamedTuple, TypeVar
 
 from cachecast.cache import usage
 from cachecast.core.errors import InputError, either
+from cachecast.core.money import money
 from cachecast.core.outlook import Doubt
+from cachecast.core.wording import command
+from cachecast.experiment.runner import Runner
 from cachecast.scenario.schema import BASELINE
 from cachecast.simulation.plan import PlannedModel
 from cachecast.studies.compare.findings import Compared
 from cachecast.studies.optimize.advice import Advice
 from cachecast.studies.optimize.config import changes_content
+from cachecast.studies.optimize.optimum import left_out_of
 from cachecast.studies.optimize.outcome import SAME_PROMPT, Outcome
 from cachecast.studies.results.columns import difference_from, finished, ratio
 from cachecast.studies.results.findings import Row, gains
@@ -35,9 +39,11 @@ class Entry(NamedTuple):
     """The context windows that some prompts outgrow, by the name of their model."""
     prompt_tokens: float
     """In a mean request, with no step taken."""
+    gamble: Row | None = None
+    """The row of cheaper steps that were left out, since they could lose."""
 
     @classmethod
-    def advised(cls, name: str, advice: Advice[Any]) -> "Entry":
+    def advised(cls, name: str, advice: Advice[Any], runner: Runner) -> "Entry":
         """Returns the entry of a model at its best."""
         rows = {row["variant"]: row for row in advice.outcome.kept}
         row = advice.row_named(name)
@@ -45,7 +51,7 @@ class Entry(NamedTuple):
         row["cost_with_same_prompt"] = None
         if changes_content(advice.config):
             row["cost_with_same_prompt"] = rows.get(SAME_PROMPT, rows[BASELINE])["cost"]
-        return cls._of(row, advice.outcome)
+        return cls._of(row, advice.outcome)._replace(gamble=left_out_of(advice, runner))
 
     @classmethod
     def as_it_is(cls, outcome: Outcome) -> "Entry":
@@ -99,7 +105,7 @@ def ranked(entries: list[Entry], today: Entry | None, refusals: list[str]) -> Co
     today_row = today.unchanged if today else None
     models = [planned for each in entries for planned in each.models]
     notes = [note for each in entries for note in each.notes]
-    caveats = [*_on_context_windows(entries, today), *refusals]
+    caveats = [*_on_context_windows(entries, today), *_on_gambles(entries), *refusals]
     if today and len(today.models) > 1:
         caveats.append(
             f"Each row sends all requests to one model, though they use {len(today.models)} now."
@@ -122,9 +128,27 @@ def _contenders(entries: list[Entry]) -> list[str]:
     found = []
     for other in others:
         least, _ = gains(first.row, other.row, are_alike=_unknowns(first) == _unknowns(other))
-        if least < math.hypot(_margin(first.row), _margin(other.row)):
+        is_close = least < math.hypot(_margin(first.row), _margin(other.row))
+        if is_close or _gamble_beats(other, first):
             found.append(other.row["variant"])
     return found
+
+
+def _gamble_beats(entry: Entry, first: Entry) -> bool:
+    return entry.gamble is not None and entry.gamble["cost"] < first.row["cost"]
+
+
+def _on_gambles(entries: list[Entry]) -> Iterator[str]:
+    """Yields a sentence on each model that would likely win by steps that were left out."""
+    for entry in entries[1:]:
+        if entry.gamble and _gamble_beats(entry, entries[0]):
+            likely, best, worst = (
+                money(entry.gamble[column]) for column in ("cost", "cost_best", "cost_worst")
+            )
+            yield (
+                f"With steps that could also lose, {entry.row['variant']} is likely to cost less: "
+                f"{likely} ({best} to {worst}). {command('optimize')} on that model names them."
+            )
 
 
 def _unknowns(entry: Entry) -> set[object]:

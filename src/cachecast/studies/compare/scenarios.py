@@ -45,7 +45,7 @@ def compare_scenario(
         texts[name] = partial(
             rewritten, advice.space, advice.config, moved.scenario, changes, target
         )
-        found = Entry.advised(name, advice)
+        found = Entry.advised(name, advice, runner)
         found.row["changes"][:0] = moved.sentences
         found.row["token_scale"] = _token_scale(advice.space.baseline)
         return found

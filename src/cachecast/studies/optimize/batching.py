@@ -1,9 +1,9 @@
 """A suite sent the other way: in a batch if it is live, and live if it is a batch."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from cachecast.core.errors import InputError
 from cachecast.core.outlook import Outlook
@@ -25,29 +25,34 @@ _NAMES = {True: "batch", False: "live"}
 _CATCHES = {
     True: (
         "Its replies can take up to a day. Its cost is for the order and the workers that you have "
-        "now, but the provider keeps to neither and promises no hits. A request that is to go "
-        "first needs an earlier batch of its own."
+        "now, but the provider keeps to neither and promises no hits."
     ),
     False: "Its replies come at once, and count toward your rate limits.",
 }
 
 
-def add_other_way(
-    optimum: Optimum,
-    advice: Advice[Any],
-    keys: Sequence[str],
-    miss_rates: Sequence[str],
-    runner: Runner,
-) -> None:
-    """Adds the other way as a trade-off, unless a model has no batches.
+class OtherWay(NamedTuple):
+    """How a scenario or a log is moved."""
 
-    `keys` set `batch`. `miss_rates` are the keys of the user's own, which are for the present way.
-    """
+    keys: Sequence[str]
+    """Those that set `batch`."""
+    miss_rates: Sequence[str]
+    """The keys of the user's own miss rates, which are for the present way."""
+    search: Callable[[Any], Advice[Any]]
+    """Returns the advice for other settings."""
+
+
+def add_other_way(optimum: Optimum, advice: Advice[Any], way: OtherWay, runner: Runner) -> None:
+    """Adds the other way as a trade-off, unless a model has no batches."""
     own_models = optimum.best_plan.models
     in_batch = not all(planned.model.identity.batch for planned in own_models)
-    changes = [Change(key, in_batch, origin="") for key in keys]
-    changes += [Change(key, None, origin="") for key in miss_rates]
-    config = _cheapest(advice, changes, runner)
+    changes = [Change(key, in_batch, origin="") for key in way.keys]
+    changes += [Change(key, None, origin="") for key in way.miss_rates]
+    if in_batch:
+        config = _cheapest_in_batch(advice, changes, runner)
+    else:  # live requests have choices that a batch lacks, such as their order
+        advice, changes = way.search(advice.space.setup.changed(changes)), []
+        config = advice.config
     if config is None:
         return
     space = advice.space
@@ -68,7 +73,7 @@ def add_other_way(
     optimum.notes = list(dict.fromkeys([*optimum.notes, *new_notes]))
 
 
-def _cheapest(advice: Advice[Any], changes: list[Change], runner: Runner) -> Config | None:
+def _cheapest_in_batch(advice: Advice[Any], changes: list[Change], runner: Runner) -> Config | None:
     """Returns the best of a few configurations after these changes, or None if all are refused.
 
     They are the advice, the advice less a step, and no cache. A whole search would take long,
@@ -76,8 +81,8 @@ def _cheapest(advice: Advice[Any], changes: list[Change], runner: Runner) -> Con
     """
     space = advice.space
     no_pings = {slot: None for slot in space.present if slot.kind == "keep_alive"}
-    # Nobody can choose the order in which a batch runs.
-    best = space.with_(advice.config - only(advice.config, "run_order"), dict(no_pings))
+    # Nobody can choose when, or in what order, the requests of a batch run.
+    best = space.with_(advice.config - only(advice.config, "run_order", "prime"), dict(no_pings))
     configs = [best, *without_each_step(best), advice.caching_off, NO_CHANGE]
     try:
         judge = Judge(space, runner, changes)

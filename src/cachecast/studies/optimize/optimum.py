@@ -130,12 +130,12 @@ def optimum_of(advice: Advice[Any], runner: Runner) -> Optimum:
         workloads=outcome.workloads,
         configs=configs,
         steps=steps[winner],
-        left_out=_left_out(advice, runner),
+        left_out=left_out_of(advice, runner),
         lower_bound=_lower_bound(plans[unpadded], samples[unpadded]),
     )
 
 
-def _left_out(advice: Advice[Any], runner: Runner) -> Row | None:
+def left_out_of(advice: Advice[Any], runner: Runner) -> Row | None:
     """Returns the row of the unsafe configuration, if that is likely to cost clearly less."""
     if not advice.gamble:
         return None

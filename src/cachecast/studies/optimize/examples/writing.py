@@ -112,9 +112,6 @@ def _notes_on_policy(api: Api, workload: Workload) -> Iterator[str]:
             f'`"ttl": "{api.ttl(LONG)["ttl"]}"` on every breakpoint of its {sent}.'
         )
     if api.model.identity.batch:
-        yield (
-            "This is the body of one request in a batch. One that is to go first needs an earlier "
-            "batch of its own."
-        )
+        yield "This is the body of one request in a batch."
     for key, value in api.model.identity.priced_settings:
         yield f'Keep `"{key}": "{value}"` in every request, and in any ping.'

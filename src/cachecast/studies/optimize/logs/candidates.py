@@ -60,7 +60,7 @@ def moves_in(space: LogSpace) -> Moves:
         areas.insert(0, PromptArea(space))
     return Moves(
         areas=areas,
-        primers=[PRIME] if space.can_race else [],
+        primers=[PRIME] if space.can_race and not space.is_batch else [],
         routings=[{ROUTING: way} for way in ways],
         caching_off=caching_off,
         rounds=_ROUNDS,

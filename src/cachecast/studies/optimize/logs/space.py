@@ -92,6 +92,11 @@ class LogSpace(Space[LogSetup]):
         return suite is not None and suite.workers > 1
 
     @property
+    def is_batch(self) -> bool:
+        """Returns whether any of the requests go in a batch."""
+        return any(planned.model.identity.batch for planned in self.baseline.models)
+
+    @property
     def is_one_pool(self) -> bool:
         """Returns whether a suite's cases share one queue, and are what its user calls cases."""
         suite, requests = suite_of(self.recording, self.setup), self.recording.log.requests

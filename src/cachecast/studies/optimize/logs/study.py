@@ -17,7 +17,7 @@ from cachecast.replaying.threads import NONE
 from cachecast.scenario.schema import LogSetup
 from cachecast.simulation.plan import Plan
 from cachecast.studies.optimize.advice import Advice, advised
-from cachecast.studies.optimize.batching import add_other_way
+from cachecast.studies.optimize.batching import OtherWay, add_other_way
 from cachecast.studies.optimize.config import KINDS, MARKING, NO_CHANGE, Config
 from cachecast.studies.optimize.examples.logs import log_examples
 from cachecast.studies.optimize.logs.candidates import moves_in
@@ -80,7 +80,8 @@ def optimize_logs(paths: list[Path], setup: LogSetup, runner: Runner) -> Optimum
     space, optimum = advice.space, optimum_of(advice, runner)
     if _could_be_a_batch(space):
         miss_rates = ["rules.miss_rate"] if "miss_rate" in setup.rules.model_fields_set else []
-        add_other_way(optimum, advice, ["batch"], miss_rates, runner)
+        search = partial(log_advice, logs, runner=runner)
+        add_other_way(optimum, advice, OtherWay(["batch"], miss_rates, search), runner)
     optimum.add_trade_off(compaction_trade_off(space, advice.config, runner))
     pings = optimum.by_workload("pings")
     optimum.examples = log_examples(space, advice.config, optimum.best_plan, pings)
@@ -115,9 +116,8 @@ def caveats_on(advice: Advice[LogSpace]) -> list[str]:
 
 def _could_be_a_batch(space: LogSpace) -> bool:
     """Returns whether the requests are a suite or a batch, and none needs another's reply."""
-    is_batch = any(planned.model.identity.batch for planned in space.baseline.models)
     is_suite = suite_of(space.recording, space.setup) is not None
-    return (is_suite or is_batch) and bool((space.recording.parents == NONE).all())
+    return (is_suite or space.is_batch) and bool((space.recording.parents == NONE).all())
 
 
 def _steps_to(space: LogSpace, config: Config) -> list[Step]:

@@ -22,17 +22,16 @@ class Matrix:
     path: tuple[str, ...]
     workload: str
     """The name of the workload that states it, or empty if it is at the top of the scenario."""
-    is_batch: bool
 
     @classmethod
     def of(cls, part: Part) -> "Matrix | None":
-        """Returns the part's suite, if it has `across` and the part is not a sub-agent."""
+        """Returns the part's suite, if it is live, has `across`, and is not a sub-agent's."""
         if not isinstance(part.traffic, CiSuite) or not part.traffic.across or part.parent:
             return None
+        if part.settings.batch:  # the provider runs it in an order of its own
+            return None
         workload = part.name if "traffic" in part.homes else ""
-        return cls(
-            part.traffic, tuple(map(str, part.path("traffic"))), workload, part.settings.batch
-        )
+        return cls(part.traffic, tuple(map(str, part.path("traffic"))), workload)
 
     @property
     def order_slot(self) -> Slot:
@@ -90,8 +89,6 @@ class Matrix:
 
     def _schedule(self, loops: list[str], prime: bool | str) -> Choices:
         """Returns the choices for a schedule. A loop with a single value keeps its place."""
-        if self.is_batch:  # the provider runs it in an order of its own
-            return {self.prime_slot: prime}
         moved = iter(loops)
         order = [next(moved) if loop in loops else loop for loop in self.suite.loop_order]
         return {self.order_slot: tuple(order), self.prime_slot: prime}

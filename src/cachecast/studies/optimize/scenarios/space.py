@@ -160,7 +160,7 @@ def _present_choices(site: Site, part: Part) -> Choices:
     if part.name and not part.parent:
         own = settings.workloads[part.name].routing
         present[routing_slot(part)] = own.given().get("by") if own else None
-    if isinstance(part.traffic, CiSuite) and not part.parent:
+    if isinstance(part.traffic, CiSuite) and not (part.parent or settings.batch):
         present[Slot.at(*map(str, part.path("traffic")), "prime")] = part.traffic.prime
     if matrix := Matrix.of(part):
         present[matrix.order_slot] = matrix.suite.loop_order

@@ -10,7 +10,7 @@ from cachecast.scenario.schema import Scenario
 from cachecast.studies.guesses.finding import guesses_in
 from cachecast.studies.guesses.turning import turning_of
 from cachecast.studies.optimize.advice import Advice, advised
-from cachecast.studies.optimize.batching import add_other_way
+from cachecast.studies.optimize.batching import OtherWay, add_other_way
 from cachecast.studies.optimize.examples.scenarios import scenario_examples
 from cachecast.studies.optimize.optimum import Optimum, optimum_of
 from cachecast.studies.optimize.scenarios.candidates import moves_in
@@ -56,7 +56,8 @@ def optimize_scenario(
             for part in space.parts
             if "miss_rate" in part.settings.rules.model_fields_set
         )
-        add_other_way(optimum, advice, list(keys), list(miss_rates), runner)
+        search = partial(scenario_advice, runner=runner)
+        add_other_way(optimum, advice, OtherWay(list(keys), list(miss_rates), search), runner)
 
     contest = ConfigContest(advice, runner)
     optimum.holds = holding_range(contest)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from itertools import groupby
 
 from cachecast.core.roles import SYSTEM, TOOL_RESULT, TOOL_USE, TOOLS
+from cachecast.providers.model import SHORTEST_OPENAI_REPLY
 from cachecast.studies.optimize.examples.apis.api import (
     ANY_ARGUMENTS,
     CALLED_TOOL,
@@ -16,7 +17,7 @@ from cachecast.studies.optimize.examples.apis.api import (
     tools_in,
     without_empty,
 )
-from cachecast.studies.optimize.examples.apis.openai import FEWEST_OUTPUT_TOKENS, OpenAiApi
+from cachecast.studies.optimize.examples.apis.openai import OpenAiApi
 from cachecast.studies.optimize.examples.passages import Draft, Passage
 from cachecast.studies.optimize.examples.records import Request
 from cachecast.studies.optimize.examples.turns import OF_THE_MODEL, messages_of, with_role
@@ -42,7 +43,7 @@ class Chat(OpenAiApi):
     def ping_field(self) -> Json:
         """Returns the lowest limit on the reply. OpenAI's reasoning models lack `max_tokens`."""
         if is_made_by(self.model, "openai"):
-            return {"max_completion_tokens": FEWEST_OUTPUT_TOKENS}
+            return {"max_completion_tokens": SHORTEST_OPENAI_REPLY}
         return {"max_tokens": 1}
 
     @property

@@ -5,7 +5,6 @@ from cachecast.studies.optimize.examples.passages import Draft
 from cachecast.wire.block import Json
 
 OPTIONS = "prompt_cache_options"
-FEWEST_OUTPUT_TOKENS = 16
 """OpenAI's Responses API refuses a lower limit."""
 _RETENTION = (
     "The cost assumes 24-hour retention, so the request asks for it. That lets OpenAI keep the "

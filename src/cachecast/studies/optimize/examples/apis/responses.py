@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection
 
 from cachecast.core.roles import ASSISTANT, SYSTEM, TOOL_RESULT, TOOL_USE, TOOLS
+from cachecast.providers.model import SHORTEST_OPENAI_REPLY
 from cachecast.studies.optimize.examples.apis.api import (
     ANY_ARGUMENTS,
     CALLED_TOOL,
@@ -15,7 +16,6 @@ from cachecast.studies.optimize.examples.apis.api import (
     without_empty,
 )
 from cachecast.studies.optimize.examples.apis.openai import (
-    FEWEST_OUTPUT_TOKENS,
     OPTIONS,
     OpenAiApi,
 )
@@ -48,7 +48,7 @@ class Responses(OpenAiApi):
         """Returns the option to prewarm, or else the lowest limit on the reply."""
         if self.model.rules.offer.has_modes:
             return {OPTIONS: {"prewarm": True}}
-        return {"max_output_tokens": FEWEST_OUTPUT_TOKENS}
+        return {"max_output_tokens": SHORTEST_OPENAI_REPLY}
 
     @property
     def ping_notes(self) -> list[str]:
