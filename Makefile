@@ -2,17 +2,22 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test bench generated habits tokens token-weights
+.PHONY: demo test lint pytest bench generated habits tokens token-weights
 
 demo: $(VENV)/.product
 	$(BIN)/cachecast run scenarios/endpoint-quiet.yaml
 
 test: $(VENV)/.dev
+	$(MAKE) --no-print-directory -j2 lint pytest
+
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	$(BIN)/pytest -q -n 2
+
+pytest: $(VENV)/.dev
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 bench: $(VENV)/.product
 	$(BIN)/python -m pip install -q -e ".[peers,example]"
@@ -49,5 +54,5 @@ $(VENV)/.product: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e ".[dev]"
+	$(BIN)/python -m pip install -q --no-compile -e ".[dev]"
 	touch $@

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -17,6 +18,18 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector the modules and the tests, which took a tenth of the time."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@pytest.fixture
+def few_replications(monkeypatch):
+    """For tests of exact values. A tiny log with chance misses would get thousands of runs."""
+    monkeypatch.setattr("cachecast.experiment.budget.AUTO_MOST_REPLICATIONS", 20)
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,8 @@ from support.drafts import MODELS, Draft, Prose, drafts
 
 import cachecast
 
+pytestmark = pytest.mark.usefixtures("few_replications")
+
 SHARES = st.sampled_from([0, 0.3, 0.9, 1])
 OTHER_MODELS = st.sampled_from([None, None, "claude-sonnet-5", "gpt-5.6-sol", "gpt-4o"])
 

@@ -2,6 +2,7 @@
 
 import csv
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import USAGE, rows, write_lines
@@ -9,6 +10,8 @@ from support.agreement import new_folder
 from support.logs import CONVENTIONS, START, at
 
 import cachecast
+
+pytestmark = pytest.mark.usefixtures("few_replications")
 
 one_of = st.sampled_from
 

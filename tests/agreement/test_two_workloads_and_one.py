@@ -38,6 +38,7 @@ WITHOUT_CHANCE = st.fixed_dictionaries(
         ),
         "keep_alive": PINGS,
         "cache_key": KEYS,
+        "replications": st.just(2),
     }
 )
 

@@ -19,6 +19,8 @@ from support.logs import at
 
 import cachecast
 
+pytestmark = pytest.mark.usefixtures("few_replications")
+
 OPUS = "claude-opus-4-7"
 
 

@@ -10,6 +10,8 @@ from support.sessions import used
 
 import cachecast
 
+pytestmark = pytest.mark.usefixtures("few_replications")
+
 
 @pytest.mark.parametrize("ending", ["jsonl", "json", "parquet", "csv"])
 @pytest.mark.parametrize("source", CONVENTIONS)

@@ -6,6 +6,8 @@ from support.sessions import SONNET, loop, replay
 
 import cachecast
 
+pytestmark = pytest.mark.usefixtures("few_replications")
+
 
 def on_openai(time, prompt, cached):
     usage = {"prompt_tokens": prompt, "cached_tokens": cached}

@@ -4,6 +4,8 @@ import pytest
 from support import block, request, rows
 from support.sessions import SONNET, loop, replay
 
+pytestmark = pytest.mark.usefixtures("few_replications")
+
 
 def test_pings_are_tried_under_the_lifetime_that_was_asked_for(tmp_path):
     usage = [{"prompt_tokens": 5120, "cached_tokens": read} for read in (0, 0)]

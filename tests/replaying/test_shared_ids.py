@@ -9,6 +9,8 @@ from support.sessions import SONNET, replay, used
 from cachecast.replaying.logs import Logs
 from cachecast.scenario.schema import LogSetup
 
+pytestmark = pytest.mark.usefixtures("few_replications")
+
 COMPACT = {"compact": {"at": "60k", "to": "10k"}}
 HAIKU, GPT = "claude-haiku-4-5", "gpt-4o"
 COLUMNS = ("cost", "requests", "read_tokens", "write_tokens", "pings")

@@ -8,6 +8,8 @@ from support.sessions import SONNET, replay, used
 
 import cachecast
 
+pytestmark = pytest.mark.usefixtures("few_replications")
+
 DAY = 86_400
 # The log begins at 09:00 on 1 December, so this is the next date, though not a day later.
 NEXT_MORNING = 16 * 3600

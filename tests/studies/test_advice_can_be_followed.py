@@ -7,6 +7,8 @@ from support.texts import RULES, claude, text
 
 import cachecast
 
+pytestmark = pytest.mark.usefixtures("few_replications")
+
 GEMINI = "gemini-3.8-flash"
 EVAL = {
     "model": SONNET,

@@ -6,6 +6,8 @@ from support.texts import RULES, claude, prose, replayed, report_of, text, tool
 
 import cachecast
 
+pytestmark = pytest.mark.usefixtures("few_replications")
+
 TOOLS = [tool("one"), tool("two", description=prose("long"), **MARK)]
 BASE = claude([text(RULES, True)], [text(prose("ask"), True)], tools=TOOLS)
 IMAGE = {"type": "image", "source": {"type": "url", "url": "https://example.com/a.png"}}
