@@ -16,8 +16,9 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
+# Many tests start a process, and each would otherwise compile all that it imports.
 pytest: $(VENV)/.dev
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 2 --dist worksteal
 
 bench: $(VENV)/.product
 	$(BIN)/python -m pip install -q -e ".[peers,example]"
