@@ -1,5 +1,6 @@
 """A `cache_key` divides requests among caches as the equivalent `routing` does."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import scenario
@@ -8,6 +9,8 @@ from support.strategies import scenarios
 from support.timelines import Timeline, conversations
 
 import cachecast
+
+pytestmark = pytest.mark.usefixtures("few_replications")
 
 NEVER_FULL = "1000000/m"
 PINGS = st.sampled_from([None, {"every": "4m", "max_pings": 3}, {"every": "50s", "max_pings": 20}])

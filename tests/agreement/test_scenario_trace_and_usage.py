@@ -26,6 +26,8 @@ from support.timelines import (
 
 import cachecast
 
+pytestmark = pytest.mark.usefixtures("few_replications")
+
 one_of = st.sampled_from
 
 DEEPSEEK, GEMINI = "deepseek-flash", "gemini-2.5-flash"

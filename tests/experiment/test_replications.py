@@ -36,8 +36,9 @@ def test_the_spread_of_a_periods_bill():
 
 
 @pytest.mark.parametrize("replications", [1, 5, "auto"])
-def test_intervals_cover_the_truth_95_times_in_100(replications):
+def test_intervals_cover_the_truth_95_times_in_100(replications, monkeypatch):
     """Hits come in long runs here, so a binomial interval would cover about half the time."""
+    monkeypatch.setattr("cachecast.experiment.budget.METERED", 0)  # the peaks play no part
     states = [{"rate": "120/h", "lasts": "20m"}, {"rate": "4/h", "lasts": "1h"}]
     source = scenario(traffic={"kind": "mmpp", "states": states}, duration="120d")
     count = 100 if replications == "auto" else 400

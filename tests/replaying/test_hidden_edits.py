@@ -15,6 +15,8 @@ from cachecast.replaying.logs import Logs
 from cachecast.replaying.situations import OCCASIONS, occasions
 from cachecast.scenario.schema import LogSetup
 
+pytestmark = pytest.mark.usefixtures("few_replications")
+
 SIZE = 100_000
 RESUME = {"type": "assistant", "message": {"model": "<synthetic>", "usage": {"input_tokens": 0}}}
 

@@ -10,6 +10,8 @@ from support.sessions import SONNET, replay, used
 
 import cachecast
 
+pytestmark = pytest.mark.usefixtures("few_replications")
+
 GEMINI = "gemini-2.5-flash"
 
 

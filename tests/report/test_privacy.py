@@ -1,7 +1,10 @@
 """Reports name no text from inside a log."""
 
+import pytest
 from support import command, write_lines
 from support.logs import MAIN, SECRET, session
+
+pytestmark = pytest.mark.usefixtures("few_replications")
 
 
 def test_nothing_from_inside_a_log_reaches_an_output(here):
