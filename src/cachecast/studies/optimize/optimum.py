@@ -26,6 +26,7 @@ from cachecast.studies.run import Run
 
 # A step that adds less time than this adds only rounding.
 _NO_TIME = 1e-6
+_NO_SAVING = 1e-9
 _CLEARLY_LESS = 0.99
 
 
@@ -173,6 +174,8 @@ def _step_row(words: str, before: Sample, after: Sample) -> Row:
     if adds > _NO_TIME:
         words = f"{words.removesuffix('.')} (adds {time_text(adds)})."
     saves = before.mean_cost - after.mean_cost
+    if abs(saves) <= _NO_SAVING * before.mean_cost:
+        words += " It saves nothing as things are, but guards against a worse case."
     return finished({"change": words, "saves": saves, "adds_seconds": adds})
 
 
