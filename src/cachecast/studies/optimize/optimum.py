@@ -1,5 +1,6 @@
 """The cheapest configuration, with the price of each step to it."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,7 +27,6 @@ from cachecast.studies.run import Run
 
 # A step that adds less time than this adds only rounding.
 _NO_TIME = 1e-6
-_NO_SAVING = 1e-9
 _CLEARLY_LESS = 0.99
 
 
@@ -166,7 +166,11 @@ def _priced_steps(
         if step in samples and samples[step].mean_cost <= before.mean_cost:
             rows.append(_step_row(" ".join(sentences), before, samples[step]))
             before, sentences = samples[step], []
-    return [*rows, _step_row(" ".join([*sentences, steps[-1].words]), before, last)]
+    sentences.append(steps[-1].words)
+    # An earlier step may save nothing because it only prepares the next.
+    if rows and math.isclose(before.mean_cost, last.mean_cost):
+        sentences.append("It saves nothing as things are, but guards against a worse case.")
+    return [*rows, _step_row(" ".join(sentences), before, last)]
 
 
 def _step_row(words: str, before: Sample, after: Sample) -> Row:
@@ -174,8 +178,6 @@ def _step_row(words: str, before: Sample, after: Sample) -> Row:
     if adds > _NO_TIME:
         words = f"{words.removesuffix('.')} (adds {time_text(adds)})."
     saves = before.mean_cost - after.mean_cost
-    if abs(saves) <= _NO_SAVING * before.mean_cost:
-        words += " It saves nothing as things are, but guards against a worse case."
     return finished({"change": words, "saves": saves, "adds_seconds": adds})
 
 
