@@ -126,8 +126,7 @@ class Pinger:
         ping_numbers = candidates.pings_sent[rows] + 1 + positions(due)
         times = requests.time[rows] + ping_numbers * every[rows]
         order = times.argsort(kind="stable")
-        pings = _as_pings(requests.take(rows[order]), times[order])
-        pings.output = self._reply[pings.model]
+        pings = _as_pings(requests.take(rows[order]), times[order], self._reply)
         return _unedited(Batch(pings, candidates.batch.stops))
 
 
@@ -185,13 +184,14 @@ def _next_use(times: Floats, kept_alive: Keys) -> Floats:
     return next_use
 
 
-def _as_pings(requests: Outgoing, times: Floats) -> Outgoing:
+def _as_pings(requests: Outgoing, times: Floats, reply_by_model: Ints) -> Outgoing:
     """Turns the requests into pings at these times, in place, and returns them."""
     requests.time = times
     requests.is_ping = np.ones(len(times), np.bool_)
     requests.is_fated = requests.has_own_miss_rate = zeros(len(times), np.bool_)
     requests.miss_rate = zeros(len(times), np.float64)
-    requests.output = requests.ticket = zeros(len(times))
+    requests.output = reply_by_model[requests.model]
+    requests.ticket = zeros(len(times))
     return requests
 
 

@@ -142,9 +142,13 @@ class Model:
     @property
     def ping_reply_tokens(self) -> int:
         """Returns the output that a ping is billed for. A reply of a single token is left out."""
-        maker = hosts.maker_of(self.identity.listed_name)
-        cannot_prewarm = maker and maker.name == "openai" and not self.rules.offer.has_modes
+        cannot_prewarm = self.is_made_by("openai") and not self.rules.offer.has_modes
         return SHORTEST_OPENAI_REPLY if cannot_prewarm else 0
+
+    def is_made_by(self, name: str) -> bool:
+        """Returns whether it is this maker's, wherever it is served."""
+        maker = hosts.maker_of(self.identity.listed_name)
+        return maker is not None and maker.name == name
 
     def check_prefix(self, tokens: float) -> None:
         """Raises InputError if it cannot cache so long a prefix."""

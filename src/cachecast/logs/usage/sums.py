@@ -88,9 +88,10 @@ def _are_sums(log: Log, columns: UsageColumns, audit: Audit, has_counts: bool) -
 
 def _period_of_rows(log: Log, columns: UsageColumns) -> str | None:
     """Returns "days" or "hours" if all the times are whole ones, in any one zone."""
-    seconds = np.unique(log.requests.micros) / 1e6
-    if not log.has_dates or (seconds % _QUARTER_HOUR).any():
+    micros = log.requests.micros
+    if not log.has_dates or (micros / 1e6 % _QUARTER_HOUR).any():
         return None
+    seconds = np.unique(micros) / 1e6
     if len(seconds) == 1:  # one time shows no period, unless its column is named for days
         is_day = any(map(is_day_name, columns.table.frame.columns)) and not seconds[0] % DAY
         return "days" if is_day else None

@@ -80,9 +80,9 @@ def _cheapest_in_batch(advice: Advice[Any], changes: list[Change], runner: Runne
     since a batch's hits are a matter of chance.
     """
     space = advice.space
-    no_pings = {slot: None for slot in space.present if slot.kind == "keep_alive"}
+    no_pings = dict.fromkeys(slot for slot in space.present if slot.kind == "keep_alive")
     # Nobody can choose when, or in what order, the requests of a batch run.
-    best = space.with_(advice.config - only(advice.config, "run_order", "prime"), dict(no_pings))
+    best = space.with_(advice.config - only(advice.config, "run_order", "prime"), no_pings)
     configs = [best, *without_each_step(best), advice.caching_off, NO_CHANGE]
     try:
         judge = Judge(space, runner, changes)

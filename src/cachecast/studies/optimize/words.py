@@ -8,7 +8,7 @@ from cachecast.providers.markers import LONG, SHORT, Marker
 from cachecast.providers.model import Model
 from cachecast.studies.optimize.config import Config, Pings
 from cachecast.studies.optimize.examples.apis import api_for
-from cachecast.studies.optimize.examples.apis.api import Api, is_made_by
+from cachecast.studies.optimize.examples.apis.api import Api
 from cachecast.studies.optimize.examples.apis.converse import Converse
 from cachecast.studies.optimize.examples.apis.messages import Messages
 from cachecast.studies.optimize.examples.apis.openai import OpenAiApi
@@ -86,7 +86,7 @@ def marker_field(model: Model, long: bool) -> str:
         return f'"ttl": "{model.rules.lifetimes[0]:.0f}s" in a cachedContents object'
     api, mark = _nearest_api(model), LONG if long else SHORT
     field = _fields(api.marker(mark))
-    if isinstance(api, Converse) and is_made_by(model, "anthropic"):  # it has InvokeModel too
+    if isinstance(api, Converse) and model.is_made_by("anthropic"):  # it has InvokeModel too
         return f"{_fields(Messages(model).marker(mark))} (Converse: {field})"
     return field
 

@@ -1,7 +1,7 @@
 """A file for each API, which writes a draft as that API's request."""
 
 from cachecast.providers.model import Model
-from cachecast.studies.optimize.examples.apis.api import Api, is_made_by
+from cachecast.studies.optimize.examples.apis.api import Api
 from cachecast.studies.optimize.examples.apis.chat import Chat
 from cachecast.studies.optimize.examples.apis.converse import Converse
 from cachecast.studies.optimize.examples.apis.gemini import Gemini, RentedGemini
@@ -20,7 +20,7 @@ def api_for(model: Model) -> Api | None:
         return RentedGemini(model)
     if model.api == "gemini" and platform in (None, "vertex"):
         return Gemini(model)
-    if is_made_by(model, "openai"):
+    if model.is_made_by("openai"):
         return Responses(model)
     return Chat(model)
 

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 
 from cachecast.core.quantities import exact_time_text
 from cachecast.core.roles import TOOLS
-from cachecast.providers import hosts
 from cachecast.providers.markers import LONG
 from cachecast.providers.model import Model
 from cachecast.studies.optimize.examples.passages import Draft, Passage, placeholder
@@ -68,7 +67,7 @@ class Api(ABC):
         """Returns what is only assumed of its requests."""
         if self.platform not in (None, "bedrock", "vertex", "azure"):
             return [f"Assumed: {self.platform} takes this format, and passes its fields on."]
-        if not any(is_made_by(self.model, maker) for maker in _CHECKED_MAKERS):
+        if not any(self.model.is_made_by(maker) for maker in _CHECKED_MAKERS):
             return ["Assumed: this is the vendor's format. Check it against their documents."]
         return []
 
@@ -96,12 +95,6 @@ class Api(ABC):
         if not mark:
             return {}
         return {"cache_control": {"type": "ephemeral"} | self.ttl(mark)}
-
-
-def is_made_by(model: Model, name: str) -> bool:
-    """Returns whether the model is this maker's, wherever it is served."""
-    maker = hosts.maker_of(model.identity.listed_name)
-    return maker is not None and maker.name == name
 
 
 def tools_in(passages: Sequence[Passage]) -> list[tuple[Json, int]]:

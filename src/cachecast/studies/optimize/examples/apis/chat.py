@@ -13,7 +13,6 @@ from cachecast.studies.optimize.examples.apis.api import (
     REQUEST,
     arguments,
     call_id,
-    is_made_by,
     tools_in,
     without_empty,
 )
@@ -42,7 +41,7 @@ class Chat(OpenAiApi):
     @property
     def ping_field(self) -> Json:
         """Returns the lowest limit on the reply. OpenAI's reasoning models lack `max_tokens`."""
-        if is_made_by(self.model, "openai"):
+        if self.model.is_made_by("openai"):
             return {"max_completion_tokens": SHORTEST_OPENAI_REPLY}
         return {"max_tokens": 1}
 
@@ -86,7 +85,7 @@ class Chat(OpenAiApi):
             reply = {"role": speaker, "content": self._content(texts) or None, "tool_calls": calls}
             return [without_empty(reply)]
         # Some models take only one system message, and turns that alternate. OpenAI's take any.
-        messages = messages_of(run) if is_made_by(self.model, "openai") else [run]
+        messages = messages_of(run) if self.model.is_made_by("openai") else [run]
         return [{"role": speaker, "content": self._content(message)} for message in messages]
 
     def _content(self, passages: list[Passage]) -> str | list[Json]:

@@ -12,7 +12,6 @@ from cachecast.studies.optimize.examples.apis.api import (
     Api,
     arguments,
     call_id,
-    is_made_by,
     tools_in,
     without_empty,
 )
@@ -45,7 +44,7 @@ class Converse(Api):
     @property
     def unmarkable_roles(self) -> Collection[int]:
         """Returns the tools for Nova, which has checkpoints only in `system` and `messages`."""
-        return (TOOLS,) if is_made_by(self.model, "amazon") else ()
+        return (TOOLS,) if self.model.is_made_by("amazon") else ()
 
     def marker(self, mark: int) -> Json:
         """Returns the block for a mark. Older models take no `ttl`, so 5m goes unsaid."""

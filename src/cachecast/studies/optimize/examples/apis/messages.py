@@ -9,7 +9,6 @@ from cachecast.studies.optimize.examples.apis.api import (
     Api,
     arguments,
     call_id,
-    is_made_by,
     tools_in,
     without_empty,
 )
@@ -60,17 +59,17 @@ class Messages(Api):
     @property
     def has_automatic_breakpoint(self) -> bool:
         """Returns True for Claude. MiniMax documents only markers on blocks."""
-        return is_made_by(self.model, "anthropic")
+        return self.model.is_made_by("anthropic")
 
     @property
     def _can_prewarm(self) -> bool:
-        return is_made_by(self.model, "anthropic") and not self.model.identity.batch
+        return self.model.is_made_by("anthropic") and not self.model.identity.batch
 
     @property
     def _path(self) -> str:
         if self.platform == "vertex":
             return f"/v1/{VERTEX_LOCATION}/publishers/anthropic/models/{self.model_id}:rawPredict"
-        if self.platform == "azure" or is_made_by(self.model, "minimax"):
+        if self.platform == "azure" or self.model.is_made_by("minimax"):
             return "/anthropic/v1/messages"
         return "/v1/messages"
 

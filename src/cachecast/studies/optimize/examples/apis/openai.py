@@ -1,6 +1,6 @@
 """What OpenAI's two APIs have in common, and with them the many that copy its Chat format."""
 
-from cachecast.studies.optimize.examples.apis.api import Api, is_made_by
+from cachecast.studies.optimize.examples.apis.api import Api
 from cachecast.studies.optimize.examples.passages import Draft
 from cachecast.wire.block import Json
 
@@ -32,7 +32,7 @@ class OpenAiApi(Api):
         """Returns the path of a route like "responses"."""
         if self.platform in ("azure", "bedrock"):
             return f"/openai/v1/{route}"
-        if self.platform is None and is_made_by(self.model, "openai"):
+        if self.platform is None and self.model.is_made_by("openai"):
             return f"/v1/{route}"
         return f"{{base URL}}/{route}"
 
@@ -62,6 +62,6 @@ class OpenAiApi(Api):
     @property
     def _chooses_retention(self) -> bool:
         """Returns whether 24h is on offer. The default then depends on the organisation."""
-        if self.model.rules.has_breakpoints or not is_made_by(self.model, "openai"):
+        if self.model.rules.has_breakpoints or not self.model.is_made_by("openai"):
             return False
         return "24h" in (self.model.rules.retention, self.model.listed_rules.retention)
