@@ -12,6 +12,7 @@ from cachecast.core.streams import Streams, draws_needed, draws_needed_for
 
 _NORMAL_P90 = 1.2815515655446004
 _TAIL = 1e-9
+_ROUNDING_MATTERS_UP_TO = 10_000
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,28 @@ class Distribution:
     @cached_property
     def mean(self) -> float:
         """Returns the mean of the draws."""
-        if self.kind == "lognormal" and not self.fixed:
-            return self.values[0] * math.exp(self._sigma**2 / 2)
-        return float(np.average(self.values, weights=self.weights))
+        if self.kind != "lognormal":
+            return float(np.average(self.values, weights=self.weights))
+        if self.fixed:
+            return float(self.values[0])
+        if self.whole:
+            return self._mean_of_whole_lognormal()
+        return self.values[0] * math.exp(self._sigma**2 / 2)
+
+    def _mean_of_whole_lognormal(self) -> float:
+        """Returns the mean after rounding and within the limits, as a sum of chances to exceed."""
+        from scipy.special import ndtr
+
+        median, sigma = self.values[0], self._sigma
+
+        def mean_up_to(cap: float) -> float:
+            place = math.log(cap / median) / sigma
+            return float(median * math.exp(sigma**2 / 2) * ndtr(place - sigma) + cap * ndtr(-place))
+
+        edges = np.arange(self.least, _ROUNDING_MATTERS_UP_TO) + 0.5
+        small = float(ndtr(np.log(median / edges) / sigma).sum())
+        large = mean_up_to(MOST_TOKENS) - mean_up_to(_ROUNDING_MATTERS_UP_TO)
+        return self.least + small + large
 
     @property
     def typical(self) -> float:

@@ -3,6 +3,7 @@
 import zlib
 from collections import defaultdict
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,14 @@ def draws_needed_for(chance: float) -> float:
     return draws_needed(squared_skew=1 / rarer, squared_cv=_LARGEST_EFFECT**2 * rarer)
 
 
+class Control(NamedTuple):
+    """A sum of draws whose mean is known exactly, by which the luck of a replication is told."""
+
+    name: str
+    is_of_tokens: bool
+    """Any other is of calls, which move a cost far more."""
+
+
 class Streams:
     """A stream of random numbers for each name, so that variants meet the same traffic."""
 
@@ -41,6 +50,8 @@ class Streams:
         self._open: dict[str, np.random.Generator] = {}
         self.coverage: defaultdict[str, float] = defaultdict(float)
         """For each quantity with rare values, its draws as a share of those that it needs."""
+        self.surpluses: defaultdict[Control, float] = defaultdict(float)
+        """For each control, its sum less the sum that is expected."""
 
     def __getitem__(self, name: str) -> np.random.Generator:
         if name not in self._open:

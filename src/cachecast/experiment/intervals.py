@@ -32,13 +32,13 @@ def margin(values: Floats) -> float | None:
     return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values)))
 
 
-def cost_margin(costs: Floats) -> float | None:
+def cost_margin(costs: Floats, trials: int) -> float | None:
     """Returns the margin of a random cost's mean, which is not 0 just because all costs agree.
 
-    If they do agree, it allows for unseen replications that cost twice as much, or nothing.
+    If they do agree, it allows for unseen trials that cost twice as much, or nothing.
     """
     if len(costs) > 1 and are_equal(costs):
-        return float(costs.mean() * min(UNSEEN / len(costs), 1))
+        return float(costs.mean() * min(UNSEEN / trials, 1))
     return margin(costs)
 
 

@@ -6,15 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from cachecast.core.arrays import Floats
-from cachecast.experiment import budget
+from cachecast.experiment import balance, budget
 from cachecast.experiment.intervals import are_equal
 from cachecast.experiment.runner import Runner, Task
 from cachecast.experiment.sample import Sample, check_prefixes
 from cachecast.simulation.plan import Plan
 
 PRECISION = 0.005
-OTHER_SEEDS = 1 << 20
-"""Choices are made on the replications from here on, and then measured on those from 0."""
 
 # Fewer give a poor estimate of the spread, and `_PLENTY` give the range of one period's bill too.
 _FEWEST, _PLENTY = 5, 40
@@ -118,7 +116,10 @@ class Comparison:
         if shortfall <= 1:
             return self.count
         growth = min(shortfall * _BEYOND, _LARGEST_STEP)
-        return min(math.ceil(self.count * growth) + 1, self._most_replications)
+        target = min(math.ceil(self.count * growth) + 1, self._most_replications)
+        if self.count < balance.FEWEST:
+            return min(target, balance.FEWEST)  # the intervals may narrow at a stroke there
+        return target
 
     def _first_target(self) -> int:
         """Returns how many replications `spare_effort` buys.

@@ -1,6 +1,6 @@
 """What some replications of a plan came to."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,10 +8,12 @@ import numpy as np
 
 from cachecast.cache import usage
 from cachecast.cache.causes import NO_CAUSE
-from cachecast.core.arrays import Array, Floats, Ints
+from cachecast.core.arrays import Array, Floats, Ints, owners
 from cachecast.core.errors import InputError
 from cachecast.core.quantities import MOST_TOKENS
-from cachecast.core.streams import Streams
+from cachecast.core.streams import Control, Streams
+from cachecast.experiment.balance import Balance, balance, unbalanced
+from cachecast.experiment.blocks import Blocks, block_starts, summed_totals
 from cachecast.experiment.intervals import UNSEEN, cost_margin, widened
 from cachecast.experiment.load import Load, Meter
 from cachecast.simulation.caches import Counts
@@ -26,12 +28,9 @@ _REQUESTS, _PINGS = 0, 1
 
 @dataclass(frozen=True)
 class Sample:
-    """Counts summed over some replications, and the main figures of each."""
+    """The counts of some replications, and the main figures of each."""
 
-    totals: Ints
-    """By group, requests and then pings, band and column."""
-    misses: Ints
-    """By group, band, cause, segment and column."""
+    blocks: Blocks
     by_group: Floats
     """By replication, group and figure. Each slice, scaled up, counts as a replication."""
     elapsed: Floats
@@ -43,40 +42,82 @@ class Sample:
     """For each quantity with rare values, its draws as a share of those that it needs."""
     loads: tuple[Load, ...] = ()
     """For each replication that was metered."""
+    whole: "Sample | None" = None
+    """The sample of all groups, if this is of one."""
 
     @property
     def count(self) -> int:
         """Returns the number of replications."""
         return len(self.elapsed)
 
-    @property
+    @cached_property
+    def balance(self) -> Balance | None:
+        """Returns the weights of the replications, or None if they all count alike."""
+        if self.whole:
+            return self.whole.balance
+        if len(self.by_group) != self.count:
+            return None
+        blocks = self.blocks
+        sums = {control: blocks.sums(values) for control, values in blocks.surpluses.items()}
+        return balance(blocks.sizes, sums)
+
+    def mean_of(self, values: Floats) -> Floats:
+        """Returns the mean of values that are given by replication, or as `by_group` is."""
+        if self.balance is None:
+            return np.asarray(values.mean(axis=0))
+        return self._mean_of_blocks(self.blocks.sums(values))
+
+    def _mean_of_blocks(self, sums: Array) -> Floats:
+        if self.balance is None:
+            return np.asarray(sums.sum(axis=0) / self.count)
+        return np.tensordot(self.balance.shares / self.blocks.sizes, sums, 1)
+
+    @cached_property
+    def totals(self) -> Ints:
+        """Returns the counts of all replications: by group, requests or pings, band and column."""
+        return np.asarray(summed_totals(self.blocks.totals, [0])[0])
+
+    @cached_property
     def mean_totals(self) -> Floats:
         """Returns the requests' totals in a mean replication, by band and column."""
-        return np.asarray(self.totals[:, _REQUESTS].sum(axis=0) / self.count)
+        return self._mean_of_blocks(self.blocks.totals[:, :, _REQUESTS].sum(axis=1))
 
     @property
     def mean_ping_totals(self) -> Floats:
         """Returns the same for the pings."""
-        return np.asarray(self.totals[:, _PINGS].sum(axis=0) / self.count)
+        return self._mean_of_blocks(self.blocks.totals[:, :, _PINGS].sum(axis=1))
 
     @property
     def mean_misses(self) -> Floats:
         """Returns the misses in a mean replication, by band, cause, segment and column."""
-        return np.asarray(self.misses.sum(axis=0) / self.count)
+        return self._mean_of_blocks(self.blocks.misses.sum(axis=1))
 
     @property
     def requests(self) -> float:
         """Returns the requests in a mean replication."""
         return float(self.mean_totals[:, usage.REQUESTS].sum())
 
+    @property
+    def bills(self) -> Floats:
+        """Returns the cost of each replication, as chance had it."""
+        return np.asarray(self.by_group[..., COST].sum(axis=1))
+
     @cached_property
     def series(self) -> Floats:
-        """Returns the figures of each replication, for all groups together."""
-        return np.asarray(self.by_group.sum(axis=1))
+        """Returns independent observations of the figures, from which means and intervals come.
+
+        Samples of the same replications have the same rows, so their differences are paired.
+        """
+        figures: Floats = self.by_group.sum(axis=1)
+        if len(figures) != self.count:  # it is sliced, or not random
+            return figures
+        sizes = self.blocks.sizes
+        means = self.blocks.sums(figures) / sizes[:, None]
+        return (self.balance or unbalanced(sizes)).observations(means)
 
     @property
     def costs(self) -> Floats:
-        """Returns the cost of each replication."""
+        """Returns the observations of the cost."""
         return self.series[:, COST]
 
     @property
@@ -98,7 +139,7 @@ class Sample:
 
         That is None for a single replication, and if there were no requests.
         """
-        half = cost_margin(self.costs)
+        half = cost_margin(self.costs, trials=len(self.by_group))
         if half is None or not self.requests:
             return None
         return widened(half, self.unseen_misses)
@@ -110,19 +151,17 @@ class Sample:
 
     def group(self, index: int) -> "Sample":
         """Returns the sample of one group alone."""
-        one = slice(index, index + 1)
         return replace(
             self,
-            totals=self.totals[one],
-            misses=self.misses[one],
-            by_group=self.by_group[:, one],
+            blocks=self.blocks.group(index),
+            by_group=self.by_group[:, index : index + 1],
             loads=tuple(load.group(index) for load in self.loads),
+            whole=self,
         )
 
     def __add__(self, later: "Sample") -> "Sample":
         return Sample(
-            totals=_summed(np.stack([self.totals, later.totals])),
-            misses=self.misses + later.misses,
+            blocks=self.blocks + later.blocks,
             by_group=np.concatenate([self.by_group, later.by_group]),
             elapsed=np.concatenate([self.elapsed, later.elapsed]),
             queued=np.concatenate([self.queued, later.queued]),
@@ -146,12 +185,15 @@ def simulate(
     """
     watchers = watchers or Watchers()
     totals = np.zeros((len(replications), slices, plan.tally_rows, usage.TOTALS_WIDTH), np.int64)
-    misses = empty_counts(plan).misses
+    starts = block_starts(replications)
+    misses = np.stack([empty_counts(plan).misses] * len(starts))
+    block_of = owners(np.diff(starts, append=len(replications)))
     endings, loads = [], []
+    surpluses: defaultdict[Control, Floats] = defaultdict(lambda: np.zeros(len(replications)))
     coverage: Counter[str] = Counter()
-    for totals_by_slice, replication in zip(totals, replications, strict=True):
+    for index, replication in enumerate(replications):
         streams = Streams(plan.seed, replication)
-        counts = [Counts(each, misses) for each in totals_by_slice]
+        counts = [Counts(each, misses[block_of[index]]) for each in totals[index]]
         if replication < metered:
             meter = Meter(plan)
             metering = watchers._replace(served=meter.watch)
@@ -160,21 +202,23 @@ def simulate(
         else:
             endings.append(Engine(plan, streams, counts, watchers).run())
         coverage.update(streams.coverage)
+        for control, surplus in streams.surpluses.items():
+            surpluses[control][index] = surplus
 
     by_slice = totals.reshape(-1, *plan.tally_shape, usage.TOTALS_WIDTH)
-    summed = _summed(by_slice)
-    _check_lengths(summed)
+    by_block = summed_totals(by_slice, starts * slices)
+    _check_lengths(by_block)
     random = any(ending.is_random for ending in endings)
     if random:
         # Each slice stands for a whole replication.
         figures = _figures(plan, by_slice) * slices
     else:
         # Without chance there is no spread to show, so the mean is the only row.
-        figures = _figures(plan, summed[None] / len(replications))
-    misses_by_group = misses.reshape(*plan.tally_shape, *misses.shape[1:])
+        figures = _figures(plan, by_block.sum(axis=0)[None] / len(replications))
+    misses_by_group = misses.reshape(len(starts), *plan.tally_shape, *misses.shape[2:])
+    misses_of_requests = misses_by_group[:, :, _REQUESTS, :, :NO_CAUSE]  # without scratch space
     return Sample(
-        totals=summed,
-        misses=misses_by_group[:, _REQUESTS, :, :NO_CAUSE],  # without pings and scratch space
+        blocks=Blocks(replications, by_block, misses_of_requests, dict(surpluses)),
         by_group=figures,
         elapsed=np.array([ending.elapsed for ending in endings]),
         queued=np.array([ending.queued for ending in endings]),
@@ -183,13 +227,6 @@ def simulate(
         coverage=coverage,
         loads=tuple(loads),
     )
-
-
-def _summed(totals: Ints) -> Ints:
-    """Returns the totals summed over their first axis, except for the MAXIMA."""
-    summed: Ints = totals.sum(axis=0)
-    summed[..., usage.MAXIMA] = totals[..., usage.MAXIMA].max(axis=0)
-    return summed
 
 
 def _check_lengths(totals: Ints) -> None:

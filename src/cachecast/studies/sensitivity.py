@@ -228,13 +228,13 @@ def _cost(end: Sample, present: Sample) -> _Cost:
     Both meet the same random streams, so the ratio is often known far better than the cost.
     """
     alone = _Cost(end.mean_cost, _margin(end))
-    count = len(end.costs)
+    count = len(end.bills)
     are_paired = end.random and present.random and 1 < count == end.count <= present.count
-    if not (are_paired and alone.margin and present.costs[:count].any()):
+    if not (are_paired and alone.margin and present.bills[:count].any()):
         return alone
-    paired = present.costs[:count]
-    ratio = end.costs.sum() / paired.sum()
-    of_ratio = (ratio_margin(end.costs, paired) or 0) * present.mean_cost
+    paired = present.bills[:count]
+    ratio = end.bills.sum() / paired.sum()
+    of_ratio = (ratio_margin(end.bills, paired) or 0) * present.mean_cost
     if of_ratio >= alone.margin:
         return alone
     margin = math.hypot(of_ratio, ratio * (present.cost_margin or 0))

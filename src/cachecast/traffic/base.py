@@ -119,6 +119,11 @@ class Traffic(Settings):
 class OpenTraffic(Traffic):
     """Traffic whose times do not depend on replies, and so can be drawn many at once."""
 
+    @property
+    def has_known_mean(self) -> bool:
+        """Returns whether the number of arrivals is random, with exactly the expected mean."""
+        return False
+
     def times(self, port: Port) -> Iterator[Floats]:
         """Yields rising times, in batches. They may run past the end."""
         raise NotImplementedError
@@ -151,11 +156,15 @@ class OpenTraffic(Traffic):
         end = port.context.until
         if self.ends_by_itself:
             end = 0.0
+        count = 0
         for requests in self.batches(port):
+            count += requests.size
             yield from port.catch_up(requests.time[0])
             port.hand_over(requests)
             if self.ends_by_itself:
                 end = max(end, (requests.time + port.context.reply_seconds(requests)).max())
+        if self.has_known_mean:
+            port.count_surplus(count - self.expected_requests(port.context))
         yield port.wait_until(end)
 
 

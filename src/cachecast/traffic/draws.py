@@ -4,7 +4,7 @@ import numpy as np
 
 from cachecast.core.arrays import Array, Bools, Ints
 from cachecast.core.distribution import Distribution
-from cachecast.core.streams import Streams, draws_needed_for
+from cachecast.core.streams import Control, Streams, draws_needed_for
 from cachecast.traffic.context import Context
 from cachecast.traffic.requests import Requests
 
@@ -30,7 +30,18 @@ class Draws:
 
     def tokens(self, quantity: Distribution, name: str, size: int) -> Ints:
         """Returns so many counts of tokens, as the model's tokenizer has them."""
-        return self.context.scaled(self.draw(quantity, name, size))
+        drawn = self.draw(quantity, name, size)
+        if not quantity.fixed:
+            control = Control(self.stream_name(name), is_of_tokens=True)
+            self.streams.surpluses[control] += int(drawn.sum()) - size * quantity.mean
+        return self.context.scaled(drawn)
+
+    def count_surplus(self, calls: float) -> None:
+        """Notes that the workload drew so many more calls than expected.
+
+        All that is noted in a replication must have a mean of exactly 0, or costs will be biased.
+        """
+        self.streams.surpluses[Control(self.context.name, is_of_tokens=False)] += calls
 
     def happens(self, chance: float, name: str, size: int) -> Bools:
         """Returns whether an event with this chance happens, so many times."""

@@ -12,8 +12,9 @@ from cachecast.core.arrays import zeros
 from cachecast.core.errors import InputError, either
 from cachecast.core.quantities import counted, figure
 from cachecast.experiment import budget
+from cachecast.experiment.blocks import OTHER_SEEDS
 from cachecast.experiment.plans import plan_scenario
-from cachecast.experiment.replications import OTHER_SEEDS, Comparison, replicate
+from cachecast.experiment.replications import Comparison, replicate
 from cachecast.experiment.runner import Runner
 from cachecast.replaying.bill import Bill
 from cachecast.replaying.ledger import Ledger

@@ -6,8 +6,9 @@ import numpy as np
 
 from cachecast.core.errors import either, shown
 from cachecast.experiment import budget
+from cachecast.experiment.blocks import OTHER_SEEDS
 from cachecast.experiment.plans import plan_scenario
-from cachecast.experiment.replications import OTHER_SEEDS, sampled
+from cachecast.experiment.replications import sampled
 from cachecast.experiment.runner import Runner
 from cachecast.experiment.sample import PLAIN_COST, Sample, check_prefixes
 from cachecast.scenario.schema import BASELINE, NO_CACHE, Scenario

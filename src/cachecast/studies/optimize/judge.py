@@ -14,8 +14,9 @@ from cachecast.core.errors import InputError
 from cachecast.core.outlook import Outlook
 from cachecast.core.quantities import HOUR, time_text
 from cachecast.experiment import budget
+from cachecast.experiment.blocks import OTHER_SEEDS
 from cachecast.experiment.intervals import margin
-from cachecast.experiment.replications import OTHER_SEEDS, PRECISION, sampled
+from cachecast.experiment.replications import PRECISION, sampled
 from cachecast.experiment.runner import Runner
 from cachecast.experiment.sample import Sample, fits
 from cachecast.scenario.document import Change

@@ -79,7 +79,7 @@ def _costs_under(
     )
     replicate([ends], runner)
 
-    whole, paired = _costs(likely, likely.count), _costs(likely, count)
+    whole, paired = likely.mean_of(likely.by_group[..., [COST, PLAIN_COST]]), _costs(likely, count)
     scale = np.divide(whole, paired, out=np.ones_like(whole), where=paired > 0)
     # A small group may have no request in the paired replications.
     return np.array(

@@ -37,7 +37,7 @@ def measured_row(
     row = _means(name, plan, sample, assumed_hit_rate) | {"replications": comparison.count}
     threads = [workload.traffic.thread for workload in plan.workloads]
     if any(thread and thread.concurrency for thread in threads):
-        row["queue_wait"] = ratio(sample.queued.mean(), row["requests"])
+        row["queue_wait"] = ratio(float(sample.mean_of(sample.queued)), row["requests"])
     if index in comparison.ends:
         row |= ends_columns(row, comparison.ends[index].sum(axis=1))
     return finished(row | _intervals(row, sample) | _difference(sample, comparison.samples[0]))
@@ -91,7 +91,7 @@ def _means(name: str, plan: Plan, sample: Sample, assumed_hit_rate: float | None
     return row | {
         "variant": name,
         "model": ", ".join(planned.model.name for planned in used or plan.models),
-        "elapsed": sample.elapsed.mean(),
+        "elapsed": float(sample.mean_of(sample.elapsed)),
     }
 
 
@@ -117,7 +117,7 @@ def _intervals(row: Row, sample: Sample) -> Row:
     columns = _around("hit_rate", row["hit_rate"], hit_margin, lowest=0.0, highest=1.0)
     columns |= _around("cost", row["cost"], cost_margin, lowest=0.0)
     columns |= _around("saving", row["saving"], saving_margin, highest=1.0)
-    if usual := usual_range(costs, sample.random):
+    if usual := usual_range(sample.bills, sample.random):
         columns["cost_p05"], columns["cost_p95"] = usual
     return columns
 

@@ -23,6 +23,11 @@ class Bursty(OpenTraffic):
         """Returns True, since every gap is drawn."""
         return True
 
+    @property
+    def has_known_mean(self) -> bool:
+        """Returns True, since time 0 is like any other."""
+        return True
+
     def scaled(self, factor: float) -> Self:
         """Returns it with its rate multiplied by the factor."""
         return self.model_copy(update={"rate": self.rate.times(factor)})

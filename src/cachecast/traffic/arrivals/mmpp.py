@@ -46,6 +46,11 @@ class Mmpp(OpenTraffic):
         """Returns the mean time that one stay in every state takes."""
         return sum(state.lasts for state in self.states)
 
+    @property
+    def has_known_mean(self) -> bool:
+        """Returns True, since time 0 is like any other."""
+        return True
+
     def scaled(self, factor: float) -> Self:
         """Returns it with the rate of each state multiplied by the factor."""
         states = [each.model_copy(update={"rate": each.rate.times(factor)}) for each in self.states]

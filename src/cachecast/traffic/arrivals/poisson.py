@@ -86,6 +86,11 @@ class Poisson(OpenTraffic):
         """Returns True, since every gap is drawn."""
         return True
 
+    @property
+    def has_known_mean(self) -> bool:
+        """Returns True, since the rate holds at every instant."""
+        return True
+
     def scaled(self, factor: float) -> Self:
         """Returns it with its rate multiplied by the factor."""
         return self.model_copy(update={"rate": self.rate.times(factor)})

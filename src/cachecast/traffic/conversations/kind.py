@@ -58,6 +58,13 @@ class Conversations(Traffic, Dialogue):
         return None
 
     @property
+    def _has_known_mean(self) -> bool:
+        """Returns whether `expected_conversations` is the exact mean."""
+        if self._beginnings is None:
+            return True
+        return self._beginnings.has_known_mean and not self.count
+
+    @property
     def turn_count(self) -> Distribution:
         """Returns the number of turns in a conversation."""
         return self.turns
@@ -198,7 +205,7 @@ class Conversations(Traffic, Dialogue):
         """Draws conversations as they begin, and has their calls sent."""
         from cachecast.traffic.conversations.player import Playable, Player
         from cachecast.traffic.conversations.schedule import send_on_time
-        from cachecast.traffic.conversations.script import write_script
+        from cachecast.traffic.conversations.script import count_conversations, write_script
 
         player = None
         if self.method(port.context) is Method.CONVERSATION_BY_CONVERSATION:
@@ -206,12 +213,16 @@ class Conversations(Traffic, Dialogue):
         end = port.context.until
         if self.ends_by_itself:
             end = 0.0
+        begun = 0
         for begins in self._begin_times(port):
+            begun += len(begins)
             yield from port.catch_up(begins[0])
             script = write_script(port, self, port.members(len(begins)))
             if player:
                 yield from player.start_each(Playable(script), begins)
             else:
                 end = max(end, send_on_time(script, begins))
+        if self._has_known_mean:
+            count_conversations(port, self, begun - self.expected_conversations(port.context))
         yield from port.drain()
         yield port.wait_until(end)

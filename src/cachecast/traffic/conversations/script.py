@@ -54,8 +54,21 @@ def write_script(port: Port, thread: Thread, members: Ints) -> Script:
 
     A row of `members` holds the conversation's member of each population, such as its tenant.
     """
+    count_conversations(port, thread, -len(members))  # their calls are counted as they are drawn
+    return _write_thread(port, thread, members)
+
+
+def count_conversations(port: Port, thread: Thread, conversations: float) -> None:
+    """Counts the mean calls of so many conversations and their sub-agents as a surplus."""
+    port.count_surplus(conversations * thread.mean_calls)
+    for name, child in thread.children.items():
+        count_conversations(port.subagents[name], child, conversations * thread.mean_spawned(child))
+
+
+def _write_thread(port: Port, thread: Thread, members: Ints) -> Script:
     turns = _draw_turns(port, thread, len(members))
     script = _draw_calls(port, thread, turns, members)
+    port.count_surplus(script.requests.size)
     # What each call adds to the history, besides the reply before it.
     added = np.zeros(script.requests.size, np.int64)
     blocks = np.zeros(script.requests.size, np.int64)
@@ -69,7 +82,7 @@ def write_script(port: Port, thread: Thread, members: Ints) -> Script:
         # A turn's second call waits for its sub-agents, and adds their last replies to the history.
         parents = np.repeat(turns.first_call + 1, counts)
         inherited = members[np.repeat(turns.conversation, counts)]
-        child = write_script(port.subagents[name], thread.children[name], inherited)
+        child = _write_thread(port.subagents[name], thread.children[name], inherited)
         last_replies = child.requests.output[child.bounds[1:] - 1]
         np.add.at(added, parents, last_replies)
         script.subagents.append(SubagentScripts(child, parents))
