@@ -182,7 +182,9 @@ def _refuse_dotted_thousands(text: str, ambiguous: re.Pattern[str]) -> None:
 
 def number(value: object) -> float:
     """Returns the number, 0 or more, in a value like 2.5, "20k" or "$3"."""
-    amount = _scaled_number(_normalized(value).removeprefix("$"))
+    amount = value  # a search reads thousands of floats again, which need no parsing
+    if not isinstance(amount, float):
+        amount = _scaled_number(_normalized(value).removeprefix("$"))
     _check_amount(amount, value, "a number, like 2.5")
     return amount
 

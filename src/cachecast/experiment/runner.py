@@ -1,7 +1,7 @@
 """Runs replications here, or on all cores when there is enough work to pay for starting them."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import ExitStack
 from functools import reduce
@@ -10,6 +10,7 @@ from operator import add
 from typing import NamedTuple
 
 from cachecast.experiment import budget, pools
+from cachecast.experiment.quote import Quote
 from cachecast.experiment.sample import Sample, simulate
 from cachecast.simulation.engine import Watchers
 from cachecast.simulation.plan import Plan
@@ -49,6 +50,8 @@ class Runner(ExitStack):
         super().__init__()
         self._jobs = min(jobs or pools.cores(), pools.cores())
         self._progress = progress
+        self.quotes: dict[Hashable, Quote] = {}
+        """What it has found for the islands of scenarios, so that none is simulated twice."""
         self._done = 0.0
         self._known = 0.0
         self._local_pool: Executor | None = None

@@ -158,8 +158,8 @@ def _compared(
     logs = Logs.of(ledger, setup, "a simulation")
     configs, plans = {BASELINE: NO_CHANGE}, {BASELINE: space.baseline}
     for name, config in policies.items():
-        if plan := space.plan(config):  # the provider may refuse a policy for these requests
-            configs[name], plans[name] = config, plan
+        if candidate := space.candidate(config):  # the provider may refuse a policy
+            configs[name], plans[name] = config, candidate.plan
     comparison = comparison_of(setup, plans.values())
     replicate([comparison], runner)
     add_ends(comparison, list(map(space.planner, configs.values())), runner)

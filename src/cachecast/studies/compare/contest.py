@@ -10,7 +10,7 @@ from cachecast.studies.compare.moving import moved_to
 from cachecast.studies.compare.names import check_names
 from cachecast.studies.compare.ranking import each_that_fits
 from cachecast.studies.guesses.guess import Guess
-from cachecast.studies.guesses.named import Costs, NamedContest, sampled_alike
+from cachecast.studies.guesses.named import Costs, NamedContest, quoted_alike
 from cachecast.studies.optimize.scenarios.study import scenario_advice
 
 _OF_ONE_MODEL = {"rules", "prices"}
@@ -50,7 +50,7 @@ def model_contest(
 
     def costs_at(guess: Guess, value: float) -> Costs:
         scenarios = {each.name: each.at(guess, value) for each in entrants}
-        return {name: sample.mean_cost for name, sample in sampled_alike(scenarios, runner).items()}
+        return {name: quote.mean_cost for name, quote in quoted_alike(scenarios, runner).items()}
 
     cheapest = min(entrants, key=lambda each: each.cost)
     return NamedContest(cheapest.name, costs_at), refusals

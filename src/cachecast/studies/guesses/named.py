@@ -6,11 +6,10 @@ import numpy as np
 
 from cachecast.core.errors import either, shown
 from cachecast.experiment import budget
-from cachecast.experiment.blocks import OTHER_SEEDS
 from cachecast.experiment.plans import plan_scenario
-from cachecast.experiment.replications import sampled
+from cachecast.experiment.quote import Quote
+from cachecast.experiment.quoting import Candidate, quoted
 from cachecast.experiment.runner import Runner
-from cachecast.experiment.sample import PLAIN_COST, Sample, check_prefixes
 from cachecast.scenario.schema import BASELINE, NO_CACHE, Scenario
 from cachecast.studies.guesses.guess import Guess
 from cachecast.studies.results.findings import same_work
@@ -70,22 +69,26 @@ def on_variants_left_out(scenario: Scenario, guesses: list[Guess]) -> Iterator[s
 
 
 def _costs_of_variants(variants: dict[str, Scenario], runner: Runner) -> Costs:
-    samples = sampled_alike(variants, runner)
-    baseline = samples[BASELINE]
+    quotes = quoted_alike(variants, runner)
+    baseline = quotes[BASELINE]
     costs = {
-        name: sample.mean_cost
-        for name, sample in samples.items()
-        if same_work({"requests": sample.requests}, {"requests": baseline.requests})
+        name: quote.mean_cost
+        for name, quote in quotes.items()
+        if same_work({"requests": quote.requests}, {"requests": baseline.requests})
     }
-    return costs | {NO_CACHE: float(baseline.series[:, PLAIN_COST].mean())}
+    return costs | {NO_CACHE: baseline.cost_without_cache}
 
 
-def sampled_alike(scenarios: dict[str, Scenario], runner: Runner) -> dict[str, Sample]:
-    """Returns a short run of each scenario, all on the same random streams."""
-    plans = list(map(plan_scenario, scenarios.values()))
-    affordable = budget.CLOSE_LOOK / max(map(budget.effort, plans))
+def quoted_alike(scenarios: dict[str, Scenario], runner: Runner) -> dict[str, Quote]:
+    """Returns each scenario's quote from a short run, all on the same random streams.
+
+    Raises InputError if a model would refuse one.
+    """
+    candidates = [Candidate(each, plan_scenario(each)) for each in scenarios.values()]
+    affordable = budget.CLOSE_LOOK / max(budget.effort(each.plan) for each in candidates)
     count = int(np.clip(affordable, 1, budget.MOST_CLOSE_REPLICATIONS))
-    samples = sampled(plans, count, runner, OTHER_SEEDS)
-    for plan, sample in zip(plans, samples, strict=True):
-        check_prefixes(plan, sample)
-    return dict(zip(scenarios, samples, strict=True))
+    quotes = quoted(candidates, count, runner)
+    for quote in quotes:
+        if quote.refusal:
+            raise quote.refusal
+    return dict(zip(scenarios, quotes, strict=True))

@@ -6,19 +6,18 @@ the one expected across the range of what is not known, unless another outlook i
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cachecast.core.errors import InputError
 from cachecast.core.outlook import Outlook
 from cachecast.core.quantities import HOUR, time_text
 from cachecast.experiment import budget
-from cachecast.experiment.blocks import OTHER_SEEDS
 from cachecast.experiment.intervals import margin
-from cachecast.experiment.replications import PRECISION, sampled
+from cachecast.experiment.quote import Quote
+from cachecast.experiment.quoting import Candidate, quoted
+from cachecast.experiment.replications import PRECISION
 from cachecast.experiment.runner import Runner
-from cachecast.experiment.sample import Sample, fits
 from cachecast.scenario.document import Change
 from cachecast.simulation.plan import Plan
 from cachecast.studies.optimize.config import NO_CHANGE, Config, trouble
@@ -31,6 +30,14 @@ _LEAST_SHARE = 1 / 500
 _ROUNDING = 1e-9
 
 
+class Glance(NamedTuple):
+    """The short run by which candidates are first judged."""
+
+    changes: Sequence[Change]
+    replications: int
+    effort: float
+
+
 class Judge:
     """Prices the configurations of one space. `changes` make it judge under other traffic."""
 
@@ -40,6 +47,7 @@ class Judge:
         runner: Runner,
         changes: Sequence[Change] = (),
         outlook: Outlook = Outlook.EXPECTED,
+        glance: Glance | None = None,
     ) -> None:
         self.space = space
         self._changes = changes
@@ -47,17 +55,19 @@ class Judge:
         self._runner = runner
         self._costs: dict[Config, float] = {}
         self._close_replications = 0
-        whole = self._plan_after(changes)
-        self._whole_effort = budget.effort(whole)
-        self._glance_changes = [*changes, *_shortening(whole)]
-        shortened = self._plan_after(self._glance_changes)
-        self._glance_replications = math.ceil(budget.GLANCE / budget.effort(shortened))
-        self.glance_effort = budget.effort(shortened) * self._glance_replications
-        """What a glance at one candidate takes."""
+        self.glance = glance or self._planned_glance()
+
+    def _planned_glance(self) -> Glance:
+        whole = self._plan_after(self._changes)
+        shortening = _shortening(whole)
+        changes = [*self._changes, *shortening]
+        effort = budget.effort(self._plan_after(changes) if shortening else whole)
+        replications = math.ceil(budget.GLANCE / effort)
+        return Glance(changes, replications, effort * replications)
 
     def under(self, outlook: Outlook) -> "Judge":
         """Returns a judge of the same traffic, who takes another outlook."""
-        return Judge(self.space, self._runner, self._changes, outlook)
+        return Judge(self.space, self._runner, self._changes, outlook, self.glance)
 
     def after(self, changes: Sequence[Change]) -> "Judge":
         """Returns a judge of the traffic that these further changes make."""
@@ -77,8 +87,8 @@ class Judge:
         configs = list(dict.fromkeys(configs))
         new = [config for config in configs if config not in self._costs]
         self._costs |= dict.fromkeys(new, math.inf)
-        for config, sample in self._sampled(self._in_need_of_a_run(new), self._glance_replications):
-            self._costs[config] = sample.mean_cost / max(sample.requests, _ROUNDING)
+        for config, quote in self._quoted(self._in_need_of_a_run(new), self.glance.replications):
+            self._costs[config] = quote.mean_cost / max(quote.requests, _ROUNDING)
         return {config: self._costs[config] for config in configs}
 
     def ranked(self, configs: Iterable[Config]) -> list[Config]:
@@ -90,64 +100,63 @@ class Judge:
 
         return sorted(costs, key=rank)
 
-    def closely(self, configs: Iterable[Config]) -> dict[Config, Sample]:
-        """Returns a sample on the whole traffic of each candidate that would not be refused."""
-        plans = {
-            config: plan for config in configs if (plan := self.space.plan(config, self._outlook))
+    def closely(self, configs: Iterable[Config]) -> dict[Config, Quote]:
+        """Returns a quote on the whole traffic for each candidate that would not be refused."""
+        candidates = {
+            config: candidate
+            for config in configs
+            if (candidate := self.space.candidate(config, self._outlook))
         }
-        if plans and not self._close_replications:  # settled once, so that all samples pair up
-            self._close_replications = self._affordable_count(list(plans.values()))
-        return dict(self._sampled(plans.items(), self._close_replications))
+        if candidates and not self._close_replications:  # settled once, so that all quotes pair up
+            plans = [candidate.plan for candidate in candidates.values()]
+            self._close_replications = self._affordable_count(plans)
+        return dict(self._quoted(candidates.items(), self._close_replications))
 
     def _affordable_count(self, plans: list[Plan]) -> int:
         """Returns how many replications a close look at each of these plans can have."""
         mean_effort = budget.total_effort(plans) / len(plans)
-        effort = max(self._whole_effort, mean_effort / budget.PING_ALLOWANCE)
+        effort = max(budget.effort(self.space.baseline), mean_effort / budget.PING_ALLOWANCE)
         fewest = budget.FEWEST_CLOSE_REPLICATIONS
         if effort >= budget.ONE_LOOK_IS_ENOUGH:
             fewest = 1
         return int(np.clip(budget.CLOSE_LOOK / effort, fewest, budget.MOST_CLOSE_REPLICATIONS))
 
-    def _in_need_of_a_run(self, configs: list[Config]) -> Iterator[tuple[Config, Plan]]:
-        """Yields the candidates that must be simulated, each with its plan for a glance.
+    def _in_need_of_a_run(self, configs: list[Config]) -> Iterator[tuple[Config, Candidate]]:
+        """Yields the candidates that must be simulated, each as it is for a glance.
 
         The costs that theory gives are noted on the way, and refused candidates are passed over.
         """
         for config in configs:
-            try:
-                setup = self.space.configured(config, self._glance_changes)
-            except InputError:
+            candidate = self.space.candidate(config, self._outlook, self.glance.changes)
+            if candidate is None:
                 continue
-            plan = self.space.advisable_plan(setup, self._outlook)
-            if plan is None:
-                continue
-            exact = self.space.exact_cost(setup, plan)
+            exact = self.space.exact_cost(candidate.setup, candidate.plan)
             if exact is None:
-                yield config, plan
+                yield config, candidate
             else:
-                self._costs[config] = exact / plan.requests
+                self._costs[config] = exact / candidate.plan.requests
 
-    def _sampled(
-        self, candidates: Iterable[tuple[Config, Plan]], count: int
-    ) -> Iterator[tuple[Config, Sample]]:
-        """Yields each candidate's sample, unless that shows that its model would refuse it."""
-        for plans in _in_groups(candidates):
-            samples = sampled(list(plans.values()), count, self._runner, OTHER_SEEDS)
-            for (config, plan), sample in zip(plans.items(), samples, strict=True):
-                if fits(plan, sample):
-                    yield config, sample
+    def _quoted(
+        self, candidates: Iterable[tuple[Config, Candidate]], count: int
+    ) -> Iterator[tuple[Config, Quote]]:
+        """Yields each candidate's quote, unless that shows that its model would refuse it."""
+        for group in _in_groups(candidates):
+            quotes = quoted(list(group.values()), count, self._runner)
+            for config, quote in zip(group, quotes, strict=True):
+                if not quote.refusal:
+                    yield config, quote
 
 
-def _in_groups(candidates: Iterable[tuple[Config, Plan]]) -> Iterator[dict[Config, Plan]]:
+def _in_groups(candidates: Iterable[tuple[Config, Candidate]]) -> Iterator[dict[Config, Candidate]]:
     """Yields the candidates in groups that are large enough to keep all cores busy.
 
     They are not all held at once, since the plans of a large log would fill memory.
     """
-    group: dict[Config, Plan] = {}
+    group: dict[Config, Candidate] = {}
     effort = 0.0
-    for config, plan in candidates:
-        group[config] = plan
-        effort += budget.effort(plan)
+    for config, candidate in candidates:
+        group[config] = candidate
+        effort += budget.effort(candidate.plan)
         if effort > budget.HELD_AT_A_TIME and len(group) > 1:
             yield group
             group, effort = {}, 0.0
@@ -173,15 +182,15 @@ def _shortening(plan: Plan) -> list[Change]:
     return [Change("duration", time_text(seconds), origin="")]
 
 
-def ties(sample: Sample, best: Sample) -> bool:
-    """Returns whether the sample is dearer than the best by no more than chance explains.
+def ties(quote: Quote, best: Quote) -> bool:
+    """Returns whether the quote is dearer than the best by no more than chance explains.
 
     That doubt is the margin of their difference, kept between 1 and 1.5 times the precision to
     which costs are run.
     """
-    excess = sample.costs - best.costs
+    excess = quote.costs - best.costs
     doubt = 0.0
-    if sample.random or best.random:
+    if quote.random or best.random:
         precision = PRECISION * best.mean_cost
         doubt = float(np.clip(margin(excess) or 0, precision, 1.5 * precision))
     return bool(excess.mean() <= doubt + _ROUNDING * best.mean_cost)

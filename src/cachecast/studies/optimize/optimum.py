@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from cachecast.cache import usage
 from cachecast.cache.causes import COLD
 from cachecast.core.quantities import StatedRate, time_text
-from cachecast.experiment.replications import Comparison, sampled
+from cachecast.experiment.quoting import quoted
+from cachecast.experiment.replications import Comparison
 from cachecast.experiment.runner import Runner
 from cachecast.experiment.sample import Sample
 from cachecast.scenario.schema import BASELINE
@@ -102,6 +103,17 @@ class Optimum(Run):
         self.request_fields = [each._asdict() for each in dict.fromkeys(fields)]
 
 
+class _Stage(NamedTuple):
+    """The means of a replication, after some of the steps."""
+
+    cost: float
+    elapsed: float
+
+    @classmethod
+    def of(cls, sample: Sample) -> "_Stage":
+        return cls(sample.mean_cost, float(sample.mean_of(sample.elapsed)))
+
+
 def optimum_of(advice: Advice[Any], runner: Runner) -> Optimum:
     """Returns the advice's rows, with the steps to each and their prices."""
     space, outcome, steps_to = advice.space, advice.outcome, advice.steps_to
@@ -156,29 +168,43 @@ def _priced_steps(
     """
     if not steps:
         return []
-    plans = {step: plan for step in steps[:-1] if (plan := space.plan(step.config))}
-    samples = dict(zip(plans, sampled(list(plans.values()), final.count, runner), strict=True))
+    before, end = _Stage.of(final.samples[0]), _Stage.of(last)
+    stages = _stages(space, steps[:-1], final, runner)
     rows = []
-    before = final.samples[0]
     sentences = []
     for step in steps[:-1]:
         sentences.append(step.words)
-        if step in samples and samples[step].mean_cost <= before.mean_cost:
-            rows.append(_step_row(" ".join(sentences), before, samples[step]))
-            before, sentences = samples[step], []
+        if step in stages and stages[step].cost <= before.cost:
+            rows.append(_step_row(" ".join(sentences), before, stages[step]))
+            before, sentences = stages[step], []
     sentences.append(steps[-1].words)
     # An earlier step may save nothing because it only prepares the next.
-    if rows and math.isclose(before.mean_cost, last.mean_cost):
+    if rows and math.isclose(before.cost, end.cost):
         sentences.append("It saves nothing as things are, but guards against a worse case.")
-    return [*rows, _step_row(" ".join(sentences), before, last)]
+    return [*rows, _step_row(" ".join(sentences), before, end)]
 
 
-def _step_row(words: str, before: Sample, after: Sample) -> Row:
-    adds = after.elapsed.mean() - before.elapsed.mean()
+def _stages(
+    space: Space[Any], steps: list[Step], final: Comparison, runner: Runner
+) -> dict[Step, _Stage]:
+    """Returns the stage after each step that is not refused, on the replications of `final`."""
+    candidates = {step: each for step in steps if (each := space.candidate(step.config))}
+    quotes = quoted(list(candidates.values()), final.count, runner, first=0)
+    baseline = final.samples[0]
+    stages = {}
+    for step, quote in zip(candidates, quotes, strict=True):
+        cost = quote.mean_cost
+        if quote.random and baseline.balance:  # with its weights, the savings add up to the whole
+            cost = float(baseline.mean_of(quote.bills))
+        stages[step] = _Stage(cost, quote.elapsed)
+    return stages
+
+
+def _step_row(words: str, before: _Stage, after: _Stage) -> Row:
+    adds = after.elapsed - before.elapsed
     if adds > _NO_TIME:
         words = f"{words.removesuffix('.')} (adds {time_text(adds)})."
-    saves = before.mean_cost - after.mean_cost
-    return finished({"change": words, "saves": saves, "adds_seconds": adds})
+    return finished({"change": words, "saves": before.cost - after.cost, "adds_seconds": adds})
 
 
 def _lower_bound(plan: Plan, sample: Sample) -> float:

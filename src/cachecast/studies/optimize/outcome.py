@@ -51,7 +51,8 @@ def confirmed(
     """
     outcome = measured(space, found, runner)
     best, baseline = outcome.kept[0], outcome.rows[0]
-    if best["cost"] > baseline["cost_without_cache"] and caching_off and space.plan(caching_off):
+    caching_loses = best["cost"] > baseline["cost_without_cache"]
+    if caching_loses and caching_off and space.candidate(caching_off):
         outcome = measured(space, {BEST: caching_off}, runner)
         return replace(outcome, kept=sorted(outcome.rows, key=lambda row: row["cost"]))
     if best["variant"] == SAME_PROMPT:  # another prompt gains nothing after all

@@ -30,7 +30,7 @@ class Safety:
 
     def _has_doubts(self, config: Config) -> bool:
         space = self._expected.space
-        return bool(space.baseline.doubts or ((plan := space.plan(config)) and plan.doubts))
+        return bool(space.baseline.doubts or ((own := space.candidate(config)) and own.plan.doubts))
 
     def _loses_much(self, config: Config, without: Config) -> bool:
         """Returns whether the configuration costs much more than the other one at either end."""

@@ -170,11 +170,11 @@ class Search:
 
         Changes are dropped from it for as long as what is left still ties.
         """
-        samples = self._judge.closely(dict.fromkeys(finalists))
+        quotes = self._judge.closely(dict.fromkeys(finalists))
         tried = set(finalists)
         while True:
-            cheapest = min(samples.values(), key=lambda sample: sample.mean_cost)
-            tied = [each for each in samples if ties(samples[each], cheapest)]
+            cheapest = min(quotes.values(), key=lambda quote: quote.mean_cost)
+            tied = [each for each in quotes if ties(quotes[each], cheapest)]
             config = min(tied, key=trouble)
             # A glance decides which simpler forms of it deserve a close look.
             costs = self._judge.costs([config, *simpler(config)])
@@ -184,4 +184,4 @@ class Search:
             if not untried:
                 return config
             tried.update(untried)
-            samples |= self._judge.closely(untried)
+            quotes |= self._judge.closely(untried)

@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from cachecast.core.errors import InputError
 from cachecast.core.outlook import Outlook
+from cachecast.experiment.quoting import Candidate
 from cachecast.scenario.document import Change
 from cachecast.scenario.schema import Setup
 from cachecast.simulation.plan import Plan
@@ -32,14 +33,6 @@ class Space(ABC, Generic[Settings]):
     def wishes(self, setup: Settings, plan: Plan) -> set[Wish]:
         """Returns what the plan of these settings relies on, that no client can bring about."""
         return wishes_of_batches(plan)
-
-    def advisable_plan(self, setup: Settings, outlook: Outlook = Outlook.LIKELY) -> Plan | None:
-        """Returns their plan, unless it would be refused or has a wish that the user's has not."""
-        try:
-            plan = self.plan_of(setup, outlook)
-        except InputError:
-            return None
-        return plan if self.wishes(setup, plan) <= self._own_wishes else None
 
     @cached_property
     def _own_wishes(self) -> set[Wish]:
@@ -86,12 +79,21 @@ class Space(ABC, Generic[Settings]):
         """Returns what makes a configuration's plan under any outlook."""
         return partial(self.plan_of, self.configured(config))
 
-    def plan(self, config: Config, outlook: Outlook = Outlook.LIKELY) -> Plan | None:
-        """Returns the plan of a configuration, or None if it cannot be advised."""
+    def candidate(
+        self, config: Config, outlook: Outlook = Outlook.LIKELY, further: Sequence[Change] = ()
+    ) -> Candidate | None:
+        """Returns a configuration's settings and plan, after any further changes.
+
+        Returns None if it would be refused, or has a wish that the user's settings have not.
+        """
         try:
-            return self.advisable_plan(self.configured(config), outlook)
+            setup = self.configured(config, further)
+            plan = self.plan_of(setup, outlook)
         except InputError:
             return None
+        if not self.wishes(setup, plan) <= self._own_wishes:
+            return None
+        return Candidate(setup, plan, outlook)
 
 
 class Area(Protocol):

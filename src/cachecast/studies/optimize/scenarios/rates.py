@@ -36,7 +36,7 @@ def holding_range(contest: ConfigContest) -> Row | None:
     def holds(factor: float) -> bool | None:
         changes = [Change("scale", scenario.scale * factor, origin="")]
         try:
-            effort = contest.judge(changes).glance_effort
+            effort = contest.judge(changes).glance.effort
             if factor > _STEP_FACTOR and effort > budget.GLANCE_AT_HIGHER_RATE:
                 return None
             return not contest.cheaper_after(changes)
