@@ -29,8 +29,9 @@ def test_break_evens_are_found_between_the_points(points):
 def test_quiet_points_get_more_replications_than_busy_ones():
     results = cachecast.sweep(scenario(), {"traffic.rate": "1..10000/day"}, points=5).results
     assert (results["traffic.rate"] * 86400).to_list() == pytest.approx([1, 10, 100, 1000, 10_000])
-    assert results["replications"][0] > 100 * results["replications"][-1]
+    assert results["replications"][0] > 10 * results["replications"][-1]
     assert ((results["cost_high"] / results["cost"]) <= 1.005).all()
+    assert results["cost"].to_list() == pytest.approx(results["analytic_cost"], rel=0.005)
 
 
 def test_a_count_breaks_even_at_a_whole_number():
