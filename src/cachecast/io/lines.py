@@ -4,7 +4,7 @@ import codecs
 import io
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -12,19 +12,21 @@ from typing import Any
 import msgspec
 
 from cachecast.core.errors import InputError
+from cachecast.io.batches import Batch, batched
+from cachecast.io.batches import NumberedRow as NumberedRow
 from cachecast.io.files import MEBIBYTE, reading
 from cachecast.io.inputs import InputFile, ending
 
 LONGEST_LINE = 128 * MEBIBYTE
 CUT_OFF = "cut-off last line(s)"
 
-NumberedRow = tuple[int, dict[str, Any]]
 Skip = Callable[[str, InputFile, int], None]
 """Is told of a line that is passed over: the reason, the file and the line's number."""
 
 # Many callers of numbered_lines want only the first line.
 _SMALL_BATCH = MEBIBYTE // 8
 _MOST_FAULTS = 200
+_OBJECT = msgspec.json.Decoder(dict)
 _OPENS_JSON = re.compile(rb"\s*(\{\s*(\"|$)|\[\s*(\{|$))")
 _EVENT = re.compile(rb"(event|data|id|retry|):\s")
 _NOT_SPACE = re.compile(r"\S")
@@ -53,9 +55,13 @@ def line_batches(file: InputFile, size: int = 4 * MEBIBYTE) -> Iterator[tuple[in
 def numbered_lines(file: InputFile) -> Iterator[tuple[int, bytes]]:
     """Yields each line that is not blank, after its number in the file."""
     for first_number, lines in line_batches(file, _SMALL_BATCH):
-        for number, line in enumerate(lines, first_number):
-            if not line.isspace():
-                yield number, line
+        yield from _not_blank(first_number, lines)
+
+
+def _not_blank(first_number: int, lines: list[bytes]) -> Iterator[tuple[int, bytes]]:
+    for number, line in enumerate(lines, first_number):
+        if not line.isspace():
+            yield number, line
 
 
 def _strict_json(text: str) -> bytes:
@@ -160,8 +166,28 @@ def json_rows(
     """
     if is_document(file):
         yield from _document_rows(file)
+    else:
+        yield from _rows_on(numbered_lines(file), file, skip, faults)
+
+
+def json_batches(file: InputFile, skip: Skip) -> Iterator[Batch]:
+    """Yields the same rows as `json_rows`, but many at a time."""
+    if is_document(file):
+        yield from batched(_document_rows(file))
         return
-    for number, line in numbered_lines(file):
+    for first, lines in line_batches(file, _SMALL_BATCH):
+        try:
+            objects = list(map(_OBJECT.decode, lines))
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            yield from batched(_rows_on(_not_blank(first, lines), file, skip, faults=None))
+        else:
+            yield Batch(range(first, first + len(lines)), objects)
+
+
+def _rows_on(
+    lines: Iterable[tuple[int, bytes]], file: InputFile, skip: Skip, faults: list[InputError] | None
+) -> Iterator[NumberedRow]:
+    for number, line in lines:
         try:
             if (payload := event_payload(line)) is not None:
                 yield number, json_object(payload)

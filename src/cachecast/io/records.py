@@ -1,14 +1,25 @@
 """JSON in which one object holds many records: OpenTelemetry's spans, and the pages of an API."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
+
+from cachecast.io.batches import Batch, batched
 
 _SPAN_LEVELS = ("resourceSpans", "batches", "scopeSpans", "instrumentationLibrarySpans", "spans")
 _PAGE_LEVELS = ("data", "results", "rows", "records", "logs", "calls", "items")
 _ABOUT_A_PAGE = ("meta", "pagination", "paging", "links")
 _OF_A_RECORD = re.compile("(?i)usage|token|model|attributes|spanid|messages|response")
 _KEYS_THAT_MATTER = frozenset([*_SPAN_LEVELS, *_PAGE_LEVELS, "attributes", "spanID"])
+
+
+def with_records_apart(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Yields the batches, in which each span and each record of a page has become a row."""
+    for batch in batches:
+        if batch.has_key(_KEYS_THAT_MATTER):
+            yield from batched((number, each) for number, row in batch for each in records_in(row))
+        else:
+            yield batch
 
 
 def records_in(row: dict[str, Any]) -> Iterator[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,17 +10,18 @@ import polars as pl
 
 from cachecast.core.arrays import Bools
 from cachecast.core.errors import InputError
+from cachecast.io.batches import Batch
 from cachecast.io.csv_text import csv_column_names, read_csv
 from cachecast.io.inputs import PARQUET, InputFile, ending
-from cachecast.io.lines import NumberedRow, Skip, is_json, json_rows
+from cachecast.io.lines import NumberedRow, Skip, is_json, json_batches, json_rows
 from cachecast.io.nested import DamagedCellError, Fields, Wanted
 from cachecast.io.nested import plain_name as plain_name
-from cachecast.io.records import records_in
+from cachecast.io.records import records_in, with_records_apart
 from cachecast.io.rows import LINE as LINE
 
 _PARQUET_ENDINGS = (".parquet", ".pq")
-# Rows take far more memory as dicts than in a frame, so only this many are held at once.
-_ROWS_PER_FRAME = 50_000
+# Cells take far more memory as objects than in a frame, so only so many rows are held at once.
+_ROWS_PER_FRAME = 10_000
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def read_table(
             return _unpacked(_read_parquet(file, needed), fields)
         file.check_is_text()
         if is_json(file):
-            return table_of_rows(file, json_records(file, skip), wanted, packed)
+            return table_of_rows(file, with_records_apart(json_batches(file, skip)), wanted, packed)
         frame, names = read_csv(file, needed, skip)
         return _unpacked(Table(file, frame, names), fields)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, csv.Error) as error:
@@ -71,11 +72,11 @@ def read_table(
 
 
 def table_of_rows(
-    file: InputFile, rows: Iterable[NumberedRow], wanted: Wanted, packed: Wanted
+    file: InputFile, batches: Iterable[Batch], wanted: Wanted, packed: Wanted
 ) -> Table:
-    """Returns the `wanted` fields of some JSON rows from this file, each given after its line."""
+    """Returns the `wanted` fields of some JSON rows from this file."""
     fields = Fields(wanted, packed)
-    return Table(file, _frame_of(file, rows, fields), list(fields.names))
+    return Table(file, _frame_of(file, batches, fields), list(fields.names))
 
 
 def column_names(file: InputFile, wanted: Wanted) -> list[str]:
@@ -122,22 +123,45 @@ def json_records(file: InputFile, skip: Skip) -> Iterator[NumberedRow]:
             yield number, record
 
 
-def _frame_of(file: InputFile, rows: Iterable[NumberedRow], fields: Fields) -> pl.DataFrame:
+def _frame_of(file: InputFile, batches: Iterable[Batch], fields: Fields) -> pl.DataFrame:
     """Returns the wanted fields of the rows as text, and the rows' numbers as LINE."""
-    frames = [pl.DataFrame(schema={LINE: pl.Int64})]
-    batch: list[dict[str, Any]] = []
-    for number, row in rows:
+    frames = []
+    held = _HeldRows()
+    for batch in batches:
         try:
-            batch.append({LINE: number} | fields.of(row))
+            held.add(batch.numbers, fields.of(batch))
         except DamagedCellError as error:
-            message = f"{file}:{number}: {error} is not valid JSON; is it cut off?"
+            message = f"{file}:{error.line}: {error} is not valid JSON; is it cut off?"
             raise InputError(message) from None
-        if len(batch) >= _ROWS_PER_FRAME:
-            frames.append(pl.from_dicts(batch, infer_schema_length=None))
-            batch = []
-    if batch:
-        frames.append(pl.from_dicts(batch, infer_schema_length=None))
-    return pl.concat(frames, how="diagonal")
+        if len(held.lines) >= _ROWS_PER_FRAME:
+            frames.append(held.frame())
+            held = _HeldRows()
+    if not frames:
+        return held.frame()
+    return pl.concat([*frames, held.frame()], how="diagonal")
+
+
+class _HeldRows:
+    """Gathers small batches, since a frame for each would take long to make."""
+
+    def __init__(self) -> None:
+        self.lines: list[int] = []
+        self._columns: dict[str, list[str | None]] = {}
+
+    def add(self, lines: Sequence[int], columns: dict[str, list[str | None]]) -> None:
+        for name, texts in columns.items():
+            self._filled_up(name).extend(texts)
+        self.lines += lines
+
+    def frame(self) -> pl.DataFrame:
+        texts = [pl.Series(name, self._filled_up(name), pl.String) for name in self._columns]
+        return pl.DataFrame([pl.Series(LINE, self.lines, pl.Int64), *texts])
+
+    def _filled_up(self, name: str) -> list[str | None]:
+        """Returns a column, with nulls for the rows that have lacked it."""
+        column = self._columns.setdefault(name, [])
+        column += [None] * (len(self.lines) - len(column))
+        return column
 
 
 def _unpacked(table: Table, fields: Fields) -> Table:
@@ -146,9 +170,12 @@ def _unpacked(table: Table, fields: Fields) -> Table:
     packed = [name for name in frame.columns if name != LINE and fields.packed(name)]
     if not packed:
         return table
-    rows = zip(frame[LINE], frame.select(packed).iter_rows(named=True), strict=True)
+    batches = (
+        Batch(part[LINE].to_list(), part.select(packed).to_dicts())
+        for part in frame.iter_slices(_ROWS_PER_FRAME)
+    )
     # A column of the table's own is preferred to a field of the same name in a cell.
-    from_cells = _frame_of(table.file, rows, fields).drop(frame.columns, strict=False)
+    from_cells = _frame_of(table.file, batches, fields).drop(frame.columns, strict=False)
     frame = frame.drop(name for name in packed if not fields.wanted(name))
     names = table.names + [name for name in fields.names if name not in packed]
     return Table(table.file, frame.with_columns(from_cells.get_columns()), names)

@@ -7,6 +7,9 @@ from cachecast.io.records import object_at, objects_in
 from cachecast.logs.format import Json
 from cachecast.logs.replies import USAGE_KEYS
 
+KEYS_OF_EVENTS = ("type", "object", "candidates")
+"""Every event has one of these."""
+
 _START, _DELTA = "message_start", "message_delta"
 _ANTHROPIC_EVENTS = (
     *(_START, _DELTA, "message_stop", "ping"),
@@ -48,21 +51,35 @@ def folded(events: Iterable[Json]) -> Json:
 
 def with_whole_replies(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
     """Yields the rows, with one for all the events of each stream. That has its first line."""
-    by_id: dict[str, NumberedRow] = {}
-    of_claude = _ClaudeStreams()
-    for number, row in rows:
-        event = event_in(row)
-        if event is None:
-            yield number, row
-        elif event.get("type") in _ANTHROPIC_EVENTS:
-            yield from of_claude.follow(number, event)
-        elif not _is_piece_of_text(event):
-            stream = _stream_of(event)
-            fold(by_id.setdefault(stream, (number, {}))[1], event)
-            if _ends_stream(event):
-                yield by_id.pop(stream)
-    yield from by_id.values()
-    yield from of_claude.under_way
+    streams = Streams()
+    yield from streams.follow(rows)
+    yield from streams.unfinished()
+
+
+class Streams:
+    """The streams of a file that are under way."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[str, NumberedRow] = {}
+        self._of_claude = _ClaudeStreams()
+
+    def follow(self, rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
+        """Yields those of the next rows that are no events, and the replies that they complete."""
+        for number, row in rows:
+            event = event_in(row)
+            if event is None:
+                yield number, row
+            elif event.get("type") in _ANTHROPIC_EVENTS:
+                yield from self._of_claude.follow(number, event)
+            elif not _is_piece_of_text(event):
+                stream = _stream_of(event)
+                fold(self._by_id.setdefault(stream, (number, {}))[1], event)
+                if _ends_stream(event):
+                    yield self._by_id.pop(stream)
+
+    def unfinished(self) -> list[NumberedRow]:
+        """Returns the replies that have not been yielded."""
+        return [*self._by_id.values(), *self._of_claude.under_way]
 
 
 class _ClaudeStreams:
@@ -115,6 +132,8 @@ def event_in(row: Json) -> Json | None:
 
 
 def _is_event(node: Json) -> bool:
+    if node.keys().isdisjoint(KEYS_OF_EVENTS):
+        return False
     kind = node.get("type")
     if type(kind) is str and kind.startswith("response."):
         return "usage" not in node  # with its own usage, it is a row that is only called so

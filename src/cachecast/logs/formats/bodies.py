@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cachecast.core.errors import InputError
+from cachecast.io.batches import Batch, batched
 from cachecast.io.inputs import InputFile
 from cachecast.io.lines import NumberedRow
 from cachecast.io.records import object_at, objects_in
@@ -38,15 +39,19 @@ def recognises(row: Json) -> bool:
 def read(file: InputFile, reading: Reading) -> Log:
     """Returns the file's requests, with their prompts."""
     sketches: list[Sketch | None] = []
-    table = table_of(file, _sketching(file, reading, sketches), LAYOUT, reading)
-    return log_of_table(table, LAYOUT, sketches, reading)
+    batches = (
+        sketched
+        for batch in usage_rows(file, reading)
+        for sketched in batched(_sketching(batch, file, reading, sketches))
+    )
+    return log_of_table(table_of(file, batches, LAYOUT, reading), LAYOUT, sketches, reading)
 
 
 def _sketching(
-    file: InputFile, reading: Reading, sketches: list[Sketch | None]
+    batch: Batch, file: InputFile, reading: Reading, sketches: list[Sketch | None]
 ) -> Iterator[NumberedRow]:
-    """Yields the file's rows, and adds the sketch of each one's body, or None, to the list."""
-    for number, row in usage_rows(file, reading):
+    """Yields the rows, and adds the sketch of each one's body, or None, to the list."""
+    for number, row in batch:
         if "usage" not in row and "response" not in row:
             _refuse_transcript(row, f"{file}:{number}")
         sketches.append(sketch_in(row, f"{file}:{number}", reading))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from cachecast.io.batches import Batch
 from cachecast.io.nested import DamagedCellError, Fields, plain_name
 from cachecast.logs.format import Json
 from cachecast.logs.streams import event_in
@@ -16,10 +17,10 @@ def recognises(row: Json) -> bool:
     """Returns whether the row has a field for input tokens."""
     fields = Fields(_is_input, is_packed)
     try:
-        fields.of(event_in(row) or row)
+        fields.of(Batch([1], [event_in(row) or row]))
     except DamagedCellError:
         return True  # reading it names the line
-    return any(use.column for use in fields.names.values())
+    return any(fields.names.values())
 
 
 def may_be_packed(header: Json) -> bool:

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from cachecast.io.batches import Batch, batched
 from cachecast.io.inputs import InputFile
-from cachecast.io.lines import NumberedRow, is_json
+from cachecast.io.lines import is_json, json_batches
 from cachecast.io.nested import plain_name
-from cachecast.io.records import object_at, objects_in
-from cachecast.io.tables import Table, is_parquet, json_records, read_table, table_of_rows
+from cachecast.io.records import object_at, objects_in, with_records_apart
+from cachecast.io.tables import Table, is_parquet, read_table, table_of_rows
 from cachecast.logs.format import Format, Json, one_by_one
 from cachecast.logs.reading import Reading
 from cachecast.logs.replies import tool_counts
 from cachecast.logs.rows import Log
-from cachecast.logs.streams import with_whole_replies
+from cachecast.logs.streams import KEYS_OF_EVENTS, Streams
 from cachecast.logs.usage.columns import is_wanted
 from cachecast.logs.usage.fields import is_packed
 from cachecast.logs.usage.layout import Layout
@@ -22,6 +23,8 @@ from cachecast.logs.usage.table import log_of_table
 _LISTS_OF_CONTENT = (
     "messages tools system input output content contents choices candidates iterations events"
 ).split()
+# Only a reply with one of these can show calls of paid tools.
+_OF_PAID_TOOLS = ("output", "candidates")
 
 Records = Callable[[Json], Iterable[Json]]
 """Gives the rows of a table that one of a file's JSON records holds."""
@@ -51,17 +54,40 @@ def has_columns(*names: str) -> Callable[[Json], bool]:
 
 def usage_rows(
     file: InputFile, reading: Reading, records: Records | None = None
-) -> Iterator[NumberedRow]:
+) -> Iterator[Batch]:
     """Yields the rows of a JSON file, with one for each stream and with its searches counted."""
-    rows: Iterable[NumberedRow] = json_records(file, reading.skipped.add)
+    batches = with_records_apart(json_batches(file, reading.skipped.add))
     if records:
-        rows = ((number, inner) for number, row in rows for inner in records(row))
-    for number, row in with_whole_replies(rows):
-        reply = object_at(row, "response") or row
-        if "output" in reply or "candidates" in reply:
-            row = row | tool_counts(reply)
-        _note_lists_of_counts(row, file, number, reading)
-        yield number, row
+        batches = _with_inner_rows(batches, records)
+    for batch in _with_whole_replies(batches):
+        if batch.has_key(_OF_PAID_TOOLS, nested=True):
+            batch = Batch(batch.numbers, list(map(_with_tool_counts, batch.objects)))
+        if any(cells.kind is list and cells.key not in _LISTS_OF_CONTENT for cells in batch.cells):
+            for number, row in batch:
+                _note_lists_of_counts(row, file, number, reading)
+        yield batch
+
+
+def _with_inner_rows(batches: Iterable[Batch], records: Records) -> Iterator[Batch]:
+    for batch in batches:
+        yield from batched((number, inner) for number, row in batch for inner in records(row))
+
+
+def _with_whole_replies(batches: Iterable[Batch]) -> Iterator[Batch]:
+    streams = Streams()
+    for batch in batches:
+        if batch.has_key(KEYS_OF_EVENTS, nested=True):
+            yield from batched(streams.follow(batch))
+        else:
+            yield batch
+    yield from batched(streams.unfinished())
+
+
+def _with_tool_counts(row: Json) -> Json:
+    reply = object_at(row, "response") or row
+    if reply.keys().isdisjoint(_OF_PAID_TOOLS):
+        return row
+    return row | tool_counts(reply)
 
 
 def _note_lists_of_counts(row: Json, file: InputFile, line: int, reading: Reading) -> None:
@@ -72,9 +98,7 @@ def _note_lists_of_counts(row: Json, file: InputFile, line: int, reading: Readin
                 reading.doubted.add_loss(f"row(s) with {name!r} in a list, not read", file, line)
 
 
-def table_of(
-    file: InputFile, rows: Iterable[NumberedRow], layout: Layout, reading: Reading
-) -> Table:
+def table_of(file: InputFile, batches: Iterable[Batch], layout: Layout, reading: Reading) -> Table:
     """Returns all that these rows may say of their usage."""
     wanted = partial(is_wanted, chosen=reading.options.columns, layout=layout)
-    return table_of_rows(file, rows, wanted, is_packed)
+    return table_of_rows(file, batches, wanted, is_packed)

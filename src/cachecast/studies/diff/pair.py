@@ -12,6 +12,7 @@ from cachecast.cache.usage import OUTPUT
 from cachecast.client.breakpoints import UNSAID
 from cachecast.core.arrays import Floats, starts
 from cachecast.core.errors import InputError
+from cachecast.io.batches import Batch
 from cachecast.io.inputs import InputFile
 from cachecast.io.lines import json_rows
 from cachecast.logs.body_prompts import BodyPrompt, measured_blocks
@@ -126,7 +127,7 @@ def _read_row(file: InputFile, line: int, row: dict[str, Any], reading: Reading)
         raise InputError(
             f"{place}: this is not a request body: it has no `messages`, `input` or `contents`"
         )
-    table = table_of(file, [(line, row)], bodies.LAYOUT, reading)
+    table = table_of(file, [Batch([line], [row])], bodies.LAYOUT, reading)
     logged = first_prompt(table, bodies.LAYOUT, reading)
     usage = logged.usage[0].tolist() if logged.prompt_tokens[0] else None
     model = list(reading.models)[int(logged.model[0])]
