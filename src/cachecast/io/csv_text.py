@@ -1,5 +1,6 @@
 """CSV as people export it: with any separator, and perhaps with a title above the header."""
 
+import codecs
 import csv
 import io
 import re
@@ -7,17 +8,19 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from cachecast.core.errors import InputError
+from cachecast.io.csv_cells import Grid, repeat_header, without_remarks
 from cachecast.io.files import MEBIBYTE, reading
 from cachecast.io.inputs import InputFile
 from cachecast.io.lines import CUT_OFF, Skip
 from cachecast.io.nested import Wanted, plain_name
 from cachecast.io.rows import LINE
 
-LARGEST_CSV = 2048 * MEBIBYTE
-TOTAL_ROW = "Total row(s)"
+LARGEST_CSV = 1024 * MEBIBYTE
+MOST_CELLS = 80_000_000
 
 # A file of one column is split at a character that text does not hold.
 _NO_SEPARATOR = "\x1f"
@@ -25,12 +28,8 @@ _SEPARATORS = (_NO_SEPARATOR, ",", ";", "\t", "|")
 _HEADER_WITHIN_LINES = 50
 _LONGEST_HEADER = 20_000
 _NUMBER_OR_TIME = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*(?:[AP]M|UTC)?", re.IGNORECASE)
-_TOTAL = re.compile(r"(?i)^((grand|sub) ?-?)?(totals?|sum|average|overall|all)\b.{0,20}$")
-_SUBTOTAL = re.compile(r"(?i)(grand |sub-?)totals?:?")
-_TIME_OF_DAY = re.compile(r"\d:\d\d")
 _NAMES_OF_A_LIKE_TABLE = 3
 _SECOND_TABLE = "begins a second table with other columns; keep each in a file of its own"
-_PADDING = ' \t\u00a0"'
 
 
 class _Split(NamedTuple):
@@ -44,7 +43,7 @@ class _Split(NamedTuple):
     @property
     def is_data(self) -> bool:
         """Returns whether any cell is a number or a time, which no header has."""
-        return any(_NUMBER_OR_TIME.fullmatch(cell) for cell in self.cells)
+        return any(map(_NUMBER_OR_TIME.fullmatch, self.cells))
 
     @property
     def filled_cells(self) -> int:
@@ -60,26 +59,23 @@ def read_csv(file: InputFile, wanted: Wanted, skip: Skip) -> tuple[pl.DataFrame,
     A file's only column is always wanted. Raises InputError if a row is longer than the header, or
     two wanted columns share a name.
     """
-    header, body = _header_and_body(file, wanted)
-    if _is_cut_off(body, header):
-        body = body[: body.rindex(b"\n") + 1]
-        skip(CUT_OFF, file, header.line + body.count(b"\n"))
-    rows = _without_remarks(_parse_rows(body, header), file, skip)
-    _refuse_table_below(rows, header, file)
-    too_long = rows.filter(pl.nth(len(header.cells)).is_not_null())
-    if not too_long.is_empty():
+    header, grid = _header_and_cells(file, wanted, skip)
+    grid = without_remarks(grid.without(repeat_header(grid, header.cells)), file, skip)
+    _refuse_table_below(grid, header, file)
+    beyond_header = grid.column(len(header.cells))
+    if beyond_header.null_count() < len(beyond_header):
+        line = grid.lines[beyond_header.is_not_null().arg_true()[0]]
         raise InputError(
-            f"{file}:{too_long[LINE][0]}: has more fields than the header; "
-            f"quote a {header.separator!r}"
+            f"{file}:{line}: has more fields than the header; quote a {header.separator!r}"
         )
-    chosen: dict[str, pl.Expr] = {}
+    chosen = {LINE: pl.Series(grid.lines)}
     for index, written in enumerate(header.cells):
         name = plain_name(written)
         if name in chosen:
             raise InputError(f"{file}:{header.line}: two columns are called {written!r}")
         if wanted(name) or len(header.cells) == 1:
-            chosen[name] = pl.nth(index).alias(name)
-    return rows.select(LINE, *chosen.values()), header.cells
+            chosen[name] = grid.column(index)
+    return pl.DataFrame(chosen), header.cells
 
 
 def csv_column_names(file: InputFile, wanted: Wanted) -> list[str]:
@@ -101,8 +97,9 @@ def _find_header(lines: Iterable[str], wanted: Wanted) -> _Split:
     def merit(split: _Split) -> tuple[int, ...]:
         return split.wanted_cells(wanted), split.filled_cells, len(split.cells), -split.line
 
-    if any(split.wanted_cells(wanted) for split in headings):
-        return max(headings, key=merit)
+    best = max(headings, key=merit, default=None)
+    if best and best.wanted_cells(wanted):
+        return best
     return _last_before_data(splits)
 
 
@@ -122,30 +119,36 @@ def _splits(lines: Iterable[str]) -> Iterator[_Split]:
     """Yields each line that is not blank as one cell, and as split by each separator it holds."""
     for number, line in enumerate(lines, 1):
         for separator in _SEPARATORS:
+            if separator != _NO_SEPARATOR and separator not in line:
+                continue
             reader = csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True)
             cells = [cell.strip() for cell in next(reader, [])]
             if any(cells) and (separator == _NO_SEPARATOR or len(cells) > 1):
                 yield _Split(number, separator, cells)
 
 
-def _read_whole(file: InputFile) -> io.StringIO:
-    """Returns the file's text, with every kind of line end turned into LF."""
-    data = file.read(LARGEST_CSV, "is past the limit of 2 GiB for CSV; split it")
-    with reading(file.path):
-        return io.StringIO(data.decode("utf-8-sig"), newline=None)
+def _read_whole(file: InputFile) -> bytes:
+    """Returns the file's text as UTF-8, with every kind of line end turned into LF."""
+    data = file.read(LARGEST_CSV, "is past the limit of 1 GiB for CSV; split it")
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if not data.isascii():
+        with reading(file.path):
+            data.decode()
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data
 
 
 def _header_and_body(file: InputFile, wanted: Wanted) -> tuple[_Split, bytes]:
     """Returns the file's header, and the lines below it under a new header that numbers columns."""
-    text = _read_whole(file)
-    top = [line[:_LONGEST_HEADER] for line in islice(text, _HEADER_WITHIN_LINES)]
+    data = _read_whole(file)
+    first_lines = list(islice(io.BytesIO(data), _HEADER_WITHIN_LINES))
+    top = [line.decode()[:_LONGEST_HEADER] for line in first_lines]
     header = _find_header(top, wanted)
     _refuse_table_above(top[: max(header.line - 1, 0)], header, file)
-    text.seek(0)
-    for _ in range(header.line):
-        text.readline()
-    new_header = header.separator.join(_numbered_columns(header))
-    return header, (new_header + "\n" + text.read()).encode()
+    below = memoryview(data)[sum(map(len, first_lines[: header.line])) :]
+    new_header = header.separator.join(_numbered_columns(header)) + "\n"
+    return header, new_header.encode() + below
 
 
 def _refuse_table_above(above: list[str], header: _Split, file: InputFile) -> None:
@@ -158,15 +161,13 @@ def _refuse_table_above(above: list[str], header: _Split, file: InputFile) -> No
             raise InputError(f"{file}:{header.line}: {_SECOND_TABLE}")
 
 
-def _refuse_table_below(rows: pl.DataFrame, header: _Split, file: InputFile) -> None:
+def _refuse_table_below(grid: Grid, header: _Split, file: InputFile) -> None:
     """Raises InputError for a row that has several of the header's names."""
-    names = list(filter(None, header.cells))
-    candidates = rows.filter(
-        pl.any_horizontal(pl.nth(range(min(2, len(header.cells)))).is_in(names))
-    )
-    shared = pl.sum_horizontal(pl.exclude(LINE).is_in(names))
-    for line in candidates.filter(shared >= _NAMES_OF_A_LIKE_TABLE)[LINE]:
-        raise InputError(f"{file}:{line}: {_SECOND_TABLE}")
+    is_name = grid.where(grid.cells.is_in(list(filter(None, header.cells))))
+    begins_with_name = is_name[: min(2, len(header.cells))].any(axis=0)
+    for row in np.flatnonzero(begins_with_name):
+        if is_name[:, row].sum() >= _NAMES_OF_A_LIKE_TABLE:
+            raise InputError(f"{file}:{grid.lines[row]}: {_SECOND_TABLE}")
 
 
 def _numbered_columns(header: _Split) -> list[str]:
@@ -174,28 +175,38 @@ def _numbered_columns(header: _Split) -> list[str]:
     return [str(index) for index in range(len(header.cells) + 1)]
 
 
-def _parse_rows(body: bytes, header: _Split) -> pl.DataFrame:
-    """Returns the stripped cells and LINE of each row that holds data. An empty cell is null."""
+def _header_and_cells(file: InputFile, wanted: Wanted, skip: Skip) -> tuple[_Split, Grid]:
+    """Returns the file's header, and the cells below it."""
+    header, body = _header_and_body(file, wanted)
+    if _is_cut_off(body, header):
+        body = body[: body.rindex(b"\n") + 1]
+        skip(CUT_OFF, file, header.line + body.count(b"\n"))
+    _check_cell_count(body, header, file)
     schema = dict.fromkeys(_numbered_columns(header), pl.String)
     cells = pl.read_csv(body, separator=header.separator, schema=schema, truncate_ragged_lines=True)
+    has_quotes = b'"' in body
+    del body  # it is as large as the file
+    return header, Grid.of(cells, header.line + 1, has_quotes)
 
-    # A quoted cell may span lines, which moves all later rows down.
-    breaks_within = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
-    line = pl.int_range(pl.len()) + header.line + 1 + breaks_within.cum_sum() - breaks_within
-    rows = cells.select(pl.all().str.strip_chars(_PADDING).replace("", None), line.alias(LINE))
 
-    has_values = pl.any_horizontal(pl.exclude(LINE).is_not_null())
-    # Files that were joined repeat their header.
-    is_header = pl.all_horizontal(
-        pl.nth(index).eq_missing(name or None) for index, name in enumerate(header.cells)
-    )
-    return rows.filter(has_values, ~is_header)
+def _check_cell_count(body: bytes, header: _Split, file: InputFile) -> None:
+    """Raises InputError if the rows would fill memory, however short their cells are."""
+    if len(body) * len(header.cells) <= MOST_CELLS:
+        return
+    rows = body.count(b"\n") - 1
+    if rows * len(header.cells) > MOST_CELLS and b'"' in body:  # a quoted cell may span lines
+        scan = pl.scan_csv(body, separator=header.separator, infer_schema=False)
+        rows = scan.select(pl.len()).collect().item()
+    if rows * len(header.cells) > MOST_CELLS:
+        raise InputError(f"{file}: is past the limit of {MOST_CELLS:,} cells for CSV; split it")
 
 
 def _is_cut_off(body: bytes, header: _Split) -> bool:
     """Returns whether the last line has no end, and fewer cells than the row above it."""
-    *_, above, last = body.rsplit(b"\n", 2)
-    if not last.strip() or body.count(b"\n") < 2 or last.lower().startswith(b"total"):
+    last_break = body.rindex(b"\n")
+    break_above = body.rfind(b"\n", 0, last_break)
+    above, last = body[break_above + 1 : last_break], body[last_break + 1 :]
+    if not last.strip() or break_above < 0 or last.lower().startswith(b"total"):
         return False
     if body.count(b'"') % 2:
         return bool(last.count(b'"') % 2)
@@ -206,44 +217,3 @@ def _is_cut_off(body: bytes, header: _Split) -> bool:
         for line in (above, last)
     ]
     return widths[1] < widths[0] == len(header.cells)
-
-
-def _without_remarks(rows: pl.DataFrame, file: InputFile, skip: Skip) -> pl.DataFrame:
-    """Returns the rows that are data, and tells `skip` of comments and of rows of totals.
-
-    A first cell may begin with #, as a ticket's number does. A comment has no count after it.
-    """
-    later_cells = pl.exclude(LINE, rows.columns[0])
-    has_count = pl.any_horizontal(later_cells.str.contains(r"^\d").fill_null(False))
-    comments = rows.filter(pl.first().str.starts_with("#") & ~has_count)[LINE].to_list()
-    totals = _lines_of_totals(rows)
-    for reason, lines in {"comment(s)": comments, TOTAL_ROW: totals}.items():
-        for line in lines:
-            skip(reason, file, line)
-    return rows.filter(~pl.col(LINE).is_in([*comments, *totals]))
-
-
-def _lines_of_totals(rows: pl.DataFrame) -> list[int]:
-    """Returns the lines that are labelled as totals, and have gaps or a sum or mean of the others.
-
-    The label alone is not enough, since a customer or a task may be called so.
-    """
-    cells = pl.exclude(LINE)
-    is_labelled = pl.any_horizontal(cells.str.contains(_TOTAL.pattern).fill_null(False))
-    labelled, others = rows.filter(is_labelled), rows.filter(~is_labelled)
-    if labelled.is_empty() or others.is_empty():
-        return []
-    sums = others.select(cells.cast(pl.Int64, strict=False).sum()).row(0, named=True)
-    lines = []
-    for row in labelled.iter_rows(named=True):
-        has_gaps = any(row[name] is None and not others[name].has_nulls() for name in sums)
-        adds_up = any(
-            row[name] in (str(total), str(round(total / len(others))), str(total // len(others)))
-            for name, total in sums.items()
-            if total and (others[name].n_unique() > 1 or row[name] == str(total))
-        )
-        is_subtotal = any(_SUBTOTAL.fullmatch(row[name] or "") for name in sums)
-        is_subtotal &= not any(_TIME_OF_DAY.search(row[name] or "") for name in sums)
-        if has_gaps or is_subtotal or (adds_up and len(others) > 1):
-            lines.append(row[LINE])
-    return lines

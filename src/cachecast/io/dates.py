@@ -16,6 +16,7 @@ MICROS_IN_DAY = 86_400_000_000
 
 _EPOCH = date(1970, 1, 1)
 _ISO_LAYOUTS = ["%Y-%m-%dT%H:%M:%S%.fZ", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f"]
+_FEW_ROWS = 1000
 _MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
 
 # These match text in upper case. The day is whatever comes before the clock. Both are optional.
@@ -64,13 +65,17 @@ def _parse_iso(text: pl.Series) -> Ints | None:
     if not re.match(r"\d{4}-", text[0]):
         return None
     for layout in _ISO_LAYOUTS:
-        first = text.head(1).str.to_datetime(layout, strict=False)
-        if first.has_nulls():
+        # A layout that does not fit the first row is not tried on many.
+        if len(text) > _FEW_ROWS and _in_layout(text.head(1), layout).has_nulls():
             continue
-        parsed = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+        parsed = _in_layout(text, layout)
         if not parsed.has_nulls():
-            return parsed.dt.epoch("us").to_numpy()
+            return parsed.to_physical().to_numpy()
     return None
+
+
+def _in_layout(text: pl.Series, layout: str) -> pl.Series:
+    return text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
 
 
 def _part(name: str) -> pl.Expr:

@@ -2,11 +2,12 @@
 
 import codecs
 import gzip
+import io
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import IO, cast
 
@@ -65,6 +66,11 @@ class InputFile:
         """Returns a file that is only to be named in messages, and so need not be there."""
         return cls(path, lambda: path.open("rb"), size=0)
 
+    @cached_property
+    def ending(self) -> str:
+        """Returns the suffix of its name that tells the format."""
+        return ending(self.path)
+
     def __str__(self) -> str:
         return str(self.path)
 
@@ -73,11 +79,15 @@ class InputFile:
         """Returns its name without any folders."""
         return self.path.name
 
-    @cached_property
+    @property
     def is_gzipped(self) -> bool:
         """Returns whether its content is that of gzip, whatever its name."""
+        return self._packed_opening.startswith(GZIP)
+
+    @cached_property
+    def _packed_opening(self) -> bytes:
         with reading(self.path), self.open_packed() as stream:
-            return stream.read(len(GZIP)) == GZIP
+            return stream.read(_OPENING)
 
     @contextmanager
     def opened(self) -> Iterator[IO[bytes]]:
@@ -91,19 +101,23 @@ class InputFile:
     @cached_property
     def opening(self) -> bytes:
         """Returns the first bytes of its content."""
+        if not self.is_gzipped:
+            return self._packed_opening
         with self.opened() as stream:
             return stream.read(_OPENING)
 
     def read(self, limit: int, advice: str) -> bytes:
         """Returns all its content, or raises InputError with the advice if that is past `limit`."""
-        chunks = []
+        if self.size > limit and not (self.is_gzipped or self.is_member):
+            raise InputError(f"{self}: {advice}")
+        content = io.BytesIO()
         with self.opened() as stream:
             while chunk := stream.read(MEBIBYTE):
-                chunks.append(chunk)
+                content.write(chunk)
                 if stream.tell() > limit:
                     raise InputError(f"{self}: {advice}")
                 self.check_unpacked(stream.tell())
-        return b"".join(chunks)
+        return content.getvalue()
 
     def check_unpacked(self, size: int) -> None:
         """Raises InputError if it may not unpack to so many bytes."""
@@ -117,9 +131,14 @@ class InputFile:
         """Raises InputError, which says what the file is, if it is known to be no text."""
         if self.opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise InputError(f"{self}:1: this is not UTF-8 text but UTF-16; save it as UTF-8")
-        for signature, what in _NOT_TEXT.items():
-            if re.match(signature, self.opening, re.DOTALL):
+        for signature, what in _signatures().items():
+            if signature.match(self.opening):
                 raise InputError(f"{self}: is {what}")
+
+
+@cache
+def _signatures() -> dict[re.Pattern[bytes], str]:
+    return {re.compile(signature, re.DOTALL): what for signature, what in _NOT_TEXT.items()}
 
 
 def ending(path: Path) -> str:

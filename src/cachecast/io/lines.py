@@ -15,7 +15,7 @@ from cachecast.core.errors import InputError
 from cachecast.io.batches import Batch, batched
 from cachecast.io.batches import NumberedRow as NumberedRow
 from cachecast.io.files import MEBIBYTE, reading
-from cachecast.io.inputs import InputFile, ending
+from cachecast.io.inputs import InputFile
 
 LONGEST_LINE = 128 * MEBIBYTE
 CUT_OFF = "cut-off last line(s)"
@@ -138,7 +138,7 @@ def _first_lines(file: InputFile) -> list[bytes]:
 
 def is_json(file: InputFile) -> bool:
     """Returns whether the file is JSON or JSON Lines, by its name or how it begins."""
-    if ending(file.path) in (".json", ".jsonl", ".ndjson"):
+    if file.ending in (".json", ".jsonl", ".ndjson"):
         return True
     first, second = _first_lines(file)
     return bool(_OPENS_JSON.match(first) or _OPENS_JSON.match(second) or _EVENT.match(first))

@@ -1,10 +1,11 @@
-"""How an error points at the row of a table that is at fault."""
+"""Tests on the cells of a table, and how an error points at the row that is at fault."""
 
 import re
 from collections.abc import Callable
 
 import polars as pl
 
+from cachecast.core.arrays import Bools, first_true
 from cachecast.core.errors import InputError, shown
 from cachecast.core.secrets import is_like_a_secret
 
@@ -17,16 +18,28 @@ Fault = Callable[[int, str], InputError]
 _LONGEST_QUOTED_CELL = 40
 
 
-def refuse_rows(column: pl.Series, wrong: pl.Series, message: str, fault: Fault) -> None:
+def refuse_rows(column: pl.Series, wrong: pl.Series | Bools, message: str, fault: Fault) -> None:
     """Raises the fault of the first row that is `wrong`, if any is.
 
     The row's value in `column` takes the place of {} in the message.
     """
-    wrong_rows = wrong.arg_true()
-    if wrong_rows.is_empty():
-        return
-    row = wrong_rows[0]
-    raise fault(row, message.format(_quoted(column[row])))
+    row = first_true(as_mask(wrong) if isinstance(wrong, pl.Series) else wrong)
+    if row is not None:
+        raise fault(row, message.format(_quoted(column[row])))
+
+
+def as_mask(answers: pl.Series) -> Bools:
+    """Returns which of a test's answers are yes. That for a null is no."""
+    if answers.has_nulls():
+        answers = answers.fill_null(False)
+    return answers.to_numpy()
+
+
+def stripped(text: pl.Series, padding: str | None = None) -> pl.Series:
+    """Returns the cells without the padding or the white space around them. Empty ones are null."""
+    text = text.str.strip_chars(padding)
+    is_empty = text == ""
+    return text.set(is_empty, None) if is_empty.any() else text
 
 
 def _quoted(cell: object) -> str:

@@ -12,7 +12,7 @@ from cachecast.core.arrays import Bools
 from cachecast.core.errors import InputError
 from cachecast.io.batches import Batch
 from cachecast.io.csv_text import csv_column_names, read_csv
-from cachecast.io.inputs import PARQUET, InputFile, ending
+from cachecast.io.inputs import PARQUET, InputFile
 from cachecast.io.lines import NumberedRow, Skip, is_json, json_batches, json_rows
 from cachecast.io.nested import DamagedCellError, Fields, Wanted
 from cachecast.io.nested import plain_name as plain_name
@@ -91,7 +91,7 @@ def column_names(file: InputFile, wanted: Wanted) -> list[str]:
 
 def is_parquet(file: InputFile) -> bool:
     """Returns whether the file is Parquet, by its name or how it begins."""
-    return ending(file.path) in _PARQUET_ENDINGS or file.opening.startswith(PARQUET)
+    return file.ending in _PARQUET_ENDINGS or file.opening.startswith(PARQUET)
 
 
 def _read_parquet(file: InputFile, wanted: Wanted) -> Table:

@@ -43,6 +43,7 @@ _DAY_PATTERN = _name_pattern(_DAY_NAMES)
 _RANKED_PATTERNS = [*map(_name_pattern, _RANKED_NAMES), _DAY_PATTERN]
 
 
+@lru_cache(maxsize=10_000)
 def is_time_name(name: str) -> bool:
     """Returns whether a column with this plain name may hold the times of requests."""
     return any(pattern.fullmatch(name) for pattern in _RANKED_PATTERNS)

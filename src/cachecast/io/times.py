@@ -75,11 +75,12 @@ def parse_times(column: pl.Series, spelling: Spelling, fault: Fault) -> Times:
 
     Raises the `fault` of a row whose time is missing, unreadable, ambiguous or out of range.
     """
-    refuse_rows(column, column.is_null(), "the time is missing", fault)
+    if column.has_nulls():
+        refuse_rows(column, column.is_null(), "the time is missing", fault)
     times = _from_column(column, spelling, fault)
     if times.dated:
         out_of_range = (times.micros < 0) | (times.micros > _MICROS_AT_2200)
-        refuse_rows(column, pl.Series(out_of_range), "{} is not between 1970 and 2200", fault)
+        refuse_rows(column, out_of_range, "{} is not between 1970 and 2200", fault)
     if np.ptp(times.micros) > LONGEST_TIME * 1e6:
         outlier = int(np.abs(times.micros - np.median(times.micros)).argmax())
         message = f"{shown(column[outlier])} makes the times span over 30 years; are units mixed?"
@@ -106,6 +107,9 @@ def _from_column(column: pl.Series, spelling: Spelling, fault: Fault) -> Times:
 
 def _parse_numbers(text: pl.Series, fault: Fault) -> pl.Series:
     """Returns the text as integers if all are whole, since a float would round nanoseconds."""
+    numbers = text.cast(pl.Int64, strict=False)
+    if not numbers.has_nulls():
+        return numbers
     message = "a spreadsheet has rounded the time to {}; export the column in full"
     refuse_rows(text, text.str.contains(_ROUNDED_BY_SPREADSHEET), message, fault)
     plain = _without_grouping(text, fault)
@@ -136,7 +140,7 @@ def _from_numbers(column: pl.Series, spelling: Spelling, fault: Fault) -> Times:
     """Reads counts of a unit. They are dated if they are large enough to count from an epoch."""
     values = column.cast(pl.Float64).to_numpy()
     usable = np.abs(values) < _LARGEST_NUMBER  # false for NaN too
-    refuse_rows(column, pl.Series(~usable), "{} is not a time", fault)
+    refuse_rows(column, ~usable, "{} is not a time", fault)
     typical = float(np.median(np.abs(values)))
     unit = spelling.unit
     if unit is None:
@@ -144,7 +148,7 @@ def _from_numbers(column: pl.Series, spelling: Spelling, fault: Fault) -> Times:
         unit = _unit_by_size(typical)
     scale = _MICROS_IN[unit]
     too_large = np.abs(values) * scale > _MOST_MICROS
-    refuse_rows(column, pl.Series(too_large), "{} is too large for a time", fault)
+    refuse_rows(column, too_large, "{} is too large for a time", fault)
     if unit == "ns" and column.dtype.is_integer():
         micros = column.to_numpy().astype(np.int64) // 1000
     else:

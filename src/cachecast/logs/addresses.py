@@ -31,6 +31,8 @@ class Address(NamedTuple):
 
 def address_of(url: Any) -> Address:
     """Returns the parts of a URL, or none if it is no URL."""
+    if url is None:
+        return Address()
     try:
         parts = urlsplit(str(url))
         name, port = (parts.hostname or "")[-_LONGEST_NAME:], parts.port

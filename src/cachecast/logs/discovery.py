@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cachecast.core import wording
 from cachecast.core.errors import InputError, either, shown, unknown
-from cachecast.io.inputs import ZIP, InputFile, ending
+from cachecast.io.inputs import ZIP, InputFile
 from cachecast.io.lines import is_json, json_object, json_rows, line_batches, numbered_lines
 from cachecast.io.nested import plain_name
 from cachecast.io.records import records_in
@@ -101,7 +101,7 @@ def _agent_of(line: bytes, likely: Format) -> Format:
 def _count_as_skipped(file: InputFile, error: InputError, reading: Reading) -> None:
     if not isinstance(error, _UnknownFormatError):
         reading.skipped.add_loss("file(s) that cannot be read; name one to see why", file)
-    elif ending(file.path) != Path(file.name.lower().removesuffix(".gz")).suffix and file.opening:
+    elif file.ending != Path(file.name.lower().removesuffix(".gz")).suffix and file.opening:
         reading.skipped.add_loss("rotated file(s) in no known format", file)
     elif error.fields:
         reason = "file(s) with counts of tokens in no known format; name one to see which"
@@ -114,7 +114,7 @@ def _format_of(file: InputFile, reading: Reading) -> Format:
     """Returns the file's format, or raises InputError that says what the file is instead."""
     stated = _stated_format(reading)
     # Of the archives that are left, any other than an eval's log lies within another.
-    if file.opening.startswith(ZIP) and (not file.is_member or ending(file.path) == ".eval"):
+    if file.opening.startswith(ZIP) and (not file.is_member or file.ending == ".eval"):
         return inspect_ai.FORMAT
     if not is_parquet(file):
         file.check_is_text()
@@ -156,7 +156,7 @@ def _stated_format(reading: Reading) -> Format | None:
 
 
 def _format_of_table(file: InputFile, reading: Reading) -> Format:
-    if ending(file.path) in (".yaml", ".yml"):
+    if file.ending in (".yaml", ".yml"):
         raise _UnknownFormatError(f"{file}: is YAML, but no VCR cassette")
     wanted = partial(is_wanted, chosen=reading.options.columns, layout=usage_rows.LAYOUT)
     header = dict.fromkeys(column_names(file, wanted), 1)

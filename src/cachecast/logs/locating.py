@@ -13,7 +13,7 @@ from typing import IO
 from cachecast.core.errors import InputError
 from cachecast.io import archives
 from cachecast.io.files import reading, scratch_folder
-from cachecast.io.inputs import ZIP, InputFile, ending
+from cachecast.io.inputs import ZIP, InputFile
 from cachecast.logs.counted import Counted
 from cachecast.logs.formats import inspect_ai
 from cachecast.logs.telling import LOG_ENDINGS, STANDARD_INPUT
@@ -91,7 +91,7 @@ def _is_named_as_log(file: InputFile, skipped: Counted) -> bool:
     """Returns whether a file in a folder is to be read, and counts it as skipped if not."""
     if file.name.startswith(_LITTER):
         return False
-    if ending(file.path) not in LOG_ENDINGS:
+    if file.ending not in LOG_ENDINGS:
         skipped.add(_OTHER_NAME, file)
         return False
     return True

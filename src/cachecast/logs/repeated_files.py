@@ -17,8 +17,10 @@ def without_repeats(logs: list[Log], reading: Reading) -> list[Log]:
     if len(logs) < 2 or not tables:
         return logs
     fullest: dict[tuple[int, int], Log] = {}
-    for log in sorted(logs, key=_detail, reverse=True):
-        fullest.setdefault(_tokens(log), log)
+    for log in logs:
+        twin = fullest.setdefault(_tokens(log), log)
+        if twin is not log and _detail(log) > _detail(twin):
+            fullest[_tokens(log)] = log
     repeats = [log for log in tables if _repeats(log, fullest[_tokens(log)])]
     repeats = repeats or _sum_of_the_others(tables, logs)
     for log in repeats:

@@ -1,6 +1,7 @@
 """The one row that every log format is read into."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Annotated
 
 import msgspec
@@ -134,7 +135,7 @@ class LoggedRequests(Columns):
     @property
     def prompt_tokens(self) -> Ints:
         """Returns the length of each prompt, where it is billed."""
-        return np.asarray(self.usage[:, INPUT].sum(axis=1))
+        return np.asarray(reduce(np.add, self.usage[:, INPUT].T))  # faster than a sum along rows
 
     @property
     def least_count(self) -> int:
@@ -194,4 +195,7 @@ def only_output(output: Ints) -> Ints:
 
 def keys_of(texts: pl.Series) -> Keys:
     """Returns a key for each text, which holds within this process, or 0 for a null."""
-    return np.where(texts.is_null().to_numpy(), np.uint64(0), texts.hash().to_numpy())
+    keys = texts.hash().to_numpy(writable=True)
+    if texts.has_nulls():
+        keys[texts.is_null().to_numpy()] = 0
+    return keys

@@ -41,5 +41,5 @@ def _is_json_of_a_scenario(file: InputFile) -> bool:
     try:
         _, first = next(json_rows(file, skip=lambda *_: None), (0, {}))
     except InputError:  # it may be YAML in braces, or a scenario with a slip
-        return ending(file.path) != ".json" or bool(_KEY_OF_A_SCENARIO.search(file.opening))
+        return file.ending != ".json" or bool(_KEY_OF_A_SCENARIO.search(file.opening))
     return bool({"traffic", "workloads"} & first.keys()) or first.keys() <= {"model", "prompt"}

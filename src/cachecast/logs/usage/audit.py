@@ -69,8 +69,8 @@ class Audit:
 
         It cannot if the row has a count of its reads, and a total that its counts are held to.
         """
-        reported = self.numbers.reported
         for field in self.numbers.with_role(*_STRANGERS):
+            reported = self.numbers.reported
             matters = field.values > 0
             if field.role == "count":
                 matters &= (reported.total <= 0) | (reported.any_read == ABSENT)
@@ -196,14 +196,14 @@ class Audit:
     def _count(
         self, add: Callable[[str, InputFile, int, int], None], rows: Bools, reason: str
     ) -> None:
-        if rows.any():
-            add(reason, self.file, int(self.lines[rows.argmax()]), int(rows.sum()))
+        if count := int(np.count_nonzero(rows)):
+            add(reason, self.file, int(self.lines[rows.argmax()]), count)
 
 
 def _as_the_user_says(numbers: Numbers, reading: Reading) -> Numbers:
     """Returns the numbers without those that the user leaves out, and in the roles they name."""
     options = reading.options
-    if not (options.ignore or options.columns.given()):
+    if not (options.ignore or options.columns.model_fields_set):
         return numbers
     ignored = set(map(plain_name, options.ignore))
     chosen = {plain_name(name): role for role, name in options.columns.given().items()}

@@ -1,15 +1,18 @@
 """Finds, among a table's columns, those that hold each field of a row of usage."""
 
 import re
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from cachecast.core.arrays import Bools, Floats, Ints
+from cachecast.core.arrays import Bools, Floats, Ints, Keys
 from cachecast.core.errors import InputError, unknown
+from cachecast.io.rows import as_mask, stripped
 from cachecast.io.tables import LINE, Table, plain_name
 from cachecast.io.time_column import is_time_name
 from cachecast.logs.options import ColumnNames
+from cachecast.logs.rows import keys_of
 from cachecast.logs.usage.fields import CHARGES, COUNTS
 from cachecast.logs.usage.layout import Layout
 from cachecast.logs.usage.numbers import NO_NUMBER, Field, Numbers
@@ -31,7 +34,11 @@ def is_wanted(name: str, chosen: ColumnNames, layout: Layout) -> bool:
     """Returns whether a column of this plain name may hold anything of a row of usage."""
     if layout.role(name) or is_time_name(name) or is_time_name(name.removeprefix("request")):
         return True
-    return may_matter(name) or name in map(plain_name, chosen.given().values())
+    return may_matter(name) or name in _plain_names(chosen)
+
+
+def _plain_names(chosen: ColumnNames) -> set[str]:
+    return {plain_name(getattr(chosen, role)) for role in chosen.model_fields_set}
 
 
 class UsageColumns:
@@ -43,9 +50,10 @@ class UsageColumns:
         self._chosen = chosen
         self._names: dict[str | None, list[str]] = {}
         """The columns that hold each role, the likeliest first."""
+        self._texts: dict[str, pl.Series] = {}
         # The reply's columns come first, since what came back overrules what was asked for.
         for name in sorted(table.frame.columns, key=lambda name: not _OF_THE_REPLY.search(name)):
-            if name != LINE and name not in map(plain_name, chosen.given().values()):
+            if name != LINE and name not in _plain_names(chosen):
                 self._names.setdefault(layout.role(name), []).append(name)
         for role, name in chosen.given().items():
             if plain_name(name) not in table.frame.columns:
@@ -55,7 +63,7 @@ class UsageColumns:
                 self._names.pop(replaced, None)
             self._names[role] = [plain_name(name)]
 
-    @property
+    @cached_property
     def size(self) -> int:
         """Returns the number of rows."""
         return len(self.table.frame)
@@ -75,7 +83,12 @@ class UsageColumns:
 
     def texts(self, role: str) -> list[pl.Series]:
         """Returns each column that holds this field as text, the likeliest first."""
-        return [_as_text(self.table.frame[name]) for name in self._names.get(role, [])]
+        return [self._text_of(name) for name in self._names.get(role, [])]
+
+    def _text_of(self, name: str) -> pl.Series:
+        if name not in self._texts:
+            self._texts[name] = _as_text(self.table.frame[name])
+        return self._texts[name]
 
     def text(self, role: str) -> pl.Series:
         """Returns the field of each row as text, or null."""
@@ -85,7 +98,7 @@ class UsageColumns:
         """Returns which rows have this field with a match for the pattern."""
         if not self.has(role):
             return np.zeros(self.size, np.bool_)
-        return self.text(role).str.contains(pattern).fill_null(False).to_numpy()
+        return as_mask(self.text(role).str.contains(pattern))
 
     def is_true(self, role: str) -> Bools:
         """Returns which rows say yes in this field. None does if it holds a number like 2."""
@@ -104,6 +117,11 @@ class UsageColumns:
         if len(columns) > 1:
             columns = [*map(_with_platform, columns), *columns]
         return self._first_of([*self.texts("served_model"), *columns])
+
+    @cached_property
+    def model_keys(self) -> Keys:
+        """Returns a key for each row's model."""
+        return keys_of(self.model())
 
     def numbers(self) -> Numbers:
         """Returns the counts and the charges, and the unknown columns that look like either."""
@@ -134,8 +152,7 @@ def _as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested():
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         return pl.Series(cells, dtype=pl.String)
-    text = column.cast(pl.String).str.strip_chars()
-    return text.set(text == "", None)
+    return stripped(column.cast(pl.String))
 
 
 def _counts(column: pl.Series) -> Floats:
@@ -145,11 +162,11 @@ def _counts(column: pl.Series) -> Floats:
     """
     if column.dtype.is_numeric():
         return column.cast(pl.Float64).to_numpy()
-    text = _as_text(column)
-    integers = text.cast(pl.Int64, strict=False)
-    if integers.null_count() == text.null_count():  # every cell is a plain integer
-        return integers.cast(pl.Float64).to_numpy()
-    text = text.str.to_lowercase().replace(_NO_VALUE, [None] * len(_NO_VALUE))
+    if column.dtype == pl.String:
+        integers = column.cast(pl.Int64, strict=False)
+        if integers.null_count() == column.null_count():  # every cell is a plain integer
+            return integers.cast(pl.Float64).to_numpy()
+    text = _as_text(column).str.to_lowercase().replace(_NO_VALUE, [None] * len(_NO_VALUE))
     trimmed = text.str.replace(r"[.,]0{1,2}$", "")  # "12.0" and "12,00" are 12
     # A count has no fraction, so a point or comma before three digits groups thousands.
     is_grouped = trimmed.str.contains(r"^\d{1,3}([,.'\s]\d{3})+$").fill_null(False)

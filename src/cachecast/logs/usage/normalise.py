@@ -1,5 +1,7 @@
 """The one normaliser of usage: it counts each token once, whichever way a provider reports it."""
 
+from dataclasses import dataclass, fields
+from functools import cached_property, reduce
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,7 +19,8 @@ Misfit = Literal["too small", "without writes", "large enough"]
 hold the writes, or large enough to hold them all."""
 
 
-class ReportedUsage(NamedTuple):
+@dataclass(frozen=True)
+class ReportedUsage:
     """Counts as the log has them, or ABSENT. fields.py says what each is."""
 
     input: Ints
@@ -39,39 +42,42 @@ class ReportedUsage(NamedTuple):
     @classmethod
     def of(cls, size: int, **counts: Ints) -> "ReportedUsage":
         """Returns so many rows, in which all but these counts are absent."""
-        return cls(**dict.fromkeys(cls._fields, np.full(size, ABSENT)) | counts)
+        return cls(**dict.fromkeys(REPORTED_ROLES, np.full(size, ABSENT)) | counts)
 
-    @property
+    @cached_property
     def given_input(self) -> Ints:
         """Returns the count of the input, which may or may not hold the cached tokens."""
         return np.where(self.whole_input != ABSENT, self.whole_input, self.input)
 
-    @property
+    @cached_property
     def any_read(self) -> Ints:
         """Returns the tokens that were read, under whichever name."""
         return _largest(self.read_apart, self.read_within, self.read)
 
-    @property
+    @cached_property
     def any_write(self) -> Ints:
         """Returns the tokens that were written, under whichever name and for any lifetime."""
-        by_lifetime = self.short_write.clip(0) + self.long_write.clip(0)
+        by_lifetime = _or_zero(self.short_write) + _or_zero(self.long_write)
         by_lifetime[~self.has_lifetimes] = ABSENT
         return _largest(self.all_writes, by_lifetime)
 
-    @property
+    @cached_property
     def all_writes(self) -> Ints:
         """Returns the count that a row has of its writes for both lifetimes."""
         return _largest(self.write_apart, self.write_within, self.write)
 
-    @property
+    @cached_property
     def has_lifetimes(self) -> Bools:
         """Returns which rows say for how long they wrote."""
         return _any_present(self.short_write, self.long_write)
 
-    @property
+    @cached_property
     def has_counts(self) -> Bools:
         """Returns which rows have any tokens."""
-        return np.asarray(_largest(*self) > 0)
+        return np.asarray(_largest(*(getattr(self, role) for role in REPORTED_ROLES)) > 0)
+
+
+REPORTED_ROLES = tuple(each.name for each in fields(ReportedUsage))
 
 
 class Habits(NamedTuple):
@@ -96,10 +102,10 @@ class Normalised(NamedTuple):
 
 def normalised(reported: ReportedUsage, habits: Habits, fault: Fault) -> Normalised:
     """Returns counts that do not overlap, or raises the fault of a row that cannot be settled."""
-    given = reported.given_input.clip(0) + reported.tool_input.clip(0)
-    read, written = reported.any_read.clip(0), reported.any_write.clip(0)
-    output = reported.output.clip(0)
-    reasoning = _largest(reported.thoughts, reported.reasoning).clip(0)
+    given = _or_zero(reported.given_input) + _or_zero(reported.tool_input)
+    read, written = _or_zero(reported.any_read), _or_zero(reported.any_write)
+    output = _or_zero(reported.output)
+    reasoning = _or_zero(_largest(reported.thoughts, reported.reasoning))
     total = _Total(reported.total > 0, reported.total - given - output, reasoning)
 
     held, misfit = _cached_within_input(reported, given, total, habits, fault)
@@ -130,19 +136,21 @@ class _Total(NamedTuple):
 
     def adds_reasoning_to(self, *amounts: Ints | int) -> Bools:
         """Returns where the rest is the reasoning and one of these amounts."""
-        fits = [self.rest == amount + self.reasoning for amount in amounts]
-        return np.asarray(self.is_there & np.any(fits, axis=0))
+        return self._is_any_of(self.rest - self.reasoning, amounts)
 
     def adds_either(self, *amounts: Ints | int) -> Bools:
         """Returns where the rest is one of these amounts, with or without the reasoning."""
-        fits = [self.rest == amount for amount in amounts]
-        return np.asarray(self.is_there & np.any(fits, axis=0) | self.adds_reasoning_to(*amounts))
+        return self._is_any_of(self.rest, amounts) | self.adds_reasoning_to(*amounts)
+
+    def _is_any_of(self, rest: Ints, amounts: tuple[Ints | int, ...]) -> Bools:
+        fits = reduce(np.logical_or, [rest == amount for amount in amounts])
+        return np.asarray(self.is_there & fits)
 
 
 def _long_writes(reported: ReportedUsage, written: Ints) -> Ints:
     """Returns the long writes. Where a row has no short ones, all its writes are long."""
     all_are_long = (reported.short_write == 0) & (reported.long_write != 0)
-    return np.where(all_are_long, written, reported.long_write.clip(0))
+    return np.where(all_are_long, written, _or_zero(reported.long_write))
 
 
 class _Conventions(NamedTuple):
@@ -158,8 +166,8 @@ def _cached_within_input(
     reported: ReportedUsage, given: Ints, total: _Total, habits: Habits, fault: Fault
 ) -> tuple[Ints, Misfit | None]:
     """Returns how many cached tokens each row's input holds, and how that fits their names."""
-    read = reported.any_read.clip(0)
-    cached = read + reported.any_write.clip(0)
+    read = _or_zero(reported.any_read)
+    cached = read + _or_zero(reported.any_write)
     within, apart, surely_within = _conventions(reported, cached, total, habits)
     too_small = ~apart & (given < cached)
     if not too_small.any():
@@ -228,7 +236,11 @@ def _conventions(
 
 
 def _largest(*columns: Ints) -> Ints:
-    return np.asarray(np.max(columns, axis=0))
+    return reduce(np.maximum, columns)
+
+
+def _or_zero(counts: Ints) -> Ints:
+    return np.maximum(counts, 0)
 
 
 def _any_present(*columns: Ints) -> Bools:

@@ -1,8 +1,8 @@
 """The numbers in some rows' usage, whether they come from a table or from objects."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from cachecast.core.arrays import Array, Bools, Floats, Ints
 from cachecast.io.nested import keyed, plain_name
 from cachecast.logs.usage.fields import CHARGES, COUNTS
 from cachecast.logs.usage.layout import Layout
-from cachecast.logs.usage.normalise import ABSENT, ReportedUsage
+from cachecast.logs.usage.normalise import ABSENT, REPORTED_ROLES, ReportedUsage
 from cachecast.logs.usage.strangers import kind_of
 
 MOST_IN_A_SUM = 10**15
@@ -59,13 +59,16 @@ class Numbers:
     def values(self, role: str) -> Floats:
         """Returns each row's value for the role, or NaN."""
         # A log may give a figure in several places, and a stream gives it as it grows.
-        columns = [np.full(self.size, np.nan), *(each.values for each in self.with_role(role))]
-        return np.asarray(np.fmax.reduce(columns))
+        columns = [each.values for each in self.fields if each.role == role]
+        return reduce(np.fmax, columns) if columns else self._missing
+
+    @cached_property
+    def _missing(self) -> Floats:
+        return np.broadcast_to(np.nan, self.size)
 
     def counts(self, role: str) -> Ints:
         """Returns each row's count for the role, or ABSENT."""
-        values = np.nan_to_num(self.values(role), nan=ABSENT)
-        return np.asarray(values.clip(ABSENT, MOST_IN_A_SUM), np.int64)
+        return np.minimum(np.fmax(self.values(role), ABSENT), MOST_IN_A_SUM).astype(np.int64)
 
     def unreadable(self) -> Iterator[tuple[Field, Bools]]:
         """Yields each field of counts that has something else in it, and in which rows."""
@@ -80,7 +83,7 @@ class Numbers:
     @cached_property
     def reported(self) -> ReportedUsage:
         """Returns the counts of tokens."""
-        roles = {each.role for each in self.fields}.intersection(ReportedUsage._fields)
+        roles = {each.role for each in self.fields}.intersection(REPORTED_ROLES)
         reported = ReportedUsage.of(self.size, **{role: self.counts(role) for role in roles})
         if roles.issuperset(("input", "whole_input")):
             reported = _without_filler_inputs(reported)
@@ -97,10 +100,12 @@ class Numbers:
             if "candidates" in each.name.lower():
                 is_googles |= each.values > 0
         thoughts = np.maximum(reported.thoughts, np.where(is_googles, reported.reasoning, ABSENT))
-        return reported._replace(thoughts=thoughts)
+        return replace(reported, thoughts=thoughts)
 
     def stated_cost(self, has_own_key: Bools) -> Floats:
         """Returns the dollars that each row says it cost, or NaN."""
+        if not self.with_role(*CHARGES):
+            return self._missing
         own = np.fmax(self.values("cost"), self.values("cost_in_ticks") * _DOLLARS_IN_TICK)
         outside = np.fmax(self.values("outside_cost"), self.values("upstream_cost") * has_own_key)
         cost = own + np.nan_to_num(outside)
@@ -111,8 +116,8 @@ def _without_filler_inputs(reported: ReportedUsage) -> ReportedUsage:
     """A table of several APIs has 0 under the other's name, or just Anthropic's own count."""
     is_zero = (reported.whole_input == 0) & (reported.input > 0)
     is_repeat = (reported.whole_input == reported.input) & (reported.read_apart > 0)
-    return reported._replace(
-        whole_input=np.where(is_zero | is_repeat, ABSENT, reported.whole_input)
+    return replace(
+        reported, whole_input=np.where(is_zero | is_repeat, ABSENT, reported.whole_input)
     )
 
 
@@ -122,7 +127,7 @@ def _with_short_writes(reported: ReportedUsage) -> ReportedUsage:
     is_short = (writes >= 0) & (writes < reported.long_write)
     # One row shows what a table's own name means, but a provider's name stands for all writes.
     is_short |= (reported.write != ABSENT) & is_short.any()
-    return reported._replace(short_write=np.where(is_short, writes, ABSENT))
+    return replace(reported, short_write=np.where(is_short, writes, ABSENT))
 
 
 def numbers_in(objects: Sequence[Mapping[str, Any]], layout: Layout) -> Numbers:

@@ -1,6 +1,7 @@
 """From the numbers in a log's usage to requests. Every format with usage comes this way."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,8 +36,8 @@ def billed_requests(
     is_excess = (families == "grok") & (reported.read_within > reported.given_input)
     if is_excess.any() and not reading.options.cached:
         audit.note(is_excess, "with more cached tokens than input, billed as all read")
-        reported = reported._replace(
-            read_within=np.minimum(reported.read_within, reported.given_input)
+        reported = replace(
+            reported, read_within=np.minimum(reported.read_within, reported.given_input)
         )
     stated = None if audit.layout.is_settled else reading.options.cached
     reading.takes_cached |= not audit.layout.is_settled
@@ -49,7 +50,7 @@ def billed_requests(
     if has_own_key is None:
         has_own_key = np.zeros(numbers.size, np.bool_)
     cost = numbers.stated_cost(has_own_key)
-    is_billed = np.count_nonzero(found.usage, axis=1) > 0
+    is_billed = np.asarray(found.usage.any(axis=1))
     requests = LoggedRequests(
         line=audit.lines, model=models, usage=found.usage, is_billed=is_billed, has_output=is_billed
     )

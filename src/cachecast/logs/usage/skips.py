@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from cachecast.core.arrays import Bools
-from cachecast.io.csv_text import TOTAL_ROW
+from cachecast.core.arrays import Bools, Ints
+from cachecast.io.csv_cells import TOTAL_ROW
 from cachecast.logs.usage.columns import UsageColumns
 from cachecast.logs.usage.normalise import ReportedUsage
 from cachecast.logs.usage.spans import repeated_spans
-from cachecast.logs.usage.subtotals import rows_summed
 
 WITHOUT_USAGE = "row(s) without usage"
 ONLY_A_CHARGE = "row(s) with a charge but no tokens"
@@ -21,16 +20,19 @@ _NO_ERROR = r"(?i)^(false|0|none|null|\{\}|\[\])$"
 
 
 def not_requests(
-    columns: UsageColumns, reported: ReportedUsage, is_billed: Bools, has_body: Bools
+    columns: UsageColumns, reported: ReportedUsage, summed: Ints, is_billed: Bools, has_body: Bools
 ) -> dict[str, Bools]:
-    """Returns the rows to skip for each reason. A row may have several; the first is reported."""
+    """Returns the rows to skip for each reason. A row may have several; the first is reported.
+
+    `summed` says how many other rows each has the tokens of.
+    """
     empty = WITHOUT_USAGE
     if has_body.any():
         empty = "empty request(s)"
     return {
         "failed request(s)": ~is_billed & _has_failed(columns),
         "row(s) marked as not charged": columns.matches("billing", "(?i)not? charge"),
-        TOTAL_ROW: _is_total(columns, reported),
+        TOTAL_ROW: _is_total(columns, reported, summed),
         empty: ~is_billed & ~has_body,
         "span(s) with the sum of other spans": repeated_spans(columns, reported),
         "row(s) answered from a gateway's response cache": _is_from_response_cache(columns),
@@ -42,9 +44,8 @@ def not_requests(
     }
 
 
-def _is_total(columns: UsageColumns, reported: ReportedUsage) -> Bools:
+def _is_total(columns: UsageColumns, reported: ReportedUsage, summed: Ints) -> Bools:
     """Returns which rows sum others, and are not requests that do so by chance."""
-    summed = rows_summed(columns, reported)
     if not summed.any():
         return np.asarray(summed > 0)
     is_total = (summed > 0) & ~columns.matches("id", ID_OF_A_PROVIDER)

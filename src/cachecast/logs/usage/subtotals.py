@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from cachecast.core.arrays import Ints
-from cachecast.logs.rows import keys_of
+from cachecast.core.arrays import Ints, starts
 from cachecast.logs.usage.columns import UsageColumns
 from cachecast.logs.usage.normalise import ReportedUsage
 
@@ -18,27 +17,29 @@ def rows_summed(columns: UsageColumns, reported: ReportedUsage) -> Ints:
     rows = np.flatnonzero((reported.given_input > 0) & (reported.output > 0))
     if columns.has("span") or len(rows) <= _FEWEST_SUMMED:
         return summed
-    counts = np.stack([reported.given_input[rows], reported.output[rows]], axis=1)
-    summed[rows] = _summed_among(counts)
-    models = keys_of(columns.model())[rows]
+    inputs, outputs = reported.given_input[rows], reported.output[rows]
+    summed[rows] = _summed_among(inputs, outputs)
+    models = columns.model_keys[rows]
     distinct = np.unique(models)
     if not summed.any() and 1 < len(distinct) <= _MOST_MODELS:
         for model in distinct:
-            summed[rows[models == model]] = _summed_among(counts[models == model])
+            own = np.flatnonzero(models == model)
+            summed[rows[own]] = _summed_among(inputs[own], outputs[own])
     return summed
 
 
-def _summed_among(counts: Ints) -> Ints:
+def _summed_among(inputs: Ints, outputs: Ints) -> Ints:
     """Returns how many rows each sums in both columns: all others, or those since the last sum."""
-    summed = np.zeros(len(counts), np.int64)
-    before = counts.cumsum(axis=0) - counts
-    firsts = np.searchsorted(before[:, 0], before[:, 0] - counts[:, 0])
-    sizes = np.arange(len(counts)) - firsts
-    fits = (before - before[firsts] == counts).all(axis=1) & (sizes >= _FEWEST_SUMMED)
+    summed = np.zeros(len(inputs), np.int64)
+    if len(inputs) <= _FEWEST_SUMMED:
+        return summed
+    inputs_before, outputs_before = starts(inputs), starts(outputs)
+    firsts = inputs_before.searchsorted(inputs_before - inputs)
+    fits = inputs_before - inputs_before[firsts] == inputs
+    fits &= outputs_before - outputs_before[firsts] == outputs
     next_block = 0
     for row in np.flatnonzero(fits).tolist():
-        if firsts[row] == next_block:
-            summed[row], next_block = sizes[row], row + 1
-    if len(counts) > _FEWEST_SUMMED:
-        summed[(2 * counts == counts.sum(axis=0)).all(axis=1)] = len(counts) - 1
+        if firsts[row] == next_block and row - next_block >= _FEWEST_SUMMED:
+            summed[row], next_block = row - next_block, row + 1
+    summed[(2 * inputs == inputs.sum()) & (2 * outputs == outputs.sum())] = len(inputs) - 1
     return summed

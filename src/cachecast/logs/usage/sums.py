@@ -63,11 +63,13 @@ def _with_unknown_gaps(log: Log, columns: UsageColumns, audit: Audit) -> Log:
 
 def _counts_requests(counts: Ints) -> bool:
     """Returns whether these say that rows sum several requests, and do not just number the rows."""
+    if not (counts > 1).any():
+        return False
     for in_order in (counts, counts[::-1]):
         in_step = np.count_nonzero((np.diff(in_order) == 1) & (in_order[1:] > 1))
         if in_step >= max(2, _SHARE_IN_STEP * np.count_nonzero(counts > 1)):
             return False
-    return bool((counts > 1).any())
+    return True
 
 
 def _are_sums(log: Log, columns: UsageColumns, audit: Audit, has_counts: bool) -> bool:

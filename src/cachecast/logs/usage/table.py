@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from cachecast.core.arrays import Bools, first_true
+from cachecast.core.arrays import Bools, Ints, first_true
 from cachecast.io.nested import parsed
+from cachecast.io.rows import as_mask
 from cachecast.io.tables import Table
 from cachecast.logs.assembly import completed
 from cachecast.logs.reading import Reading
@@ -46,8 +47,11 @@ def log_of_table(
     if not columns.size:
         return Log.empty(table.file)
     audit = Audit.of(table.file, columns.lines, columns.numbers(), layout, reading)
-    has_body = np.array([sketch is not None for sketch in sketches] or [False] * columns.size)
-    is_request = _are_requests(columns, audit, has_body)
+    has_body = np.zeros(columns.size, np.bool_)
+    has_body[: len(sketches)] = [sketch is not None for sketch in sketches]
+    audit.refuse_unreadable()
+    summed = rows_summed(columns, audit.numbers.reported)
+    is_request = _are_requests(columns, audit, summed, has_body)
     if not is_request.any():
         return Log.empty(table.file)
     if not is_request.all():
@@ -56,8 +60,10 @@ def log_of_table(
         sketches = [
             sketch for sketch, is_kept in zip(sketches, is_request, strict=False) if is_kept
         ]
+        summed = rows_summed(columns, audit.numbers.reported)
 
     requests = _requests(columns, audit)
+    audit.note_excess(summed > 0, "with just the sum of other rows, billed for its time or id")
     times = times_in(columns.table, reading)
     if times:
         requests.micros = times.micros
@@ -81,9 +87,8 @@ def first_prompt(table: Table, layout: Layout, reading: Reading) -> LoggedReques
     return steps.take(slice(1))
 
 
-def _are_requests(columns: UsageColumns, audit: Audit, has_body: Bools) -> Bools:
+def _are_requests(columns: UsageColumns, audit: Audit, summed: Ints, has_body: Bools) -> Bools:
     """Returns which rows are requests. Raises InputError for one whose usage cannot be read."""
-    audit.refuse_unreadable()
     reported = audit.numbers.reported
     has_input = reported.given_input != ABSENT
     is_billed = reported.has_counts | audit.has_strangers | columns.matches("iterations", "tokens")
@@ -91,7 +96,9 @@ def _are_requests(columns: UsageColumns, audit: Audit, has_body: Bools) -> Bools
     if columns.layout.is_totals:
         is_billed |= has_charge
     is_request = np.ones(columns.size, np.bool_)
-    for reason, applies in not_requests(columns, reported, is_billed, has_body).items():
+    for reason, applies in not_requests(columns, reported, summed, is_billed, has_body).items():
+        if not applies.any():
+            continue
         if reason == WITHOUT_USAGE:
             audit.skip(is_request & applies & has_charge, ONLY_A_CHARGE, is_loss=True)
             is_request &= ~(applies & has_charge)
@@ -129,9 +136,11 @@ def _requests(columns: UsageColumns, audit: Audit) -> LoggedRequests:
         has_own_key=columns.is_true("own_key"),
     )
     if columns.has("id") or columns.has("span"):
-        ids = columns.text("id").fill_null(columns.text("span"))
+        ids = columns.text("id")
+        if columns.has("span"):
+            ids = ids.fill_null(columns.text("span"))
         requests.id = keys_of(ids)
-        requests.id[ids.str.contains(_ROW_NUMBER).fill_null(False).to_numpy()] = 0
+        requests.id[as_mask(ids.str.contains(_ROW_NUMBER))] = 0
         if not columns.has("span"):
             requests.has_loose_id = ~columns.matches("id", ID_OF_A_PROVIDER)
     if columns.has("scope") or columns.has("key"):
@@ -154,8 +163,6 @@ def _requests(columns: UsageColumns, audit: Audit) -> LoggedRequests:
     audit.note_excess(
         is_hit, "with a cache_status of hit, billed though a gateway may have answered"
     )
-    is_sum = rows_summed(columns, audit.numbers.reported) > 0
-    audit.note_excess(is_sum, "with just the sum of other rows, billed for its time or id")
     return requests
 
 

@@ -18,15 +18,15 @@ _ROLES = ("provider", "address", "service_tier", "speed", "inference_geo", "regi
 
 def models_in(columns: UsageColumns, reading: Reading) -> Ints:
     """Returns each row's number in `reading.models`, which stands for a name, a tier and a host."""
-    fields = {"model": columns.model()}
-    fields |= {role: columns.text(role) for role in _ROLES if columns.has(role)}
+    fields = {role: columns.text(role) for role in _ROLES if columns.has(role)}
     is_batch = columns.is_true("batch") | columns.matches("billing", "(?i)batch")
     is_routed = columns.matches("id", f"^{OPENROUTER_ID}")
     is_flex = columns.matches("billing", "(?i)^flex$")
     # Each distinct combination is looked up once, at its first row.
     combinations = (is_batch + 2 * is_routed + 4 * is_flex).astype(np.uint64)
-    for column in fields.values():
-        combinations = keys.mix(combinations, keys_of(column))
+    for column in (columns.model_keys, *map(keys_of, fields.values())):
+        combinations = keys.mix(combinations, column)
+    fields["model"] = columns.model()
     _, first_rows, which = np.unique(combinations, return_index=True, return_inverse=True)
     numbers = []
     for row in first_rows.tolist():
