@@ -5,7 +5,7 @@ import numpy as np
 from cachecast.cache import stops as flag
 from cachecast.cache.causes import EVICTED, TOO_SHORT
 from cachecast.cache.stops import NO_SLOT, Prompts, clear_flag, has_flag
-from cachecast.core.arrays import Floats, Ints, spread_out
+from cachecast.core.arrays import Floats, spread_out
 from cachecast.core.outlook import Outlook
 from cachecast.providers.markers import LONG
 from cachecast.replaying import sizes
@@ -34,19 +34,21 @@ def drop_edits(prompts: Prompts) -> None:
 
 
 def shorten_histories(
-    estimates: Estimates, prompts: Prompts, rows: Ints, minimum: int, outlook: Outlook
+    recording: Recording, prompts: Prompts, model: int, minimum: int, outlook: Outlook
 ) -> None:
     """Moves the share of each history that is expected to be lost to the stop that follows it.
 
-    `minimum` is the shortest prefix that the serving model reads.
+    That is done for one logged `model`. `minimum` is the shortest prefix that is read on it now.
     """
-    tokens, of_rows = prompts.stops["tokens"], prompts.of(rows)
-    is_estimate = has_flag(prompts.stops, flag.ESTIMATED)[of_rows.indices()]
-    history = of_rows.indices()[is_estimate] - 1
-    owners = rows[of_rows.owners()[is_estimate]]
+    assert recording.estimates
+    tokens = prompts.stops["tokens"]
+    indices, owners = recording.estimated_stops
+    is_estimate = prompts.stops["flags"][indices] & flag.ESTIMATED > 0  # a setting may void it
+    is_estimate &= recording.log.requests.model[owners] == model
+    history, owners = indices[is_estimate] - 1, owners[is_estimate]
 
     whole = tokens[history].astype(np.int64)
-    kept = estimates.kept_tokens(owners, whole, outlook)
+    kept = recording.estimates.kept_tokens(owners, whole, outlook)
     # A share is the mean of all and nothing, so it must not be lost for being under the minimum.
     kept = np.maximum(kept, np.minimum(whole, minimum))
     # A large share reaches into the head too.
@@ -79,10 +81,10 @@ def release_guessed_heads(recording: Recording, prompts: Prompts) -> None:
     """
     if recording.has_guessed_head is None:
         return
-    stops = prompts.stops
-    is_head = (stops["slot"] != NO_SLOT) & recording.has_guessed_head[prompts.owners()]
-    is_longer = (stops["mark"] == LONG) & (recording.prompts.stops["mark"] != sizes.LONG)
-    clear_flag(stops, is_head & is_longer, flag.WITHHELD)
+    stops, heads = prompts.stops, recording.guessed_heads
+    is_longer = stops["mark"][heads] == LONG
+    is_longer &= recording.prompts.stops["mark"][heads] != sizes.LONG
+    clear_flag(stops, heads[is_longer], flag.WITHHELD)
 
 
 def follow_other_sessions(recording: Recording, prompts: Prompts, outlook: Outlook) -> None:
@@ -92,6 +94,8 @@ def follow_other_sessions(recording: Recording, prompts: Prompts, outlook: Outlo
     cold, and with a shorter one nowhere. The prompts must have their final marks.
     """
     requests = recording.log.requests
+    if not requests.is_from_agent.any():
+        return
     stops, owners = prompts.stops, prompts.owners()
     is_head = (stops["slot"] != NO_SLOT) & requests.is_from_agent[owners] & (stops["mark"] > 0)
     is_long = stops["mark"] == LONG

@@ -82,26 +82,30 @@ def of_content(recording: Recording, models: Sequence[Model]) -> Exposure:
 def of_outline(recording: Recording, sizes: Sizes, head: Ints, models: Sequence[Model]) -> Exposure:
     """Returns the exposure in a log of usage: a history, or else a head or a fixed prefix."""
     exposure = of_histories(sizes, head, models)
-    both = Exposure.joined([exposure, of_shared_prefixes(recording, models, sizes.mark == LONG)])
-    return both.take(np.arange(exposure.size) + exposure.size * ~exposure.is_history)
+    of_prefixes = of_shared_prefixes(recording, models, sizes.mark == LONG)
+    return Exposure(
+        **{
+            name: np.where(exposure.is_history, of_history, getattr(of_prefixes, name))
+            for name, of_history in vars(exposure).items()
+        }
+    )
 
 
 def _longest_sent_before(recording: Recording, models: Sequence[Model]) -> tuple[Ints, Ints]:
     """Returns each request's longest prefix that was stored before, and who sent it last."""
-    stops, owners = recording.prompts.stops, recording.prompts.owners()
-    model = recording.log.requests.model[owners]
-    on_grid = are_grids(models)[model]
-    minimum = minimums(models)[model]
-    is_stored = (on_grid | (stops["mark"] > 0)) & (stops["tokens"] >= minimum)
+    prompts, model = recording.prompts, recording.log.requests.model
+    stops, counts = prompts.stops, prompts.end - prompts.first
+    is_stored = are_grids(models)[model].repeat(counts) | (stops["mark"] > 0)
+    is_stored &= stops["tokens"] >= minimums(models)[model].repeat(counts)
     stored = np.flatnonzero(is_stored & (stops["key"] != 0))
-    before = previous_alike(keys.mix(stops["key"][stored], model[stored].view(np.uint64)))
-    was_sent = (before != NONE) & (owners[stored[before]] != owners[stored])
+    owners = prompts.owners()[stored]
+    before = previous_alike(keys.mix(stops["key"][stored], model[owners].view(np.uint64)))
+    was_sent = np.flatnonzero((before != NONE) & (owners[before] != owners))
 
-    size = recording.log.requests.size
-    tokens, sender = np.zeros(size, np.int64), np.full(size, NONE)
+    tokens, sender = np.zeros(len(model), np.int64), np.full(len(model), NONE)
     # A prompt's stops go by length, so the last one that is assigned is its longest.
-    tokens[owners[stored[was_sent]]] = stops["tokens"][stored[was_sent]]
-    sender[owners[stored[was_sent]]] = owners[stored[before[was_sent]]]
+    tokens[owners[was_sent]] = stops["tokens"][stored[was_sent]]
+    sender[owners[was_sent]] = owners[before[was_sent]]
     return tokens, sender
 
 

@@ -25,6 +25,7 @@ from cachecast.replaying.losses import Evidence, Losses, Tails
 from cachecast.replaying.models import are_grids
 from cachecast.replaying.reconstruction import ROUNDING
 from cachecast.replaying.recording import Estimates, Recording
+from cachecast.replaying.sifting import are_among, owners_of, requests_with
 from cachecast.replaying.situations import Situation
 
 # The range is meant to hold 19 times in 20.
@@ -82,7 +83,7 @@ def with_estimates(recording: Recording, exposure: Exposure, models: Sequence[Mo
                 losses, sort.chance_misses, sort.is_agent
             )
 
-    rates = _given_a_miss(rates, exposure.alive)
+    rates[:, is_hidden] = _given_a_miss(rates[:, is_hidden], exposure.alive[is_hidden])
     # Where the provider has compared the prompts, there is nothing to estimate.
     is_told = is_hidden & np.isin(requests.miss_reason, events.PART_CHANGED)
     rates[:, is_told] = 1
@@ -128,11 +129,14 @@ def _given_a_miss(rates: Floats, alive: Floats) -> Floats:
 
 def _is_withheld(recording: Recording) -> Bools:
     """Returns which requests left unread a prefix that the simulation had, and others did read."""
-    stops, owners = recording.prompts.stops, recording.prompts.owners()
+    prompts, stops = recording.prompts, recording.prompts.stops
     is_withheld = is_known_loss(stops) & (stops["cause"] != TOO_SHORT)
     # Prefixes of one length that are never read were different content all along.
-    was_read = stops["tokens"] <= recording.log.requests.usage[owners, READ] + ROUNDING
-    was_read &= ~is_withheld
     suspects = np.flatnonzero(is_withheld & (stops["cause"] == CHANGED))
-    is_withheld[suspects] = np.isin(stops["key"][suspects], stops["key"][was_read])
-    return np.bincount(owners, is_withheld) > 0
+    if len(suspects):
+        keys = stops["key"][suspects]
+        others = np.flatnonzero(are_among(stops["key"], keys) & ~is_withheld)
+        read = recording.log.requests.usage[owners_of(prompts, others), READ]
+        were_read = others[stops["tokens"][others] <= read + ROUNDING]
+        is_withheld[suspects] = are_among(keys, stops["key"][were_read])
+    return requests_with(prompts, np.flatnonzero(is_withheld))

@@ -20,6 +20,8 @@ from cachecast.providers.markers import Marker
 from cachecast.providers.model import Model
 from cachecast.providers.rules import Rules
 from cachecast.replaying.bodies.places import Places
+from cachecast.replaying.content import name_pinged_prefixes
+from cachecast.replaying.edits import EditedPrompts
 from cachecast.replaying.estimating import (
     drop_chance_misses,
     drop_edits,
@@ -39,7 +41,7 @@ from cachecast.replaying.moving import (
     token_conversion,
     usual_breakpoints,
 )
-from cachecast.replaying.recording import Recording
+from cachecast.replaying.recording import Estimates, Recording
 from cachecast.scenario.schema import LogSetup
 from cachecast.simulation.source import client_of
 from cachecast.traffic.context import Context
@@ -48,12 +50,14 @@ _RULES_OF_ROUNDING = ("kind", "step", "min_tokens", "tail_tokens", "hidden_token
 # An outline has so many breakpoints at most: on its head, its long part and its end.
 _MOST_INFERRED = 3
 _NO_MARKER = 0
+# The stops of so many requests stay in the processor's cache while they are marked.
+_ROWS_AT_A_TIME = 16_384
 
 
 class Marked(NamedTuple):
     """Prompts with their breakpoints, and the lifetimes in use on each logged model."""
 
-    prompts: Prompts
+    prompts: EditedPrompts
     marks: list[set[int]]
 
 
@@ -63,8 +67,9 @@ def marked(
     serving: Sequence[Model],
     setup: LogSetup,
     outlook: Outlook,
+    needs_keys_for_pings: bool,
 ) -> Marked:
-    """Returns a copy of the recording's prompts, with the breakpoints that these settings give.
+    """Returns the recording's prompts with the breakpoints that these settings give.
 
     Raises InputError if a serving model would refuse a request.
     """
@@ -73,21 +78,19 @@ def marked(
         stops["flags"] &= ~np.uint16(flag.ELSEWHERE)  # there is no other model now
     prompts = recording.prompts._replace(stops=stops)
     if recording.estimates:
-        scale_warm_heads(recording.estimates, prompts, outlook)
-    if recording.estimates and outlook.is_best:
-        warm_possible_reads(prompts)
+        _estimate_warmth(recording.estimates, prompts, outlook)
     if setup.breakpoints is not None:
         with setup.locating():
             _replace_markers(stops, recording, setup.breakpoints)
     marks = []
     for number, (as_logged, as_served) in enumerate(zip(logged, serving, strict=True)):
-        rows = np.flatnonzero(recording.log.requests.model == number)
+        rows = recording.rows_by_model[number]
         if recording.estimates:
             _drop_misses(recording, prompts, rows, as_logged, as_served, setup, outlook)
             minimum = as_served.rules.min_tokens
-            shorten_histories(recording.estimates, prompts, rows, minimum, outlook)
+            shorten_histories(recording, prompts, number, minimum, outlook)
         conversion = token_conversion(recording, as_logged, as_served, setup)
-        _scale(prompts.of(rows), setup.token_scale * conversion.factor.at(outlook.on_tokens))
+        _scale(prompts, rows, setup.token_scale * conversion.factor.at(outlook.on_tokens))
         if recording.log.is_billed:
             _forget_what_no_longer_holds(recording, prompts, rows, as_logged, as_served, setup)
         if outlook.is_worst and not is_same_cache(as_logged, as_served):
@@ -95,14 +98,22 @@ def marked(
             clear_flag(stops, prompts.of(rows).indices(), flag.WARM)
         if as_served.rules.has_breakpoints:
             marks.append(_mark(recording, prompts, rows, as_logged, as_served, setup))
-            _unmark_beyond(prompts.of(rows), as_served.longest_prefix)
+            _unmark_beyond(prompts, rows, as_served.longest_prefix)
         else:
             marks.append(set())
     if not outlook.is_worst:
         release_guessed_heads(recording, prompts)
     if recording.outlined and outlook.is_at_an_end:
         follow_other_sessions(recording, prompts, outlook)
-    return Marked(prompts, marks)
+    if needs_keys_for_pings:
+        name_pinged_prefixes(prompts, recording.links)
+    return Marked(EditedPrompts.between(recording.prompts, prompts), marks)
+
+
+def _estimate_warmth(estimates: Estimates, prompts: Prompts, outlook: Outlook) -> None:
+    scale_warm_heads(estimates, prompts, outlook)
+    if outlook.is_best:
+        warm_possible_reads(prompts)
 
 
 def _replace_markers(stops: Array, recording: Recording, names: Sequence[str]) -> None:
@@ -131,17 +142,17 @@ def _drop_misses(
         drop_edits(prompts.of(rows))
 
 
-def _unmark_beyond(prompts: Prompts, longest: int | None) -> None:
+def _unmark_beyond(prompts: Prompts, rows: Ints, longest: int | None) -> None:
     if longest:
-        indices = prompts.indices()
+        indices = prompts.of(rows).indices()
         beyond = indices[prompts.stops["tokens"][indices] > longest]
         prompts.stops["mark"][beyond] = 0
         clear_flag(prompts.stops, beyond, flag.WARM)
 
 
-def _scale(prompts: Prompts, factor: float) -> None:
+def _scale(prompts: Prompts, rows: Ints, factor: float) -> None:
     if factor != 1:
-        tokens, indices = prompts.stops["tokens"], prompts.indices()
+        tokens, indices = prompts.stops["tokens"], prompts.of(rows).indices()
         tokens[indices] = Context(token_scale=factor).scaled(tokens[indices])
 
 
@@ -202,11 +213,11 @@ def _mark(
     recording: Recording, prompts: Prompts, rows: Ints, logged: Model, model: Model, setup: LogSetup
 ) -> set[int]:
     """Sets the breakpoints of these rows' prompts in place, and returns the marks in use."""
-    prompts = prompts.of(rows)
     if recording.outlined:
-        _check_auto_is_known(prompts, logged, setup)
+        if setup.auto_cache is False:
+            _check_auto_is_known(prompts.of(rows), logged, setup)
         if model.rules.max_breakpoints < _MOST_INFERRED:
-            _keep_one_marker(prompts, model.rules.offer.is_rented)
+            _keep_one_marker(prompts.of(rows), model.rules.offer.is_rented)
     markers = [_translated(marker, model, setup) for marker in recording.markers]
     if needs_breakpoints(recording, rows, logged, model, setup):
         most = model.rules.max_breakpoints - bool(setup.auto_cache)
@@ -214,7 +225,18 @@ def _mark(
             recording.added_marker
         )
     markers.insert(recording.added_marker, True)
-    asked = Asked(prompts, markers, _automatic_markers(recording, rows, logged))
+    marks = set()
+    for start in range(0, len(rows), _ROWS_AT_A_TIME):
+        some = rows[start : start + _ROWS_AT_A_TIME]
+        asked = Asked(prompts.of(some), markers, _automatic_markers(recording, some, logged))
+        marks |= _set_breakpoints(asked, recording, some, model, setup)
+    return marks
+
+
+def _set_breakpoints(
+    asked: Asked, recording: Recording, rows: Ints, model: Model, setup: LogSetup
+) -> set[int]:
+    """Does what `set_breakpoints` does, with errors that name the request or the setting."""
     try:
         return set_breakpoints(asked, model, client_of(setup))
     except RefusedError as error:
@@ -232,14 +254,14 @@ def _automatic_markers(recording: Recording, rows: Ints, logged: Model) -> Ints:
     if recording.outlined and logged.auto_cache:
         return np.full(len(rows), _NO_MARKER)  # the provider's own is among those inferred
     requests = recording.log.requests
-    return np.where(requests.says_auto, requests.auto, UNSAID)[rows]
+    return np.where(requests.says_auto[rows], requests.auto[rows], UNSAID)
 
 
 def _check_auto_is_known(prompts: Prompts, logged: Model, setup: LogSetup) -> None:
-    """Raises InputError if `auto_cache` is turned off for an outline that may have relied on it."""
+    """Raises InputError if an outline may have relied on `auto_cache`, which is turned off."""
     is_marked_at_end = prompts.stops["mark"][prompts.last_blocks()] != _NO_MARKER
     was_automatic = logged.auto_cache and logged.rules.has_breakpoints and is_marked_at_end.any()
-    if setup.auto_cache is False and was_automatic:
+    if was_automatic:
         with setup.locating("auto_cache"):
             raise InputError(
                 f"usage does not show which breakpoints {logged.name} set itself, and which would "

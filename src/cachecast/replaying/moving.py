@@ -119,7 +119,7 @@ def miss_rates(
         return None  # all that is left is a rate for lone requests, which the model has itself
     rates = np.zeros(recording.log.requests.size)
     for number, (as_logged, as_served) in enumerate(zip(logged, serving, strict=True)):
-        rows = np.flatnonzero(recording.log.requests.model == number)
+        rows = recording.rows_by_model[number]
         rates[rows] = _rates_on(recording, rows, with_own_misses(recording, as_served), outlook)
         if estimates is None:
             continue
@@ -137,7 +137,7 @@ def miss_rates(
                 spread_out(shares_beyond_chance(recording, lost, as_logged, setup, outlook))
             ]
         rates[lost] = 1
-    return rates
+    return rates if rates.any() else np.broadcast_to(0.0, len(rates))  # that takes no memory
 
 
 def _rates_on(recording: Recording, rows: Ints, model: Model, outlook: Outlook) -> Floats:

@@ -36,9 +36,9 @@ def replay_notes(
     if "batch" not in setup.model_fields_set:
         notes += _lost_tier_notes(logged, serving)
     for number, (as_logged, model) in enumerate(zip(logged, serving, strict=True)):
-        rows = np.flatnonzero(recording.log.requests.model == number)
+        rows = recording.rows_by_model[number]
         if not is_same_cache(as_logged, model):
-            notes += _moving_notes(recording, marked.prompts.of(rows), model)
+            notes += _moving_notes(recording, marked.prompts.whole().of(rows), model)
         if needs_breakpoints(recording, rows, as_logged, model, setup):
             notes.append(
                 f"{wording.ASSUMED_BREAKPOINTS} {model.name} sets breakpoints after the system "
@@ -124,7 +124,7 @@ def _breakpoint_notes(recording: Recording, marked: Marked, setup: LogSetup) -> 
             note += f" {wording.setting('auto_cache', 'true')} adds one at the end of each."
         yield note
     elif setup.head_ttl and setup.ttl is not False:
-        prompts = marked.prompts
+        prompts = marked.prompts.whole()
         breakpoints = np.bincount(prompts.owners(), prompts.stops["mark"] > 0)
         if breakpoints.max() < 2:
             yield "No request has several breakpoints, so `head_ttl` changes nothing."

@@ -13,7 +13,7 @@ from cachecast.cache import stops as flag
 from cachecast.cache.causes import CHANGED, EVICTED
 from cachecast.cache.stops import MOST_BLOCKS, NO_SLOT, STOP, Prompts
 from cachecast.core import keys
-from cachecast.core.arrays import Array, Bools, Ints, Keys, starts, sums_within
+from cachecast.core.arrays import Array, Bools, Ints, Keys, sums_within
 from cachecast.core.roles import FRAMING, USER
 from cachecast.replaying.recording import Outlined, Recording
 from cachecast.replaying.situations import EVENTS, OCCASIONS
@@ -59,7 +59,10 @@ class Outline:
 
     def __init__(self, sizes: Sizes) -> None:
         self._sizes = sizes
-        self._added: list[tuple[Ints, Stop]] = []
+        self._rows: list[Ints] = []
+        """The requests that each stop was added to."""
+        self._fields: dict[str, list[Array]] = {name: [] for name in Stop._fields}
+        """For each field, its values in those requests."""
         by_row = _key(_A_REQUEST, np.arange(len(sizes.extent)))
         self.end_key: Keys = np.where(sizes.in_conversation, by_row, self.length_key(sizes.extent))
         """The key of each request's extent."""
@@ -81,7 +84,14 @@ class Outline:
 
         Among a request's stops of one length, the first added comes first.
         """
-        self._added.append((np.flatnonzero(where & (stop.tokens > 0)), stop))
+        self._add_to(np.flatnonzero(where & (stop.tokens > 0)), stop)
+
+    def _add_to(self, rows: Ints, stop: Stop) -> None:
+        for name, value in stop._asdict().items():
+            dtype = np.bool_ if name == "is_shared" else STOP[name]
+            own = value[rows] if isinstance(value, np.ndarray) and value.ndim else np.asarray(value)
+            self._fields[name].append(np.broadcast_to(own.astype(dtype), len(rows)))
+        self._rows.append(rows)
 
     def add_edit(self, where: Bools) -> None:
         """Adds a stop that is never read, at the end of what these requests had sent before."""
@@ -158,8 +168,8 @@ class Outline:
     def _longest_so_far(self) -> Ints:
         """Returns the tokens of the longest stop that each request has been given yet."""
         longest = np.zeros(len(self._sizes.extent), np.int64)
-        for rows, stop in self._added:
-            longest[rows] = np.maximum(longest[rows], stop.tokens[rows])
+        for rows, tokens in zip(self._rows, self._fields["tokens"], strict=True):
+            longest[rows] = np.maximum(longest[rows], tokens)
         return longest
 
     def _add_ends(self, extent: Ints, mark: Ints, recurs: Bools) -> None:
@@ -192,42 +202,44 @@ class Outline:
         tail = Stop(sizes.total, UNNAMED, flags=flag.NEW, role=role, blocks=1)
         self.add(sizes.total > extent, tail)
         # Even an empty prompt needs one stop, which `add` would leave out.
-        self._added.append((np.flatnonzero(sizes.total == 0), tail))
+        self._add_to(np.flatnonzero(sizes.total == 0), tail)
 
     def _prompts(self) -> tuple[Prompts, int]:
         """Returns the prompts, each with its stops by length, and the number of their slots."""
-        size = len(self._sizes.extent)
-
-        def column(name: str) -> Array:
-            parts = [np.broadcast_to(getattr(stop, name), size)[rows] for rows, stop in self._added]
-            dtype = np.bool_ if name == "is_shared" else STOP[name]
-            return np.concatenate(parts, dtype=dtype, casting="unsafe")
-
-        rows = np.concatenate([rows for rows, _ in self._added])
-        order = (rows << 32 | column("tokens")).argsort(kind="stable")  # by row, then by length
+        order, counts = self._order_and_counts()
         stops = np.zeros(len(order), STOP)
-        for name in set(Stop._fields) - {"is_shared"}:
-            stops[name] = column(name)[order]
+        is_shared = np.concatenate(self._fields.pop("is_shared"))[order]
+        while self._fields:  # each is let go once it is copied
+            name, parts = self._fields.popitem()
+            stops[name] = np.concatenate(parts)[order]
         # Shared stops get a slot for each distinct key.
-        is_shared = column("is_shared")[order]
         distinct, slots = np.unique(stops["key"][is_shared], return_inverse=True)
         stops["slot"] = NO_SLOT
         stops["slot"][is_shared] = slots
-        counts = np.bincount(rows, minlength=size)
-        self._count_earlier_blocks(stops, counts, rows[order])
-        return Prompts.end_to_end(counts, stops), len(distinct)
+        prompts = Prompts.end_to_end(counts, stops)
+        self._count_earlier_blocks(prompts)
+        return prompts, len(distinct)
 
-    def _count_earlier_blocks(self, stops: Array, counts: Ints, owners: Ints) -> None:
+    def _order_and_counts(self) -> tuple[Ints, Ints]:
+        """Returns the order of the added stops, by row and then by length, and each row's count."""
+        rows = np.concatenate(self._rows)
+        self._rows.clear()
+        counts = np.bincount(rows, minlength=len(self._sizes.extent))
+        rows <<= 32
+        rows |= np.concatenate(self._fields["tokens"])
+        return rows.argsort(kind="stable"), counts
+
+    def _count_earlier_blocks(self, prompts: Prompts) -> None:
         """Counts the blocks of all earlier calls in each prompt's first stop after the head.
 
-        Those calls have no stops, but a provider looks back over only so many blocks. `counts` has
-        each request's number of stops, and `owners` each stop's request.
+        Those calls have no stops, but a provider looks back over only so many blocks.
         """
-        threads = self._sizes.threads
+        threads, stops = self._sizes.threads, prompts.stops
+        counts = prompts.end - prompts.first
         calls_before = sums_within(threads.opener, threads.in_conversation.astype(np.int64)) - 1
-        head_stops = np.bincount(owners[stops["segment"] == HEAD], minlength=len(counts))
+        head_stops = np.add.reduceat(stops["segment"] == HEAD, prompts.first, dtype=np.int64)
         rows = np.flatnonzero((calls_before > 0) & (head_stops < counts))
-        after_head = starts(counts)[rows] + head_stops[rows]
+        after_head = prompts.first[rows] + head_stops[rows]
         stops["blocks"][after_head] = np.minimum(BLOCKS_PER_CALL * calls_before[rows], MOST_BLOCKS)
 
 

@@ -12,10 +12,10 @@ from dataclasses import replace
 import numpy as np
 
 from cachecast.cache.causes import CHANGED, EVICTED, TOO_SHORT
-from cachecast.cache.stops import ESTIMATED, NO_SLOT, WARM, WITHHELD, clear_flag, copied, has_flag
+from cachecast.cache.stops import NO_SLOT, WARM, WITHHELD, clear_flag, has_flag
 from cachecast.cache.usage import READ
 from cachecast.core import keys
-from cachecast.core.arrays import Bools, Floats, Ints
+from cachecast.core.arrays import Array, Bools, Floats, Ints, Keys
 from cachecast.logs.events import PART_CHANGED
 from cachecast.providers.model import Model
 from cachecast.replaying.content import made_up_keys
@@ -25,9 +25,10 @@ from cachecast.replaying.models import are_grids
 from cachecast.replaying.outline import segments_after
 from cachecast.replaying.reconstruction import ROUNDING
 from cachecast.replaying.recording import Recording
+from cachecast.replaying.sifting import are_among, owners_of, requests_with
 from cachecast.replaying.situations import EVENTS, occasions, situations
 from cachecast.replaying.sizes import Sizes
-from cachecast.replaying.source import Replayer, outcomes_by_row
+from cachecast.replaying.source import Replayer, reads_by_row
 from cachecast.scenario.schema import LogSetup
 
 # Noting one difference can bring out another, since it changes what is alive.
@@ -36,9 +37,10 @@ _GOLDEN_RATIO = 0.6180339887498949
 
 
 def reconciled(recording: Recording, logged: Sequence[Model], exposure: Exposure) -> Recording:
-    """Returns a recording whose requests read, under the logged policy, what the log says."""
-    prompts = recording.prompts._replace(stops=copied(recording.prompts.stops))
-    recording = replace(recording, prompts=prompts)
+    """Returns a recording whose requests read, under the logged policy, what the log says.
+
+    It takes over the stops of the one that is given, and changes them.
+    """
     evidence = _Evidence(recording, logged)
     draws = _fated_draws(exposure.alive, went_unread(recording, exposure, logged))
     recording = replace(recording, miss_draws=draws * (exposure.tokens > 0))
@@ -51,8 +53,7 @@ def reconciled(recording: Recording, logged: Sequence[Model], exposure: Exposure
         for model in logged
     ]
     for _ in range(_MOST_PASSES):
-        plan = Replayer(recording, unrounded).plan(LogSetup())
-        simulated = outcomes_by_row(plan).tokens[:, READ]
+        simulated = reads_by_row(Replayer(recording, unrounded).plan(LogSetup()))
         if not evidence.note_differences(simulated):
             break
     if recording.outlined is None:
@@ -67,17 +68,19 @@ def name_occasions(recording: Recording, sizes: Sizes) -> None:
 
     After an event, a loss on a best-effort cache is an edit too, and no matter of chance.
     """
-    stops, owners = recording.prompts.stops, recording.prompts.owners()
-    is_loss = is_known_loss(stops) & (stops["cause"] != TOO_SHORT)
-    lost_history = np.bincount(owners, is_loss & (stops["slot"] == NO_SLOT)) > 0
-    is_loss &= lost_history[owners]
-    stops["cause"][is_loss & np.isin(situations(sizes), EVENTS)[owners]] = CHANGED
+    prompts, requests = recording.prompts, sizes.requests
+    stops = prompts.stops
+    losses = np.flatnonzero(is_known_loss(stops) & (stops["cause"] != TOO_SHORT))
+    lost_history = requests_with(prompts, losses[stops["slot"][losses] == NO_SLOT])
+    losses = losses[lost_history[owners_of(prompts, losses)]]
+    owners = owners_of(prompts, losses)
+    stops["cause"][losses[np.isin(situations(sizes)[owners], EVENTS)]] = CHANGED
 
-    requests = sizes.requests
-    is_named = is_loss & (stops["cause"] == CHANGED) & requests.is_from_agent[owners]
+    edits = losses[(stops["cause"][losses] == CHANGED) & requests.is_from_agent[owners]]
     # An expired prefix that the provider found changed needs no estimate, so its stop is named too.
-    is_named |= has_flag(stops, ESTIMATED) & np.isin(requests.miss_reason, PART_CHANGED)[owners]
-    stops["segment"][is_named] = segments_after(occasions(sizes))[owners[is_named]]
+    estimated, owners = recording.estimated_stops
+    named = np.append(edits, estimated[np.isin(requests.miss_reason[owners], PART_CHANGED)])
+    stops["segment"][named] = segments_after(occasions(sizes)[owners_of(prompts, named)])
 
 
 def _fated_draws(alive: Floats, was_lost: Bools) -> Floats:
@@ -99,33 +102,36 @@ class _Evidence:
         requests = recording.log.requests
         self._stops = stops = recording.prompts.stops
         self._is_outlined = recording.outlined is not None
-        # Each of these arrays has an element for each stop.
-        self._owners = recording.prompts.owners()
-        self._model = requests.model[self._owners]
-        self._read = np.where(requests.is_billed, requests.usage[:, READ], -1)[self._owners]
+        self._prompts, self._models = recording.prompts, requests.model
+        # Each of the arrays below has an element for each stop.
+        self._read = self._by_stop(np.where(requests.is_billed, requests.usage[:, READ], -1))
         """The logged read of the stop's request, or -1 if that has no usage."""
-        on_grid = are_grids(logged)[self._model]
+        on_grid = self._by_stop(are_grids(logged)[requests.model])
         self._unread = (stops["tokens"] > self._read) & (stops["key"] != 0) & (self._read >= 0)
         """The stop could have an entry, but the logged read ended before it."""
-        self._rounded_off = on_grid & (self._read > 0) & (stops["tokens"] - self._read < ROUNDING)
-        """The logged read fell short of the stop by no more than a grid rounds off."""
+        # The logged read fell short of the stop by no more than a grid rounds off.
+        rounded_off = on_grid & (self._read > 0) & (stops["tokens"] - self._read < ROUNDING)
         if not self._is_outlined:
-            self._unread &= ~self._rounded_off  # there is no stop at the read to fall back on
+            self._unread &= ~rounded_off  # there is no stop at the read to fall back on
         is_best_effort = np.array([model.chance_misses is not None for model in logged])
-        cause_of_loss = np.where(on_grid | is_best_effort[self._model], EVICTED, CHANGED)
-        cause = np.where(self._rounded_off, TOO_SHORT, cause_of_loss)
+        cause = np.full(len(stops), CHANGED, np.uint8)
+        cause[on_grid | self._by_stop(is_best_effort[requests.model])] = EVICTED
+        cause[rounded_off] = TOO_SHORT
         stops["cause"] = np.where(has_flag(stops, WITHHELD), stops["cause"], cause)
+
+    def _by_stop(self, by_request: Array) -> Array:
+        return by_request.repeat(self._prompts.end - self._prompts.first)
 
     def edited_history(self) -> Bools:
         """Returns which requests have turned out to differ from what they had sent before."""
         stops = self._stops
         is_changed = is_known_loss(stops) & (stops["cause"] == CHANGED)
         is_history = stops["slot"] == NO_SLOT  # only what conversations share has a slot
-        return self._in_any_stop(is_changed & is_history)
+        return requests_with(self._prompts, np.flatnonzero(is_changed & is_history))
 
     def note_differences(self, simulated: Ints) -> bool:
         """Flags where these simulated reads differ from the log's, and returns whether any did."""
-        stops, simulated_read = self._stops, simulated[self._owners]
+        stops, simulated_read = self._stops, self._by_stop(simulated)
         # The simulation read these stops, and the log did not.
         withheld = self._unread & (stops["tokens"] <= simulated_read)
         if self._is_outlined:
@@ -161,14 +167,16 @@ class _Evidence:
         suspects = withheld & (self._stops["slot"] != NO_SLOT)
         if not suspects.any():
             return np.zeros_like(withheld)
-        prefixes = self._keys_with_model(slice(None))
-        never_read = np.setdiff1d(prefixes[suspects], prefixes[~self._unread])
-        return np.isin(prefixes, never_read)
+        # Only stops with a suspect's key can be of its prefix, and those are few.
+        keys_of_stops = self._stops["key"]
+        related = np.flatnonzero(are_among(keys_of_stops, keys_of_stops[suspects]))
+        prefixes = self._keys_with_model(related)
+        never_read = np.setdiff1d(prefixes[suspects[related]], prefixes[~self._unread[related]])
+        are_alike = np.zeros_like(withheld)
+        are_alike[related] = are_among(prefixes, never_read)
+        return are_alike
 
-    def _keys_with_model(self, which: Ints | slice) -> Ints:
+    def _keys_with_model(self, indices: Ints) -> Keys:
         """Returns these stops' keys, changed so that one prefix has another key on each model."""
-        return np.asarray(keys.mix(self._stops["key"][which], self._model[which].view(np.uint64)))
-
-    def _in_any_stop(self, selected: Bools) -> Bools:
-        """Returns, for each request, whether any of its stops is selected."""
-        return np.bincount(self._owners, selected) > 0
+        models = self._models[owners_of(self._prompts, indices)]
+        return np.asarray(keys.mix(self._stops["key"][indices], models.view(np.uint64)))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cachecast.cache.stops import Prompts
+from cachecast.cache.stops import ESTIMATED, NO_SLOT, Prompts, has_flag
 from cachecast.core import keys
 from cachecast.core.arrays import INSTANT, Bools, Floats, Ints, spread_out, zeros
 from cachecast.core.outlook import ONE, Doubt, Outlook, Range
@@ -19,6 +19,7 @@ from cachecast.providers.markers import Marker
 from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.replaying.bodies.spots import Spots, name_spots
 from cachecast.replaying.content import Links, links_of
+from cachecast.replaying.sifting import owners_of
 from cachecast.replaying.threads import NONE, Conversations, Threads, numbered, seconds_until_next
 
 
@@ -51,7 +52,7 @@ class Estimates:
     warmth: Range = ONE
     """What the warm part of each head is multiplied by."""
 
-    @property
+    @cached_property
     def is_known(self) -> bool:
         """Returns whether every outlook gives the same losses."""
         return self.warmth.is_known and bool((self.rates[0] == self.rates[-1]).all())
@@ -63,7 +64,13 @@ class Estimates:
 
     def lone_losses(self, rows: Ints, outlook: Outlook) -> Bools:
         """Returns which of these requests lose a shared prefix: as many as expected, spread out."""
-        return spread_out(self._rates(rows, outlook) * ~self.is_history[rows])
+        is_lost = self._may_lose_whole[rows]
+        is_lost[is_lost] = spread_out(self._rates(rows[is_lost], outlook))
+        return np.asarray(is_lost)
+
+    @cached_property
+    def _may_lose_whole(self) -> Bools:
+        return np.asarray(~self.is_history & self.rates.any(axis=0))
 
     def _rates(self, rows: Ints, outlook: Outlook) -> Floats:
         return np.asarray(np.array(outlook.weights) @ self.rates[:, rows])
@@ -108,6 +115,25 @@ class Recording:
             # The marker is on the last whole block. What follows gets another id as it fills up.
             last = np.flatnonzero(self.prompts.stops["mark"])
         return links_of(self.prompts, self.slots, last)
+
+    @cached_property
+    def rows_by_model(self) -> list[Ints]:
+        """Returns the requests to each of the log's models."""
+        model = self.log.requests.model
+        return [np.flatnonzero(model == number) for number in range(len(self.log.models))]
+
+    @cached_property
+    def estimated_stops(self) -> tuple[Ints, Ints]:
+        """Returns the stops that stand for an expected loss, and their requests."""
+        indices = np.flatnonzero(has_flag(self.prompts.stops, ESTIMATED))
+        return indices, owners_of(self.prompts, indices)
+
+    @cached_property
+    def guessed_heads(self) -> Ints:
+        """Returns the shared stops of the requests that have a guessed head."""
+        assert self.has_guessed_head is not None
+        indices = self.prompts.of(self.has_guessed_head).indices()
+        return np.asarray(indices[self.prompts.stops["slot"][indices] != NO_SLOT])
 
     @property
     def parents(self) -> Ints:

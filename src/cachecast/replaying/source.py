@@ -8,8 +8,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from cachecast.cache.stops import WARM, has_flag
-from cachecast.cache.usage import OUTPUT, Outcomes
-from cachecast.core.arrays import Floats
+from cachecast.cache.usage import READ, Outcomes
+from cachecast.core.arrays import Floats, Ints
 from cachecast.core.errors import InputError
 from cachecast.core.outlook import Doubt, Outlook
 from cachecast.experiment.sample import simulate
@@ -19,7 +19,6 @@ from cachecast.providers.tokenizers import Conversion
 from cachecast.replaying.bill import calendar_of
 from cachecast.replaying.bodies.rearranging import rearranged
 from cachecast.replaying.compaction.rewriting import compacted
-from cachecast.replaying.content import name_pinged_prefixes
 from cachecast.replaying.groups import by_conversation, by_day, by_size
 from cachecast.replaying.marking import Marked, marked
 from cachecast.replaying.models import is_same_cache, serving_models
@@ -34,8 +33,9 @@ from cachecast.replaying.moving import (
 from cachecast.replaying.notes import replay_notes
 from cachecast.replaying.outline import HISTORY_NAME, OCCASION_OF_SEGMENT
 from cachecast.replaying.recording import Recording
+from cachecast.replaying.sending import Replies, SentRequests
 from cachecast.replaying.suite import Suite, SuiteTraffic, suite_of
-from cachecast.replaying.traffic import TO_BE_DRAWN, LoggedPrompts, LoggedTraffic, histories_of
+from cachecast.replaying.traffic import LoggedPrompts, LoggedTraffic, histories_of
 from cachecast.scenario.schema import LogSetup
 from cachecast.simulation.engine import Watchers
 from cachecast.simulation.grouping import MOST_GROUPS, Groups
@@ -70,6 +70,17 @@ _MOST_REARRANGED = 3
 _NO_TEST = "(no test)"
 
 
+def reads_by_row(plan: Plan) -> Ints:
+    """Returns the tokens that each logged request reads, in a plan that has no pings."""
+    reads = np.zeros(int(plan.requests), np.int64)
+
+    def note(served: Served) -> None:
+        reads[served.batch.requests.log_row] = served.outcomes.tokens[:, READ]
+
+    simulate(plan, range(1), watchers=Watchers(served=note))
+    return reads
+
+
 def outcomes_by_row(plan: Plan, with_pings: bool = False) -> Outcomes:
     """Returns how each logged request is served in the plan's first replication.
 
@@ -97,6 +108,7 @@ class Replayer:
         self.recording = recording
         self.logged = logged
         self._last_marked: tuple[object, Marked] | None = None
+        self._sent = SentRequests(recording)
         self._last_compacted: tuple[str, Recording] | None = None
         self._rearranged: dict[tuple[object, ...], Recording] = {}
 
@@ -136,12 +148,16 @@ class Replayer:
     ) -> Plan:
         """Returns the plan under these settings, or raises InputError if they do not fit."""
         serving = serving_models(self.recording.log, self.logged, setup)
+        recording = self.recording_under(setup)
+        if self._sent.recording is not recording:
+            self._sent = SentRequests(recording)
         source = _LoggedSource(
             setup,
-            self.recording_under(setup),
+            recording,
             self.logged,
             serving,
             self._marked(setup, serving, outlook),
+            self._sent,
         )
         return plan_for(source, by, outlook)
 
@@ -158,9 +174,7 @@ class Replayer:
             setup.model_dump_json(include=_KEYS_OF_MARKING, exclude_unset=True),
         )
         if self._last_marked is None or self._last_marked[0] != key:
-            fresh = marked(recording, self.logged, serving, setup, outlook)
-            if needs_keys_for_pings:
-                name_pinged_prefixes(fresh.prompts, recording.links)
+            fresh = marked(recording, self.logged, serving, setup, outlook, needs_keys_for_pings)
             self._last_marked = key, fresh
         return self._last_marked[1]
 
@@ -174,6 +188,7 @@ class _LoggedSource:
     logged: Sequence[Model]
     serving: Sequence[Model]
     marked: Marked
+    sent: SentRequests
 
     def describe(self, models: ModelList, by: str | None) -> Description:
         log = self.recording.log
@@ -201,7 +216,7 @@ class _LoggedSource:
         if log.requests.test.any():
             groups["test"] = [name or _NO_TEST for name in log.tests]
         prompts = LoggedPrompts(
-            prompts=self.marked.prompts,
+            edited=self.marked.prompts,
             segments=self.recording.segments,
             slots=self.recording.slots,
             histories=self._histories(),
@@ -290,28 +305,15 @@ class _LoggedSource:
     def _requests(self, outlook: Outlook) -> Requests:
         """Returns the log's requests. A stated output or first token replaces the logged one."""
         recording, setup = self.recording, self.setup
-        logged = recording.log.requests
-        keeps_output = logged.has_output & ("output_tokens" not in setup.model_fields_set)
-        keeps_output |= logged.only_warms
-        if recording.is_summary is not None:
-            keeps_output |= recording.is_summary
-        states_first_token = "first_token" in setup.latency.model_fields_set
-        lacks_first_token = np.isnan(recording.first_token) | states_first_token
-        output = logged.usage[:, OUTPUT]
+        factors = [1.0] * len(self.logged)
         if recording.log.is_billed or not recording.log.has_bodies:
-            factors = np.array(
-                [conversion.factor.at(outlook.on_tokens) for conversion in self._conversions]
-            )
-            output = (output * factors[logged.model]).round().astype(np.int64)
-        requests = Requests(
-            time=recording.log.time,
-            first_token=np.where(lacks_first_token, TO_BE_DRAWN, recording.first_token),
-            output=np.where(keeps_output, output, TO_BE_DRAWN),
-            model=logged.model,
-            log_row=np.arange(logged.size),
-            log_file=logged.file,
-            test=logged.test,
+            factors = [conversion.factor.at(outlook.on_tokens) for conversion in self._conversions]
+        replies = Replies(
+            output_factors=tuple(factors),
+            states_output="output_tokens" in setup.model_fields_set,
+            states_first_token="first_token" in setup.latency.model_fields_set,
         )
+        requests = self.sent.with_replies(replies)
         # A drawn reply must not outlast the logged gap, or its entry would be ready too late.
         has_logged_gaps = recording.log.is_billed and not (self._states_latency or self._suite)
         if self._is_ready_after_reply and has_logged_gaps:
@@ -329,8 +331,10 @@ class _LoggedSource:
         client = client_of(setup)
         if name != "main":
             client = client.without_pings()  # a sub-agent never comes back
-        prompts = recording.prompts.of(requests.log_row)
-        stops = int((prompts.end - prompts.first).sum())
+        stops = len(recording.prompts.stops)
+        if requests.size < recording.log.requests.size:
+            prompts = recording.prompts.of(requests.log_row)
+            stops = int((prompts.end - prompts.first).sum())
         traffic = LoggedTraffic(requests=requests, stops=stops)
         if self._suite:
             traffic = SuiteTraffic(requests=requests, stops=stops, suite=self._suite)
@@ -362,7 +366,7 @@ class _LoggedSource:
         is_needed = setup.routing.wanders or setup.cache_key or self._may_miss_last_call
         if outlined is None or not is_needed:
             return None
-        return histories_of(outlined, self.marked.prompts)
+        return histories_of(outlined, self.marked.prompts.whole())
 
     def _miss_draws(self) -> Floats | None:
         """Returns the draws that repeat the logged fates, or NaN where the chances differ now."""

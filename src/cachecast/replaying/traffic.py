@@ -1,7 +1,7 @@
 """Logged requests as traffic, and their prompts, in the forms that generated ones have."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from cachecast.core import keys
 from cachecast.core.arrays import Floats, Ints, sums_within
 from cachecast.core.streams import Streams
 from cachecast.prompts.composer import Composed, Composer, Due, Histories
+from cachecast.replaying.edits import EditedPrompts
 from cachecast.replaying.recording import Outlined
 from cachecast.traffic import port as ports
 from cachecast.traffic.base import OpenTraffic
@@ -61,16 +62,21 @@ class LoggedTraffic(OpenTraffic, arbitrary_types_allowed=True):
 class LoggedPrompts:
     """Prompts that are made already, by the row of their request. They serve every replication."""
 
-    prompts: Prompts
+    edited: EditedPrompts
     segments: Sequence[str | None]
     slots: int
     histories: Histories | None
     miss_draws: Floats | None
     miss_rates: Floats | None
 
+    @property
+    def prompts(self) -> Prompts:
+        """Returns the prompts of all rows."""
+        return self.edited.whole()
+
     def composer(self, streams: Streams, with_histories: bool) -> Composer:
-        """Returns these prompts themselves, which have histories wherever any can be needed."""
-        return self
+        """Returns these prompts, made whole. They have histories wherever any can be needed."""
+        return replace(self, edited=EditedPrompts(self.prompts))
 
     def compose(self, due: Due) -> list[Composed]:
         """Returns the prompts of each workload in `due`."""

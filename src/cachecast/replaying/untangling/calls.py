@@ -34,17 +34,18 @@ class Calls(NamedTuple):
 def calls_of(requests: LoggedRequests, rows: Ints, thread_keys: Keys, on_grid: Bools) -> Calls:
     """Returns the calls of these rows, where those with one key are a conversation."""
     rows = rows[thread_keys[rows].argsort(kind="stable")]
-    _, firsts = np.unique(thread_keys[rows], return_index=True)
-    cached = requests.cached_tokens
-    extent = np.where(on_grid | (cached == 0), requests.prompt_tokens, cached)
+    sorted_keys = thread_keys[rows]
+    is_first = np.ones(len(rows), np.bool_)
+    is_first[1:] = sorted_keys[1:] != sorted_keys[:-1]
+    cached, length = requests.cached_tokens[rows], requests.prompt_tokens[rows]
     return Calls(
-        bounds=np.append(firsts, len(rows)),
+        bounds=np.append(np.flatnonzero(is_first), len(rows)),
         row=rows,
         model=requests.model[rows],
         on_grid=on_grid[rows],
-        uses_cache=cached[rows] > 0,
-        length=requests.prompt_tokens[rows],
-        extent=extent[rows],
+        uses_cache=cached > 0,
+        length=length,
+        extent=np.where(on_grid[rows] | (cached == 0), length, cached),
         read=requests.usage[rows, READ],
         reply=requests.usage[rows, OUTPUT],
     )

@@ -27,10 +27,13 @@ def untangled(requests: LoggedRequests, conversation_keys: Keys, on_grid: Bools)
     is_lone = is_side & ~calls.uses_cache & ~calls.on_grid
     thread_keys[calls.row[is_lone]] = 0
 
-    rows = rows[thread_keys[rows] != 0]
-    calls = calls_of(requests, rows, thread_keys, on_grid)
-    thread_keys[calls.row] = keys.mix(thread_keys[calls.row], thread_numbers(calls).view(np.uint64))
+    if is_side.any():
+        rows = rows[thread_keys[rows] != 0]
+        calls = calls_of(requests, rows, thread_keys, on_grid)
+    numbers = thread_numbers(calls)
+    thread_keys[calls.row] = keys.mix(thread_keys[calls.row], numbers.view(np.uint64))
 
-    calls = calls_of(requests, rows, thread_keys, on_grid)
+    if numbers.any():
+        calls = calls_of(requests, rows, thread_keys, on_grid)
     found.rewound_to[calls.row] = rewound_to(calls)
     return found
