@@ -9,7 +9,7 @@ from cachecast.cache.stops import Prompts, copied
 from cachecast.core.arrays import Array, Ints
 
 # Fewer stops take little memory, and may be simulated thousands of times.
-_WORTH_SHARING = 1_000_000
+_WORTH_SHARING = 200_000
 # These are all the fields that marking may change.
 _CHANGED_IN_MOST = ("mark", "flags")
 _CHANGED_IN_FEW = ("key", "tokens", "blocks")
@@ -17,30 +17,40 @@ _CHANGED_IN_FEW = ("key", "tokens", "blocks")
 
 @dataclass(frozen=True)
 class EditedPrompts:
-    """Some prompts, and changes to their stops."""
+    """Some prompts whose stops lie end to end, and changes to those."""
 
     original: Prompts
-    edits: dict[str, tuple[Ints | slice, Array]] = field(default_factory=dict)
-    """For each field, the stops that get new values, and those values."""
+    replaced: dict[str, Array] = field(default_factory=dict)
+    """The fields that have a new value for every stop."""
+    patched: dict[str, tuple[Ints, Array]] = field(default_factory=dict)
+    """For the other fields, the stops that get new values, and those values."""
 
     @classmethod
     def between(cls, recorded: Prompts, marked: Prompts) -> Self:
         """Returns the marked prompts, in less memory if they are many."""
         if len(marked.stops) < _WORTH_SHARING:
             return cls(marked)
-        edits: dict[str, tuple[Ints | slice, Array]] = {
-            name: (slice(None), marked.stops[name].copy()) for name in _CHANGED_IN_MOST
-        }
+        replaced = {name: marked.stops[name].copy() for name in _CHANGED_IN_MOST}
+        patched = {}
         for name in _CHANGED_IN_FEW:
             changed = np.flatnonzero(marked.stops[name] != recorded.stops[name])
-            edits[name] = changed, marked.stops[name][changed]
-        return cls(recorded, edits)
+            patched[name] = changed, marked.stops[name][changed]
+        return cls(recorded, replaced, patched)
+
+    def of(self, rows: Ints | slice) -> Prompts:
+        """Returns these rows' prompts with the changes made. It may copy all that lies between."""
+        prompts = self.original.of(rows)
+        if not self.replaced or not len(prompts.first):
+            return prompts
+        start, end = prompts.first.min(), prompts.end.max()
+        stops = copied(prompts.stops[start:end])
+        for name, values in self.replaced.items():
+            stops[name] = values[start:end]
+        for name, (changed, values) in self.patched.items():
+            within = slice(*changed.searchsorted([start, end]))
+            stops[name][changed[within] - start] = values[within]
+        return Prompts(prompts.first - start, prompts.end - start, stops)
 
     def whole(self) -> Prompts:
-        """Returns the prompts with the changes made, which may be a copy as large as the log."""
-        if not self.edits:
-            return self.original
-        stops = copied(self.original.stops)
-        for name, (changed, values) in self.edits.items():
-            stops[name][changed] = values
-        return self.original._replace(stops=stops)
+        """Returns all the prompts, which may be a copy as large as the log."""
+        return self.of(slice(None))

@@ -38,7 +38,7 @@ def replay_notes(
     for number, (as_logged, model) in enumerate(zip(logged, serving, strict=True)):
         rows = recording.rows_by_model[number]
         if not is_same_cache(as_logged, model):
-            notes += _moving_notes(recording, marked.prompts.whole().of(rows), model)
+            notes += _moving_notes(recording, marked.prompts.of(rows), model)
         if needs_breakpoints(recording, rows, as_logged, model, setup):
             notes.append(
                 f"{wording.ASSUMED_BREAKPOINTS} {model.name} sets breakpoints after the system "

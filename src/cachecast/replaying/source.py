@@ -19,6 +19,7 @@ from cachecast.providers.tokenizers import Conversion
 from cachecast.replaying.bill import calendar_of
 from cachecast.replaying.bodies.rearranging import rearranged
 from cachecast.replaying.compaction.rewriting import compacted
+from cachecast.replaying.edits import EditedPrompts
 from cachecast.replaying.groups import by_conversation, by_day, by_size
 from cachecast.replaying.marking import Marked, marked
 from cachecast.replaying.models import is_same_cache, serving_models
@@ -215,8 +216,11 @@ class _LoggedSource:
             groups["turn"] = MOST_GROUPS
         if log.requests.test.any():
             groups["test"] = [name or _NO_TEST for name in log.tests]
+        edited = self.marked.prompts
+        if self._suite:  # it sends a few requests at a time, from anywhere in the log
+            edited = EditedPrompts(edited.whole())
         prompts = LoggedPrompts(
-            edited=self.marked.prompts,
+            edited=edited,
             segments=self.recording.segments,
             slots=self.recording.slots,
             histories=self._histories(),

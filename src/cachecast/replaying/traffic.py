@@ -1,7 +1,7 @@
 """Logged requests as traffic, and their prompts, in the forms that generated ones have."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -75,8 +75,8 @@ class LoggedPrompts:
         return self.edited.whole()
 
     def composer(self, streams: Streams, with_histories: bool) -> Composer:
-        """Returns these prompts, made whole. They have histories wherever any can be needed."""
-        return replace(self, edited=EditedPrompts(self.prompts))
+        """Returns these prompts themselves, which have histories wherever any can be needed."""
+        return self
 
     def compose(self, due: Due) -> list[Composed]:
         """Returns the prompts of each workload in `due`."""
@@ -84,7 +84,7 @@ class LoggedPrompts:
 
     def _composed(self, requests: Requests) -> Composed:
         rows = requests.log_row
-        composed = Composed(self.prompts.of(rows))
+        composed = Composed(self.edited.of(rows))
         if self.histories:
             composed = composed._replace(histories=self.histories.take(rows))
         if self.miss_draws is not None:
