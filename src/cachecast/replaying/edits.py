@@ -1,7 +1,9 @@
 """Marked prompts, kept as what they change in their recording's, which all its plans share."""
 
-from dataclasses import dataclass, field
+import zlib
+from dataclasses import dataclass, field, replace
 from typing import Self
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -13,6 +15,9 @@ _WORTH_SHARING = 200_000
 # These are all the fields that marking may change.
 _CHANGED_IN_MOST = ("mark", "flags")
 _CHANGED_IN_FEW = ("key", "tokens", "blocks")
+
+SharedFields = WeakValueDictionary[tuple[str, int], Array]
+"""The replaced fields that are in use, by their names and checksums."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,14 @@ class EditedPrompts:
             patched[name] = changed, marked.stops[name][changed]
         return cls(recorded, replaced, patched)
 
+    def sharing(self, known: SharedFields) -> Self:
+        """Returns the same, with the arrays of any other policy that has left a field alike."""
+        replaced = {}
+        for name, values in self.replaced.items():
+            alike = known.setdefault((name, zlib.crc32(values.data)), values)
+            replaced[name] = alike if np.array_equal(alike, values) else values
+        return replace(self, replaced=replaced)
+
     def of(self, rows: Ints | slice) -> Prompts:
         """Returns these rows' prompts with the changes made. It may copy all that lies between."""
         prompts = self.original.of(rows)
@@ -50,6 +63,10 @@ class EditedPrompts:
             within = slice(*changed.searchsorted([start, end]))
             stops[name][changed[within] - start] = values[within]
         return Prompts(prompts.first - start, prompts.end - start, stops)
+
+    def marks(self) -> Array:
+        """Returns the mark of every stop."""
+        return self.replaced.get("mark", self.original.stops["mark"])
 
     def whole(self) -> Prompts:
         """Returns all the prompts, which may be a copy as large as the log."""

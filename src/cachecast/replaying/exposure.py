@@ -81,14 +81,12 @@ def of_content(recording: Recording, models: Sequence[Model]) -> Exposure:
 
 def of_outline(recording: Recording, sizes: Sizes, head: Ints, models: Sequence[Model]) -> Exposure:
     """Returns the exposure in a log of usage: a history, or else a head or a fixed prefix."""
-    exposure = of_histories(sizes, head, models)
     of_prefixes = of_shared_prefixes(recording, models, sizes.mark == LONG)
-    return Exposure(
-        **{
-            name: np.where(exposure.is_history, of_history, getattr(of_prefixes, name))
-            for name, of_history in vars(exposure).items()
-        }
-    )
+    exposure = of_histories(sizes, head, models)
+    lacks_history = ~exposure.is_history
+    for name, column in vars(exposure).items():
+        setattr(exposure, name, np.where(lacks_history, getattr(of_prefixes, name), column))
+    return exposure
 
 
 def _longest_sent_before(recording: Recording, models: Sequence[Model]) -> tuple[Ints, Ints]:
@@ -96,7 +94,7 @@ def _longest_sent_before(recording: Recording, models: Sequence[Model]) -> tuple
     prompts, model = recording.prompts, recording.log.requests.model
     stops, counts = prompts.stops, prompts.end - prompts.first
     is_stored = are_grids(models)[model].repeat(counts) | (stops["mark"] > 0)
-    is_stored &= stops["tokens"] >= minimums(models)[model].repeat(counts)
+    is_stored &= stops["tokens"] >= minimums(models).astype(np.int32)[model].repeat(counts)
     stored = np.flatnonzero(is_stored & (stops["key"] != 0))
     owners = prompts.owners()[stored]
     before = previous_alike(keys.mix(stops["key"][stored], model[owners].view(np.uint64)))

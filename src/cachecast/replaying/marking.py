@@ -1,6 +1,6 @@
 """A recording's prompts as one client policy sends them to the serving models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -95,7 +95,7 @@ def marked(
             _forget_what_no_longer_holds(recording, prompts, rows, as_logged, as_served, setup)
         if outlook.is_worst and not is_same_cache(as_logged, as_served):
             # The traffic that kept a prefix warm may have stayed on the logged model.
-            clear_flag(stops, prompts.of(rows).indices(), flag.WARM)
+            _clear_from_all(prompts.of(rows), flag.WARM)
         if as_served.rules.has_breakpoints:
             marks.append(_mark(recording, prompts, rows, as_logged, as_served, setup))
             _unmark_beyond(prompts, rows, as_served.longest_prefix)
@@ -177,7 +177,7 @@ def _forget_what_no_longer_holds(
         stops, indices = prompts.stops, prompts.of(rows).indices()
         clear_flag(stops, indices[has_flag(stops, flag.SENT)[indices]], flag.WARM)
     if is_caching_off:
-        clear_flag(prompts.stops, prompts.of(rows).indices(), flag.WARM)
+        _clear_from_all(prompts.of(rows), flag.WARM)
 
 
 def _rounding(rules: Rules) -> list[object]:
@@ -187,9 +187,21 @@ def _rounding(rules: Rules) -> list[object]:
 
 def _round_by_the_rules(prompts: Prompts) -> None:
     """Clears the flags that end these prompts' reads where the log did, so the rules decide."""
-    stops, indices = prompts.stops, prompts.indices()
-    clear_flag(stops, indices, flag.MEASURED)
-    clear_flag(stops, indices[stops["cause"][indices] == TOO_SHORT], flag.WITHHELD)
+    stops = prompts.stops
+    for indices in _in_stretches(prompts):
+        clear_flag(stops, indices, flag.MEASURED)
+        clear_flag(stops, indices[stops["cause"][indices] == TOO_SHORT], flag.WITHHELD)
+
+
+def _clear_from_all(prompts: Prompts, flags: int) -> None:
+    for indices in _in_stretches(prompts):
+        clear_flag(prompts.stops, indices, flags)
+
+
+def _in_stretches(prompts: Prompts) -> Iterator[Ints]:
+    """Yields the indices of the stops, for some prompts at a time."""
+    for start in range(0, len(prompts.first), _ROWS_AT_A_TIME):
+        yield prompts.of(slice(start, start + _ROWS_AT_A_TIME)).indices()
 
 
 def _reads_fit_the_rules(recording: Recording, rows: Ints, rules: Rules) -> Bools:

@@ -124,7 +124,7 @@ def _breakpoint_notes(recording: Recording, marked: Marked, setup: LogSetup) -> 
             note += f" {wording.setting('auto_cache', 'true')} adds one at the end of each."
         yield note
     elif setup.head_ttl and setup.ttl is not False:
-        prompts = marked.prompts.whole()
-        breakpoints = np.bincount(prompts.owners(), prompts.stops["mark"] > 0)
+        is_marked = marked.prompts.marks() > 0
+        breakpoints = np.add.reduceat(is_marked, recording.prompts.first, dtype=np.int32)
         if breakpoints.max() < 2:
             yield "No request has several breakpoints, so `head_ttl` changes nothing."

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from cachecast.cache.causes import CHANGED, EVICTED, TOO_SHORT
-from cachecast.cache.stops import NO_SLOT, WARM, WITHHELD, clear_flag, has_flag
+from cachecast.cache.stops import NO_SLOT, STOP, WARM, WITHHELD, clear_flag, has_flag
 from cachecast.cache.usage import READ
 from cachecast.core import keys
 from cachecast.core.arrays import Array, Bools, Floats, Ints, Keys
@@ -43,7 +43,8 @@ def reconciled(recording: Recording, logged: Sequence[Model], exposure: Exposure
     """
     evidence = _Evidence(recording, logged)
     draws = _fated_draws(exposure.alive, went_unread(recording, exposure, logged))
-    recording = replace(recording, miss_draws=draws * (exposure.tokens > 0))
+    draws *= exposure.tokens > 0
+    recording = replace(recording, miss_draws=draws)
     # Without rounding, a simulated read ends at a stop, and so can be compared with the log's.
     # The log has its own chance misses, so the simulation adds none.
     unrounded = [
@@ -104,7 +105,8 @@ class _Evidence:
         self._is_outlined = recording.outlined is not None
         self._prompts, self._models = recording.prompts, requests.model
         # Each of the arrays below has an element for each stop.
-        self._read = self._by_stop(np.where(requests.is_billed, requests.usage[:, READ], -1))
+        read = np.where(requests.is_billed, requests.usage[:, READ], -1)
+        self._read = self._by_stop(read.astype(STOP["tokens"]))
         """The logged read of the stop's request, or -1 if that has no usage."""
         on_grid = self._by_stop(are_grids(logged)[requests.model])
         self._unread = (stops["tokens"] > self._read) & (stops["key"] != 0) & (self._read >= 0)
@@ -131,7 +133,8 @@ class _Evidence:
 
     def note_differences(self, simulated: Ints) -> bool:
         """Flags where these simulated reads differ from the log's, and returns whether any did."""
-        stops, simulated_read = self._stops, self._by_stop(simulated)
+        stops = self._stops
+        simulated_read = self._by_stop(simulated.astype(STOP["tokens"]))
         # The simulation read these stops, and the log did not.
         withheld = self._unread & (stops["tokens"] <= simulated_read)
         if self._is_outlined:

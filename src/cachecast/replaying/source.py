@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from cachecast.providers.tokenizers import Conversion
 from cachecast.replaying.bill import calendar_of
 from cachecast.replaying.bodies.rearranging import rearranged
 from cachecast.replaying.compaction.rewriting import compacted
-from cachecast.replaying.edits import EditedPrompts
+from cachecast.replaying.edits import EditedPrompts, SharedFields
 from cachecast.replaying.groups import by_conversation, by_day, by_size
 from cachecast.replaying.marking import Marked, marked
 from cachecast.replaying.models import is_same_cache, serving_models
@@ -109,6 +110,7 @@ class Replayer:
         self.recording = recording
         self.logged = logged
         self._last_marked: tuple[object, Marked] | None = None
+        self._fields: SharedFields = WeakValueDictionary()
         self._sent = SentRequests(recording)
         self._last_compacted: tuple[str, Recording] | None = None
         self._rearranged: dict[tuple[object, ...], Recording] = {}
@@ -176,7 +178,7 @@ class Replayer:
         )
         if self._last_marked is None or self._last_marked[0] != key:
             fresh = marked(recording, self.logged, serving, setup, outlook, needs_keys_for_pings)
-            self._last_marked = key, fresh
+            self._last_marked = key, fresh._replace(prompts=fresh.prompts.sharing(self._fields))
         return self._last_marked[1]
 
 
@@ -378,4 +380,6 @@ class _LoggedSource:
         if draws is None:
             return None
         is_same = np.array(list(map(loses_alike, self.logged, self.serving)))
+        if is_same.all():
+            return draws  # all plans share them
         return np.where(is_same[self.recording.log.requests.model], draws, np.nan)
