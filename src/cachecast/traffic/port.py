@@ -66,9 +66,15 @@ class Port(Draws):
         return self.prefill_waits.pop(ticket, 0.0)
 
     def hand_over(self, requests: Requests) -> None:
-        """Takes requests in time order, which may overlap those that were handed over before."""
-        if requests.size:
-            self._waiting.append(requests)
+        """Takes requests in any order, which may overlap those that were handed over before."""
+        if not requests.size:
+            return
+        # What is left of earlier ones is sorted in with them if it is little, which saves a sort.
+        parts, room = [requests], requests.size // 2
+        while self._waiting and self._waiting[-1].size <= room:
+            room -= self._waiting[-1].size
+            parts.insert(0, self._waiting.pop())
+        self._waiting.append(Requests.joined(parts).in_time_order())
 
     def catch_up(self, time: float) -> Process:
         """Waits until `time` and has everything earlier served, so that little piles up.

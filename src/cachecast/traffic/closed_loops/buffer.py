@@ -69,4 +69,4 @@ class RequestBuffer:
         in_time = requests.time < self._port.context.until - INSTANT
         if not in_time.all():
             requests = requests.take(in_time)
-        self._port.hand_over(requests.in_time_order())
+        self._port.hand_over(requests)
