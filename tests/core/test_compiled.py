@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
+import numpy as np
 import pytest
 
 from cachecast.core import compiled
@@ -93,3 +95,11 @@ def test_a_kernel_is_reused_until_a_constant_in_another_file_changes(package, tm
         return tuple(map(int, subprocess.check_output(words, env=environment).split()))
 
     assert list(map(figure_and_cache_hits, [1, 1, 2])) == [(1, 0), (1, 1), (2, 0)]
+
+
+def test_an_index_from_the_end_is_out_of_bounds_unless_it_is_a_constant():
+    options = compiled._OPTIONS | {"boundscheck": True}
+    at = numba.njit(**options)(lambda numbers, index: numbers[index] + numbers[-1])
+    assert at(np.array([1, 20, 300]), 1) == 320
+    with pytest.raises(IndexError):
+        at(np.array([1, 20, 300]), -1)

@@ -11,16 +11,26 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 
+from cachecast.core.indexing import Compiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, which lets numba leave out reference counting.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": Compiler,
+}
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from cachecast\b([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
-    """Compiles a loop that Python calls, and keeps its machine code on disk."""
+    """Compiles a loop that Python calls, and keeps its machine code on disk.
+
+    Its indexes are not checked, and must not be negative: see core/indexing.py.
+    """
     # numba checks only a kernel's own file before it reuses machine code, though helpers and
     # constants from other files are compiled in. So their content is made part of its name.
     function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename)):08x}"
