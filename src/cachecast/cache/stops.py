@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cachecast.core.arrays import Array, Ints, owners, ranges, starts
+from cachecast.core.arrays import Array, Ints, as_words, owners, ranges, starts
 from cachecast.core.roles import FRAMING
 
 STOP = np.dtype(
@@ -92,9 +92,7 @@ class Prompts(NamedTuple):
 
     def compacted(self) -> "Prompts":
         """Returns a copy in which each request has stops of its own, and no stop is unused."""
-        # numpy copies plain words many times as fast as records.
-        words = self.stops.view(np.uint64).reshape(len(self.stops), STOP.itemsize // 8)
-        stops = words.take(self.indices(), axis=0).view(STOP).ravel()
+        stops = as_words(self.stops).take(self.indices(), axis=0).view(STOP).ravel()
         return Prompts.end_to_end(self.end - self.first, stops)
 
 

@@ -43,9 +43,15 @@ class Outcomes(NamedTuple):
 
     @classmethod
     def blank(cls, size: int) -> "Outcomes":
-        """Returns room for so many requests."""
+        """Returns outcomes of nothing for so many requests."""
         tokens = np.zeros((size, CLASSES), np.int64)
         return cls(tokens, cause=np.zeros(size, np.int64), row=np.zeros(size, np.int64))
+
+    @classmethod
+    def unfilled(cls, size: int) -> "Outcomes":
+        """Returns room for so many requests, all of which must be written to."""
+        tokens = np.empty((size, CLASSES), np.int64)
+        return cls(tokens, cause=np.empty(size, np.int64), row=np.empty(size, np.int64))
 
     def put(self, rows: Ints, outcomes: "Outcomes") -> None:
         """Writes other outcomes into these rows."""

@@ -1,9 +1,10 @@
 """Names for arrays, and the few operations on them that numpy lacks."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -15,34 +16,73 @@ Array = NDArray[Any]
 INSTANT = 5e-7
 
 _ZEROS = np.zeros(1 << 17, np.int64)
+# numpy's stable sort merges this many rising runs faster than `time_order` can sort them.
+_FEW_RUNS = 4
+
+# glibc returns freed memory to the system unless it has seen a larger block freed. Without this
+# one, which is never touched, each batch would fault its pages in again: a fifth of a run's time.
+np.empty(16 << 20, np.uint8)
 
 
-def zeros(size: int, dtype: DTypeLike = np.int64) -> Array:
+def zeros(size: int, dtype: type = np.int64) -> Array:
     """Returns zeros that the caller must not write to, because all callers share them."""
     if size > len(_ZEROS):
         return np.zeros(size, dtype)
-    return _ZEROS.view(dtype)[:size]
+    return _shared_zeros(dtype)[:size]
+
+
+@cache
+def _shared_zeros(dtype: type) -> Array:
+    return _ZEROS.view(dtype)
+
+
+def as_words(records: Array) -> Keys:
+    """Returns a view with a row of words for each record. numpy copies those many times as fast."""
+    return records.view(np.uint64).reshape(len(records), records.itemsize // 8)
+
+
+def time_order(times: Floats) -> Ints | None:
+    """Returns the stable order of the times, or None if they are in it already."""
+    runs = 1 + np.count_nonzero(times[1:] < times[:-1])
+    if runs == 1:
+        return None
+    if runs <= _FEW_RUNS:
+        return times.argsort(kind="stable")
+    # numpy sorts numbers with vector instructions, but not indexes. So each index goes into the
+    # lowest bits of its time, whose bits as a whole number rise with it.
+    index_bits = (1 << len(times).bit_length()) - 1
+    order = times.view(np.int64) & ~index_bits
+    order |= np.arange(len(times))
+    order.sort()
+    order &= index_bits
+    # Times that differ only in those bits may still be out of order.
+    nearly_sorted = times.take(order)
+    if (nearly_sorted[1:] < nearly_sorted[:-1]).any():
+        return order.take(nearly_sorted.argsort(kind="stable"))
+    return order
 
 
 def starts(counts: Ints) -> Ints:
     """Returns where each run begins, for consecutive runs of these lengths."""
-    return np.cumsum(counts) - counts
+    return np.asarray(counts.cumsum() - counts)
 
 
 def positions(counts: Ints) -> Ints:
     """Returns each element's position in its run, for consecutive runs of these lengths."""
-    return np.arange(counts.sum()) - np.repeat(starts(counts), counts)
+    return np.arange(counts.sum()) - starts(counts).repeat(counts)
 
 
 def owners(counts: Ints) -> Ints:
     """Returns the run that each element belongs to, for consecutive runs of these lengths."""
-    return np.repeat(np.arange(len(counts)), counts)
+    return np.arange(len(counts)).repeat(counts)
 
 
 def ranges(first: Ints, end: Ints) -> Ints:
     """Returns the numbers from each `first` up to its `end`, one range after another."""
     counts = end - first
-    return np.repeat(first, counts) + positions(counts)
+    numbers = (first - starts(counts)).repeat(counts)
+    numbers += np.arange(len(numbers))
+    return numbers
 
 
 def numbers_in(numbers: Array) -> list[int]:

@@ -4,22 +4,21 @@ from collections.abc import Sequence
 from typing import Any, Self, dataclass_transform
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from cachecast.core.arrays import Array, Floats, zeros
+from cachecast.core.arrays import Array, Floats, time_order, zeros
 
 
 class _Zeros:
     """Stands in for a column until it is assigned, and so costs nothing to sort or copy."""
 
-    def __init__(self, dtype: DTypeLike) -> None:
+    def __init__(self, dtype: type) -> None:
         self._dtype = dtype
 
     def __get__(self, columns: "Columns", _: type) -> Array:
         return zeros(columns.size, self._dtype)
 
 
-def zero(dtype: DTypeLike = np.int64) -> Any:
+def zero(dtype: type = np.int64) -> Any:
     """Declares a column that is 0 by default. Assign a new array to it; never write into it."""
     return _Zeros(dtype)
 
@@ -35,6 +34,10 @@ class Columns:
     def size(self) -> int:
         """Returns the number of rows."""
         return len(next(iter(self.__dict__.values())))
+
+    def has(self, column: str) -> bool:
+        """Returns whether a column was assigned. If not, it is all zeros."""
+        return column in self.__dict__
 
     def copy(self) -> Self:
         """Returns a table that shares these arrays, but whose columns can be replaced."""
@@ -68,6 +71,7 @@ class TimedColumns(Columns):
 
     def in_time_order(self) -> Self:
         """Returns the rows by time. Rows at one instant keep their order."""
-        if (self.time[1:] >= self.time[:-1]).all():
+        order = time_order(self.time)
+        if order is None:
             return self
-        return self.take(np.argsort(self.time, kind="stable"))
+        return self.take(order)

@@ -5,14 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cachecast.core.arrays import Array, Floats, Ints, Keys
+from cachecast.core.arrays import Array, Floats, Ints, Keys, as_words
 from cachecast.core.compiled import inline, kernel
 
 _COUNTER = np.dtype([("key", "u8"), ("expiry", "f8"), ("count", "i8")])
+# Up to this many places, a table is made far larger than its records need, so that it seldom fills.
+_ROOMY_UP_TO = 8192
 
 
 class Table(NamedTuple):
-    """Records with a well mixed `key` and an `expiry`. A free place is all zeros."""
+    """Records that begin with a well mixed `key` and have an `expiry`. A free one is all zeros."""
 
     records: Array
     used: Ints
@@ -43,12 +45,13 @@ class GrowingTable:
             done = loop(self.table, done)
 
     def _make_room(self, now: float, claims: int) -> None:
-        """Moves the unexpired records to a new table, which has room for `claims` more keys."""
-        old = self.table.records
-        live = int(np.count_nonzero(old["expiry"] > now))
-        size = _power_of_two_above(max(3 * (live + claims), 2047))
-        self.table = Table(np.zeros(size, old.dtype), np.array([live]))
-        _move_live(old, self.table.records, now)
+        """Forgets the records that have expired, and leaves room for `claims` more keys."""
+        records = self.table.records
+        live = as_words(records).take((records["expiry"] > now).nonzero()[0], axis=0)
+        needed = len(live) + claims
+        size = _power_of_two_above(max(3 * needed, min(64 * needed, _ROOMY_UP_TO - 1), 2047))
+        self.table = Table(np.zeros(size, records.dtype), np.array([len(live)]))
+        _put_all(live, as_words(self.table.records))
 
 
 def _power_of_two_above(number: int) -> int:
@@ -66,10 +69,15 @@ def _index_of(records: Array, key: Any) -> Any:
 
 
 @kernel
-def _move_live(old: Array, new: Array, now: float) -> None:
-    for index in range(len(old)):
-        if old[index]["expiry"] > now:
-            new[_index_of(new, old[index]["key"])] = old[index]
+def _put_all(live: Keys, places: Keys) -> None:
+    """Puts records into an empty table. Both are rows of words, so one kernel serves all types."""
+    mask = np.uint64(len(places) - 1)
+    for row in range(len(live)):
+        index = live[row, 0] & mask
+        while places[index, 0] != 0:
+            index = (index + np.uint64(1)) & mask
+        for word in range(live.shape[1]):
+            places[index, word] = live[row, word]
 
 
 @inline

@@ -35,6 +35,8 @@ class HistoryShape(NamedTuple):
     """By model: each call leaves an entry at its history's end."""
     stores_reply: Bools
     """By model: that entry holds the reply too."""
+    may_move: bool
+    """From one call to the next, the text before the history or the model may change."""
 
 
 class _Calls(NamedTuple):
@@ -119,7 +121,9 @@ def _expand(
         out.lineage[i] = 0
         if history_stop["key"]:
             out.lineage[i] = _mix(history_stop["key"], np.uint64(calls.epoch[i]))
-        past_flags = _note_call(table, calls, i, history_stop["key"])
+        past_flags = flag.SENT if history_stop["key"] else 0
+        if shape.may_move:
+            past_flags = _note_call(table, calls, i, history_stop["key"])
         at = _add_calls(shape, calls, i, history_stop, past_flags, out, at)
         for index in range(shape.position + 1, shape.width):
             out.stops[at] = base.stops[first + index]
@@ -181,9 +185,11 @@ def _add_calls(
     listed, model = calls.listed[i], calls.model[i]
     newest = listed[0, INDEX]
     previous_index, previous_blocks = -1, 0
-    while previous_index < newest:
-        call = listed[_oldest_after(listed, previous_index)]
+    for place in range(len(listed) - 1, -1, -1):
+        call = listed[place]
         index = call[INDEX]
+        if index < 0:
+            continue
         out.stops[at] = history_stop
         stop = out.stops[at]
         if history_stop["key"]:
@@ -204,16 +210,6 @@ def _add_calls(
         at += 1
         previous_index, previous_blocks = index, call[BLOCKS]
     return at
-
-
-@inline
-def _oldest_after(listed: Array, previous_index: int) -> int:
-    """Returns the row of `listed` with the oldest call that is newer than `previous_index`."""
-    oldest = 0
-    for other in range(1, len(listed)):
-        if previous_index < listed[other, INDEX] < listed[oldest, INDEX]:
-            oldest = other
-    return oldest
 
 
 @inline

@@ -84,6 +84,11 @@ class PlacedSegment:
         """Returns whether two requests can differ in its content."""
         return bool(self.labels or self.segment.every or self.changes)
 
+    @property
+    def drifts(self) -> bool:
+        """Returns whether two calls of one conversation can differ in its content."""
+        return bool(self.segment.every or self.changes)
+
 
 class Layout(NamedTuple):
     """A prompt's segments, and a stop for each, with no marks and an empty history so far."""

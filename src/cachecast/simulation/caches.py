@@ -50,7 +50,7 @@ class Caches:
             self._draw_misses(batch.requests)
         if len(self._caches) == 1:
             return self._serve_model(0, batch, counts)
-        outcomes = self._blank_outcomes(batch.requests.size)
+        outcomes = self._room_for_outcomes(batch.requests.size)
         for model in numbers_in(batch.requests.model):
             rows = np.flatnonzero(batch.requests.model == model)
             model_outcomes = self._serve_model(model, batch.take(rows), counts)
@@ -99,7 +99,7 @@ class Caches:
         if self._visits:
             batch = self._visits[model].with_earlier_calls(batch)
         requests = batch.requests
-        outcomes = self._blank_outcomes(requests.size)
+        outcomes = self._room_for_outcomes(requests.size)
         long_prompts = self._plan.models[model].tariff.long_prompts
         cache = self._caches[model]
         cache.reserve_slots(self._plan.prompts.slots)
@@ -137,7 +137,7 @@ class Caches:
             rows = rows + plan.grouping.groups(requests) * 2 * plan.prices.bands
         return rows
 
-    def _blank_outcomes(self, size: int) -> Outcomes:
+    def _room_for_outcomes(self, size: int) -> Outcomes:
         if self._with_outcomes:
-            return Outcomes.blank(size)
+            return Outcomes.unfilled(size)
         return _NO_OUTCOMES

@@ -72,6 +72,8 @@ class Context:
     def reply_seconds(self, requests: Requests) -> Floats:
         """Returns how long each reply takes, besides any prefill."""
         seconds = requests.first_token + requests.output / self.latency.tokens_per_second
+        if not requests.has("longest_reply"):
+            return seconds
         # A log may show that the reply ended sooner than this estimate.
         longest = requests.longest_reply
         return np.where(longest > 0, np.minimum(seconds, longest), seconds)

@@ -54,7 +54,7 @@ def workload_prompts(
         segments=SegmentPrompts(layout.segments, np.stack([each.template for each in marked])),
         models=models,
         auto_marks=[each.auto_mark for each in marked],
-        history=_history_shape(prompt, workload.context.history, models, marked),
+        history=_history_shape(layout, workload.context.history, models, marked),
     )
     return prompts, [breakpoints.marks_in_use(Prompts.one(each.placed)) for each in marked]
 
@@ -87,9 +87,10 @@ def _marked_for(model: Model, layout: Layout, prompt: list[Segment], workload: W
 
 
 def _history_shape(
-    prompt: list[Segment], history: History | None, models: Sequence[Model], marked: list[_Marked]
+    layout: Layout, history: History | None, models: Sequence[Model], marked: list[_Marked]
 ) -> HistoryShape | None:
     """Returns the shape of the prompt's history, if it has one. `marked` is by model."""
+    prompt = [placed.segment for placed in layout.segments]
     position = history_at(prompt)
     if history is None or position is None:
         return None
@@ -107,6 +108,8 @@ def _history_shape(
         strides=history.strides,
         always_stored=np.array(always_stored, np.bool_),
         stores_reply=np.array([m.rules.stores_whole_units and ends_prompt for m in models]),
+        may_move=len(models) > 1
+        or any(placed.drifts for placed in layout.segments[: position + 1]),
     )
 
 

@@ -12,9 +12,9 @@ from cachecast.core.compiled import inline, kernel
 from cachecast.core.quantities import MOST_TOKENS
 from cachecast.traffic.history import BLOCKS_PER_CALL, History
 
-# The columns of a call. Those up to REPLY are also given for the earlier calls that it lists.
-INDEX, TOKENS, BLOCKS, REPLY, EPOCH, KEPT, IS_SUMMARY = range(7)
-_WIDTH = IS_SUMMARY + 1
+# The state of a history at a call.
+INDEX, TOKENS, BLOCKS, REPLY = range(4)
+_WIDTH = REPLY + 1
 _NEVER = 1 << 40
 # Far past the limit on a prompt, for which the run is then refused, and still a 32-bit number.
 _LONGEST = 5 * MOST_TOKENS
@@ -45,39 +45,47 @@ class _Limits(NamedTuple):
     summary: int
 
 
-def grow(calls: Calls, history: History, token_scale: float) -> Array:
-    """Returns the state of the history at each call, in the columns from INDEX to IS_SUMMARY.
+class Grown(NamedTuple):
+    """A history at each call, and at each call that is inserted to write a summary."""
 
-    There is a row for each call, and for each call that is inserted to write a summary.
-    """
+    states: Array
+    """By call, and by column from INDEX to REPLY."""
+    epoch: Array
+    kept: Array
+    """These two are as in `Requests`."""
+    is_summary: Bools
+
+
+def grow(calls: Calls, history: History, token_scale: float) -> Grown:
+    """Returns how the history goes through these calls."""
     most_rows = len(calls.added)
     if history.compact:
         most_rows *= 2  # at worst, a summary comes before every call
-    grown = np.zeros((most_rows, _WIDTH), np.int32)
+    grown = Grown(
+        states=np.empty((most_rows, _WIDTH), np.int32),
+        epoch=np.empty(most_rows, np.int32),
+        kept=np.empty(most_rows, np.int32),
+        is_summary=np.zeros(most_rows, np.bool_),
+    )
     sizes = np.empty_like(calls.added)
     count = _grow(calls, _limits(history, token_scale), sizes, grown)
-    return grown[:count]
+    return Grown._make(column[:count] for column in grown)
 
 
-def calls_that_matter(grown: Array, history: History) -> Array:
+def calls_that_matter(states: Array, history: History) -> Array:
     """Returns, for each call, itself and the earlier calls that its prompt has stops for.
 
     Those are the ones with a breakpoint and the one just before. Anything older was last used no
     later than that one, so it cannot be alive on the same machine when that one is not.
 
-    The result is indexed by call, then by listed call, and then by column up to REPLY.
+    The result is indexed by call, then by listed call from the newest on, and then as `states` is.
+    Where there are fewer to list than there is room for, the rest have a negative INDEX.
     """
-    index = grown[:, INDEX]
-    # How many calls back each listed call lies: first the latest ones, and then those on strides.
-    distances = [np.full_like(index, back) for back in range(max(history.last, 2))]
-    if history.stride:
-        since_stride = index % history.stride
-        distances += [since_stride + n * history.stride for n in range(history.strides + 1)]
-    back = np.stack(distances, axis=1)
-    rows = np.arange(len(grown))[:, None] - back
-    listed = np.ascontiguousarray(grown[:, : REPLY + 1]).take(rows, axis=0, mode="clip")
-    listed[..., INDEX] = index[:, None] - back  # negative before the epoch began
-    return np.asarray(listed)
+    latest = max(history.last, 2)
+    on_strides = history.strides + 1 if history.stride else 0
+    listed = np.empty((len(states), latest + on_strides, _WIDTH), np.int32)
+    _list_calls(states, latest, history.stride, listed)
+    return listed
 
 
 def _limits(history: History, token_scale: float) -> _Limits:
@@ -106,8 +114,8 @@ def _limits(history: History, token_scale: float) -> _Limits:
 
 
 @kernel
-def _grow(calls: Calls, limits: _Limits, sizes: Ints, grown: Array) -> int:
-    """Fills `grown` with the rows that `grow` returns, and returns how many there are.
+def _grow(calls: Calls, limits: _Limits, sizes: Ints, grown: Grown) -> int:
+    """Fills in `grown`, and returns how many rows it has.
 
     `sizes` is scratch space for the tokens that each call adds, with the reply before it. `oldest`
     is the row of the oldest call that trimming has left in the history.
@@ -120,8 +128,9 @@ def _grow(calls: Calls, limits: _Limits, sizes: Ints, grown: Array) -> int:
             kept = 0
             if row > first and _needs_summary(calls, limits, row, tokens + reply):
                 # An extra call writes the summary, and the history starts again from that.
-                _write(grown[out], index, tokens + reply, blocks + BLOCKS_PER_CALL, epoch)
-                grown[out, REPLY], grown[out, IS_SUMMARY] = limits.summary, 1
+                whole, all_blocks = tokens + reply, blocks + BLOCKS_PER_CALL
+                _write(grown.states[out], index, whole, all_blocks, limits.summary)
+                grown.epoch[out], grown.kept[out], grown.is_summary[out] = epoch, 0, True
                 out += 1
                 index, epoch = 0, epoch + 1
                 tokens, blocks, reply = limits.compact_to, 1, 0
@@ -138,8 +147,8 @@ def _grow(calls: Calls, limits: _Limits, sizes: Ints, grown: Array) -> int:
                 index, epoch = 0, epoch + 1
                 kept = tokens - sizes[row]
             reply = calls.replies[row]
-            _write(grown[out], index, tokens, blocks, epoch)
-            grown[out, REPLY], grown[out, KEPT] = reply, min(kept, _LONGEST)
+            _write(grown.states[out], index, tokens, blocks, reply)
+            grown.epoch[out], grown.kept[out] = epoch, min(kept, _LONGEST)
             out += 1
             index += 1
     return out
@@ -175,8 +184,34 @@ def _is_trimmed(limits: _Limits, calls: int, tokens: int) -> bool:
 
 
 @inline
-def _write(call: Array, index: int, tokens: int, blocks: int, epoch: int) -> None:
+def _write(call: Array, index: int, tokens: int, blocks: int, reply: int) -> None:
     call[INDEX] = index
     call[TOKENS] = min(tokens, _LONGEST)
     call[BLOCKS] = blocks
-    call[EPOCH] = epoch
+    call[REPLY] = reply
+
+
+@kernel
+def _list_calls(states: Array, latest: int, stride: int, listed: Array) -> None:
+    """Fills in `listed`: first so many of the latest calls, and then older ones on the strides."""
+    on_strides = listed.shape[1] - latest
+    for row in range(len(states)):
+        index = states[row, INDEX]
+        for back in range(latest):
+            _list_call(states, row, back, listed[row, back])
+        place = latest
+        for number in range(on_strides):
+            back = index % stride + number * stride
+            listed[row, latest + number, INDEX] = -1
+            if back >= latest:
+                _list_call(states, row, back, listed[row, place])
+                place += 1
+
+
+@inline
+def _list_call(states: Array, row: int, back: int, call: Array) -> None:
+    """Copies into `call` the state so many calls before this row's."""
+    earlier = max(row - back, 0)
+    for column in range(_WIDTH):
+        call[column] = states[earlier, column]
+    call[INDEX] = states[row, INDEX] - back  # negative before the epoch began

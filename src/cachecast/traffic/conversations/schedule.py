@@ -31,11 +31,11 @@ def send_on_time(script: Script, begins: Floats) -> float:
 def _send(script: Script, schedule: _Schedule, begins: Floats) -> None:
     """Sets the times of the script's calls and of its sub-agents', and hands them all over."""
     requests = script.requests
-    requests.time = np.repeat(begins, np.diff(script.bounds)) + schedule.offsets
-    script.port.hand_over(requests.in_time_order())
+    requests.time = begins.repeat(script.bounds[1:] - script.bounds[:-1]) + schedule.offsets
+    script.port.hand_over(requests)
     for (child, parents), child_schedule in zip(script.subagents, schedule.subagents, strict=True):
         # Sub-agents begin as the pause begins before the call that waits for them.
-        child_begins = (requests.time - schedule.pauses)[parents]
+        child_begins = requests.time[parents] - schedule.pauses[parents]
         _send(child, child_schedule, child_begins)
 
 

@@ -125,21 +125,23 @@ def _draw_calls(port: Port, thread: Thread, turns: _Turns, members: Ints) -> Scr
 
     Every call has its row and its reply already, but the only pauses are those between turns.
     """
-    conversation = np.repeat(turns.conversation, turns.calls)
+    turn = owners(turns.calls)
+    conversation = turns.conversation.take(turn)
     turn_number = positions(turns.per_conversation)
     bounds = np.append(turns.first_call[starts(turns.per_conversation)], len(conversation))
 
     requests = port.replies(len(conversation))
     requests.conversation = conversation + port.number_conversations(len(members))
-    requests.turn = np.repeat(turn_number, turns.calls)
+    requests.turn = turn_number.take(turn)
     if port.context.populations:
-        requests.members = members[conversation]
+        requests.members = members.take(conversation, axis=0)
     if len(port.context.model_shares) > 1:
         requests.model = _draw_models(port, turns, bounds)
 
     pauses = np.zeros(len(conversation))
     thinks = port.draw(thread.think, "think", len(turn_number))
-    pauses[turns.first_call] = np.where(turn_number > 0, thinks, 0)
+    pauses[turns.first_call] = thinks
+    pauses[bounds[:-1]] = 0
     return Script(port, requests, pauses, bounds)
 
 
@@ -161,17 +163,24 @@ def _draw_tool_steps(
     A tool step is a call that sends a tool's result.
     """
     port = script.port
-    position = positions(turns.calls)
     # The steps follow the turn's first call, and the call that reads its sub-agents if it has one.
-    steps = np.flatnonzero(position > np.repeat(turns.delegates, turns.calls))
+    steps = _calls_but(script, turns.first_call, turns.first_call + turns.delegates)
     script.pauses[steps] = port.draw(tools.gap, "gap", len(steps))
     added[steps] = port.tokens(tools.result, "result", len(steps))
     blocks[steps] = tools.blocks
     if tools.output_tokens:
         # Every reply in a turn but the last calls a tool.
-        calls_a_tool = np.flatnonzero(position < np.repeat(turns.calls - 1, turns.calls))
+        calls_a_tool = _calls_but(script, turns.first_call + turns.calls - 1)
         outputs = port.tokens(tools.output_tokens, "tool_output", len(calls_a_tool))
         script.requests.output[calls_a_tool] = outputs
+
+
+def _calls_but(script: Script, *left_out: Ints) -> Ints:
+    """Returns the rows of the script's calls, without these rows."""
+    is_wanted = np.ones(script.requests.size, np.bool_)
+    for rows in left_out:
+        is_wanted[rows] = False
+    return np.flatnonzero(is_wanted)
 
 
 def _add_history(script: Script, history: History, added: Ints, blocks: Ints) -> None:
@@ -179,14 +188,13 @@ def _add_history(script: Script, history: History, added: Ints, blocks: Ints) ->
     is_cold = script.pauses >= history.lifetime
     calls = growth.Calls(script.bounds, added, blocks, script.requests.output, is_cold)
     grown = growth.grow(calls, history, script.port.context.token_scale)
-    summaries = np.flatnonzero(grown[:, growth.IS_SUMMARY])
+    summaries = np.flatnonzero(grown.is_summary)
     if len(summaries):
-        _insert_summaries(script, summaries, grown[summaries, growth.REPLY])
+        _insert_summaries(script, summaries, grown.states[summaries, growth.REPLY])
     requests = script.requests
-    requests.calls = growth.calls_that_matter(grown, history)
-    requests.epoch = grown[:, growth.EPOCH].copy()
-    requests.kept = grown[:, growth.KEPT].copy()
-    requests.final = np.zeros(len(grown), np.bool_)
+    requests.calls = growth.calls_that_matter(grown.states, history)
+    requests.epoch, requests.kept = grown.epoch, grown.kept
+    requests.final = np.zeros(requests.size, np.bool_)
     requests.final[script.bounds[1:] - 1] = True
 
 
@@ -196,13 +204,16 @@ def _insert_summaries(script: Script, summaries: Ints, outputs: Ints) -> None:
     `summaries` are the rows that they will have once all are inserted. Each is a copy of the call
     that it comes before, and takes over that call's pause.
     """
-    copies = np.ones(script.requests.size, np.int64)
-    old_rows = summaries - np.arange(len(summaries))
-    copies[old_rows] = 2
-    new_rows = np.append(0, copies.cumsum())
-    script.requests = script.requests.take(owners(copies))
+    copied_rows = summaries - np.arange(len(summaries))
+
+    def moved(rows: Ints) -> Ints:
+        """Returns where these calls will be, or else the summaries that come before them."""
+        return rows + copied_rows.searchsorted(rows)
+
+    rows = np.insert(np.arange(script.requests.size), copied_rows, copied_rows)
+    script.requests = script.requests.take(rows)
     script.requests.output[summaries] = outputs
-    script.pauses = np.repeat(script.pauses, copies)
+    script.pauses = script.pauses.take(rows)
     script.pauses[summaries + 1] = 0
-    script.bounds = new_rows[script.bounds]
-    script.subagents = [each._replace(parents=new_rows[each.parents]) for each in script.subagents]
+    script.bounds = moved(script.bounds)
+    script.subagents = [each._replace(parents=moved(each.parents)) for each in script.subagents]
