@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from cachecast.cache import usage
-from cachecast.core.arrays import Bools, Floats, Ints
+from cachecast.core.arrays import Bools, Floats, Ints, zeros
 from cachecast.core.columns import TimedColumns, zero
-from cachecast.experiment.peaks import Counted, Peaks
+from cachecast.experiment.peaks import Limits, Peaks
 from cachecast.experiment.waits import Waits
 from cachecast.simulation.pipeline import Served
 from cachecast.simulation.plan import Plan
 
 # Closed loops are served a request at a time, so requests are gathered before they are counted.
-_GATHERED = 8192
+_GATHERED = 4096
 
 
 class BusiestCache(NamedTuple):
@@ -60,7 +60,11 @@ class Meter:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._peaks = Peaks(plan)
+        self._limits = Limits.of(plan)
+        groups, _, _ = plan.tally_shape
+        self._whole = Peaks(self._limits, 1)
+        self._groups = Peaks(self._limits, groups) if groups > 1 else None
+        self._caches = Peaks(self._limits, plan.caches) if plan.caches > 1 else None
         self._by_cache = np.zeros(plan.caches, np.int64)
         self._first_tokens = self._first_tokens_without_cache = Waits()
         self._gathered: list[_Seen] = []
@@ -70,7 +74,7 @@ class Meter:
         """Takes note of a batch."""
         requests, outcomes = served.batch.requests, served.outcomes
         seen = _Seen(time=requests.time, tokens=outcomes.tokens, row=outcomes.row)
-        if self._plan.caches > 1:
+        if self._caches:
             seen.cache = requests.cache
         if self._plan.waits_for_prefill:
             seen.is_ping, seen.prefill = requests.is_ping, requests.prefill
@@ -84,12 +88,12 @@ class Meter:
         """Returns the load of all that it has seen."""
         self._count_gathered()
         busiest = None
-        if self._plan.caches > 1 and self._by_cache.any():
+        if self._caches and self._by_cache.any():
             share = self._by_cache.max() / self._by_cache.sum()
-            busiest = BusiestCache(self._peaks.by_cache.max(axis=0), share)
+            busiest = BusiestCache(self._caches.by_lane.max(axis=0), share)
         return Load(
-            peaks=self._peaks.whole[0],
-            peaks_by_group=self._peaks.by_group,
+            peaks=self._whole.by_lane[0],
+            peaks_by_group=(self._groups or self._whole).by_lane,
             busiest_cache=busiest,
             first_tokens=self._first_tokens,
             first_tokens_without_cache=self._first_tokens_without_cache,
@@ -99,17 +103,20 @@ class Meter:
         if not self._gathered:
             return
         seen, plan = _Seen.joined(self._gathered), self._plan
-        counted = Counted(time=seen.time, amounts=self._peaks.amounts(seen.tokens, seen.row))
-        if plan.grouping:
-            counted.group = plan.groups_in(seen.row)
-        if plan.caches > 1:
-            counted.cache = seen.cache
-            self._by_cache += np.bincount(seen.cache[counted.is_live], minlength=plan.caches)
-        self._peaks.add(counted)
+        self._whole.add(seen.time, seen.tokens, seen.row, lanes=zeros(seen.size))
+        if self._groups:
+            self._groups.add(seen.time, seen.tokens, seen.row, lanes=plan.groups_in(seen.row))
+        if self._caches:
+            self._caches.add(seen.time, seen.tokens, seen.row, lanes=seen.cache)
+            self._by_cache += np.bincount(seen.cache[self._is_live(seen)], minlength=plan.caches)
         if plan.waits_for_prefill:
-            self._count_waits(seen.take(counted.is_live & ~seen.is_ping))
-        # Taking in as much as is gone over again keeps the work in proportion to the requests.
-        self._gathered, self._room = [], max(_GATHERED, self._peaks.held, plan.caches)
+            self._count_waits(seen.take(self._is_live(seen) & ~seen.is_ping))
+        # Taking in as many as there are caches keeps the work in proportion to the requests.
+        self._gathered, self._room = [], max(_GATHERED, plan.caches)
+
+    def _is_live(self, seen: _Seen) -> Bools:
+        """Returns for each request whether it is sent by itself, and not in a batch."""
+        return np.asarray(self._limits.is_limited.take(seen.row) > 0)
 
     def _count_waits(self, seen: _Seen) -> None:
         groups = self._plan.groups_in(seen.row)
