@@ -8,7 +8,7 @@ from cachecast.cache.causes import COLD, RACE, READABLE
 from cachecast.cache.inputs import KernelRequests, KernelRules
 from cachecast.core.arrays import INSTANT, Array, Bools, Floats
 from cachecast.core.compiled import inline, prefetch
-from cachecast.core.table import Table, claim, find
+from cachecast.core.table import Table, claim, find, own_place
 
 ENTRY = np.dtype(
     [
@@ -28,7 +28,7 @@ ANYWHERE = -1
 
 _SALT = np.uint64(0xD6E8FEB86659FD93)
 # A table of more records than this does not fit the processor's own cache.
-_SMALL_TABLE = 4096
+_SMALL_TABLE = 16_384
 _REQUESTS_AHEAD = 8
 
 
@@ -85,7 +85,7 @@ def store(
     long: bool,
 ) -> None:
     """Stores a prefix. Over a live entry, it keeps the earlier ready time and the later expiry."""
-    entry = claim(memory.entries, _entry_key(prefix, machine))
+    entry = claim(memory.entries, _entry_key(prefix, machine), now)
     if state_of(entry, now) == COLD:
         entry["ready"] = ready
         entry["unread_to"] = 0
@@ -136,5 +136,5 @@ def fetch_ahead(memory: Memory, requests: KernelRequests, i: int) -> None:
         for index in range(max(requests.first[soon], end - 2), end):
             stop = requests.stops[index]
             key = _entry_key(stop["key"], requests.machine[soon])
-            prefetch(records, key & np.uint64(len(records) - 1))
+            prefetch(records, own_place(memory.entries.is_passed, key))
             prefetch(memory.sent, stop["slot"])

@@ -136,7 +136,8 @@ def _extend(
             stops[first + offset] = prompts.stops[prompts.first[i] + offset]
         added = 0
         if calls.lineage[i] != 0:
-            counter = claim(table, _mix(calls.lineage[i], np.uint64(calls.machine[i])))
+            counter_key = _mix(calls.lineage[i], np.uint64(calls.machine[i]))
+            counter = claim(table, counter_key, calls.time[i])
             prompt = _Prompt(stops, first, first + count)
             history = _Position(calls.stop[i], calls.tokens[i], calls.blocks[i], calls.calls[i])
             added = _add_visits(table, counter, calls.time[i], prompt, history)
@@ -250,9 +251,10 @@ def _note_visit(
         call_count -= stops[at]["messages"]
         at -= 1
         tokens = stops[at]["tokens"]
-    visit = claim(table, _mix(counter["key"], np.uint64(counter["visits"])))
+    counter["expiry"] = calls.time[i] + calls.remembered
+    visit = claim(table, _mix(counter["key"], np.uint64(counter["visits"])), calls.time[i])
     counter["visits"] += 1
-    counter["expiry"] = visit["expiry"] = calls.time[i] + calls.remembered
+    visit["expiry"] = counter["expiry"]
     visit["prefix"] = stops[at]["key"]
     visit["soonest"] = calls.time[i] + calls.ready_after[i]
     last = prompt.end + added - 1
