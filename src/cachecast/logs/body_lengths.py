@@ -16,8 +16,8 @@ _UNKNOWN = -1
 class WeighedPrompt(NamedTuple):
     """A body's blocks, before they have lengths. A weight is an estimate of tokens."""
 
-    prefixes: list[int]
-    """For each block, an id of the prompt up to its end."""
+    prefixes: Ints
+    """For each block, the number of the prompt up to its end."""
     weights: Floats
     """For each block, the weight of the prompt up to its end."""
     framing: float
@@ -33,12 +33,12 @@ class WeighedPrompt(NamedTuple):
 class Lengths:
     """Gives each prefix one length, wherever it is sent to models that count alike."""
 
-    def __init__(self, blind: bool) -> None:
+    def __init__(self, prefixes: int, blind: bool) -> None:
         self._blind = blind
-        self._known: dict[int, int] = {}
-        """The tokens of each prefix, by its id."""
-        self._stored: set[int] = set()
-        """The prefixes that have had a breakpoint so far."""
+        self._known = np.full(prefixes, _UNKNOWN)
+        """The tokens of each prefix, by its number."""
+        self._is_stored = np.zeros(prefixes, np.bool_)
+        """Which prefixes have had a breakpoint so far."""
 
     def learn_from_usage(self, prompt: WeighedPrompt) -> None:
         """Notes the lengths that the usage shows: of all, of the cached part and of the hit."""
@@ -47,14 +47,18 @@ class Lengths:
         total = sum(prompt.usage[INPUT])
         cached = total - prompt.usage[UNCACHED]
         if cached and prompt.marked:
-            self._known.setdefault(prompt.prefixes[prompt.marked[-1]], cached)
-        self._known.setdefault(prompt.prefixes[-1], total)
+            self._learn(prompt.prefixes[prompt.marked[-1]], cached)
+        self._learn(prompt.prefixes[-1], total)
         read = prompt.usage[READ]
         if read and prompt.marked and not self._blind:
             hit = self._likeliest_hit(prompt, read)
             if hit is not None:
-                self._known.setdefault(hit, read)
-        self._stored.update(prompt.prefixes[index] for index in prompt.marked)
+                self._learn(hit, read)
+        self._is_stored[prompt.prefixes[prompt.marked]] = True
+
+    def _learn(self, prefix: int, tokens: int) -> None:
+        if self._known[prefix] == _UNKNOWN:
+            self._known[prefix] = tokens
 
     def _likeliest_hit(self, prompt: WeighedPrompt, read: int) -> int | None:
         """Returns the prefix at which the read ended, or None if that is known or none can be it.
@@ -63,26 +67,26 @@ class Lengths:
         Where none of those can be as long as the read, the usage outranks the rules.
         """
         prefixes = prompt.prefixes
-        known = np.array([self._known.get(prefix, _UNKNOWN) for prefix in prefixes])
+        known = self._known[prefixes]
         guesses = _shared_out(known, prompt.weights).clip(1)
         is_open = np.cumsum(known > read) == 0
         is_open[: np.flatnonzero((known >= 0) & (known < read)).max(initial=-1) + 1] = False
         if (known == read).any() or not is_open.any():
             return None
         errors = np.where(is_open, np.abs(np.log(guesses / read)), np.inf)
-        stored = [index for index, prefix in enumerate(prefixes) if prefix in self._stored]
+        stored = np.flatnonzero(self._is_stored[prefixes] & is_open).tolist()
         for expected in (stored, prompt.marked):
             near = [index for index in expected if errors[index] < np.log(_NEAR)]
             if near:
-                return prefixes[min(reversed(near), key=errors.__getitem__)]
-        return prefixes[int(errors.argmin())]
+                return int(prefixes[min(reversed(near), key=errors.__getitem__)])
+        return int(prefixes[errors.argmin()])
 
     def of_blocks(self, prompt: WeighedPrompt) -> Ints:
         """Returns the tokens of each block and then of the framing, and remembers its estimates."""
-        ends = np.array([self._known.get(prefix, _UNKNOWN) for prefix in prompt.prefixes])
+        ends = self._known[prompt.prefixes]
         if (ends < 0).any():
             ends = _shared_out(ends, prompt.weights)
-            self._known.update(zip(prompt.prefixes, ends.tolist(), strict=True))
+            self._known[prompt.prefixes] = ends
         total = ends.max()
         if prompt.usage:
             total = sum(prompt.usage[INPUT])
