@@ -59,8 +59,8 @@ class _Work(NamedTuple):
 class PrefixIndex:
     """Numbers each content and each prefix when it is first sent."""
 
-    def __init__(self, expected_blocks: int = 0) -> None:
-        self._numbers = GrowingTable(_NUMBERED, 2 * expected_blocks)
+    def __init__(self, expected_new_blocks: int = 0) -> None:
+        self._numbers = GrowingTable(_NUMBERED, 2 * expected_new_blocks)
         self._counts = np.zeros(2, np.int64)
 
     @property

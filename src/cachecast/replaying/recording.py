@@ -22,6 +22,9 @@ from cachecast.replaying.content import Links, links_of
 from cachecast.replaying.sifting import owners_of
 from cachecast.replaying.threads import NONE, Conversations, Threads, numbered, seconds_until_next
 
+# Most of a request's blocks were sent before, and an index with room for them all is mostly empty.
+_USUAL_NEW_BLOCKS = 3
+
 
 @dataclass(frozen=True)
 class Outlined:
@@ -200,8 +203,8 @@ class Recording:
 def recording_of_content(log: CombinedLog, is_moved: Bools | None = None) -> Recording:
     """Returns the recording of a log that identifies every block."""
     assert log.blocks
-    prefixes = PrefixIndex(log.blocks.size)
     requests = log.requests
+    prefixes = PrefixIndex(min(log.blocks.size, _USUAL_NEW_BLOCKS * requests.size))
     prompts = prefixes.add_whole_log(log.blocks, requests.block_count)
     named = Spots(index.SEGMENTS, {})
     if log.has_bodies:

@@ -1,6 +1,5 @@
 """Mooncake traces: a length, and an id for each block of 512 tokens."""
 
-import warnings
 from operator import attrgetter
 from typing import Any
 
@@ -8,7 +7,8 @@ import msgspec
 import numpy as np
 
 from cachecast.core import quantities
-from cachecast.core.arrays import Ints, first_true
+from cachecast.core.arrays import Array, Ints, first_true
+from cachecast.core.compiled import kernel
 from cachecast.core.errors import InputError
 from cachecast.io.inputs import InputFile
 from cachecast.logs.format import Format, one_by_one
@@ -18,7 +18,9 @@ from cachecast.logs.rows import Log, LoggedRequests, Tokens, only_output
 from cachecast.logs.typed_lines import TypedLines, times_in
 
 _BLOCK = 512
-_PUNCTUATION = b'[]" \t\r\n'
+_PUNCTUATION = b'[]" \t\r'
+_SKIPPED = tuple(_PUNCTUATION)
+_ZERO, _NINE, _COMMA, _LINE_END = b"09,\n"
 # Larger ids, and names, are numbered from here on.
 _SMALL_IDS = 1 << 40
 
@@ -80,18 +82,35 @@ def _tidy(row: dict[str, Any]) -> Any:
 
 def _ids(lists: list[msgspec.Raw], reading: Reading) -> tuple[Ints, Ints]:
     """Returns all the ids, and how many each request has."""
-    # A -1 closes each list, so that one call can read them all.
-    text = b",-1,".join([*lists, b""]).translate(None, _PUNCTUATION)[:-1]
-    try:
-        with warnings.catch_warnings(action="error"):
-            ids = np.fromstring(text, np.int64, sep=",")
-    except (ValueError, DeprecationWarning):
-        return _numbered_names(lists, reading)
-    closes = ids < 0
-    # If there are more closes than lists, some id of the trace is negative itself.
-    if ids.max() >= _SMALL_IDS or np.count_nonzero(closes) != len(lists):
-        return _numbered_names(lists, reading)
-    return ids[~closes], np.diff(np.flatnonzero(closes), prepend=-1) - 1
+    text = b"\n".join([*lists, b""])
+    ids = np.empty(text.count(b",") + len(lists), np.int64)
+    counts = np.zeros(len(lists), np.int64)
+    if _parse_small_numbers(np.frombuffer(text, np.uint8), ids, counts):
+        return ids, counts
+    return _numbered_names(lists, reading)
+
+
+@kernel
+def _parse_small_numbers(text: Array, ids: Ints, counts: Ints) -> bool:
+    """Fills in the ids of a list on each line, or returns False if any is no small number."""
+    found = line = number = digits = 0
+    for byte in text:
+        if _ZERO <= byte <= _NINE:
+            number = 10 * number + byte - _ZERO
+            digits += 1
+            if number >= _SMALL_IDS:
+                return False
+        elif byte in (_COMMA, _LINE_END):
+            if not digits:
+                return False
+            ids[found] = number
+            found += 1
+            counts[line] += 1
+            line += byte == _LINE_END
+            number = digits = 0
+        elif byte not in _SKIPPED:
+            return False
+    return True
 
 
 def _numbered_names(lists: list[msgspec.Raw], reading: Reading) -> tuple[Ints, Ints]:
