@@ -92,15 +92,15 @@ def csv_column_names(file: InputFile, wanted: Wanted) -> list[str]:
 def _find_header(lines: Iterable[str], wanted: Wanted) -> _Split:
     """Returns the line that names the most wanted columns, or else the last before the data."""
     splits = list(_splits(lines))
-    headings = [split for split in splits if not split.is_data]
-
-    def merit(split: _Split) -> tuple[int, ...]:
-        return split.wanted_cells(wanted), split.filled_cells, len(split.cells), -split.line
-
-    best = max(headings, key=merit, default=None)
-    if best and best.wanted_cells(wanted):
-        return best
-    return _last_before_data(splits)
+    best, best_merit = None, (1, 0, 0)  # a header names at least one wanted column
+    for split in splits:
+        # To ask about a name takes long, and a line with too few cells cannot be the best.
+        if len(split.cells) < best_merit[0] or split.is_data:
+            continue
+        merit = split.wanted_cells(wanted), split.filled_cells, len(split.cells)
+        if merit > best_merit:
+            best, best_merit = split, merit
+    return best or _last_before_data(splits)
 
 
 def _last_before_data(splits: list[_Split]) -> _Split:

@@ -16,6 +16,8 @@ Fault = Callable[[int, str], InputError]
 """Makes the error for a row, from the row's index and a message."""
 
 _LONGEST_QUOTED_CELL = 40
+# Most cells need no stripping, so only so many are copied to see whether they do.
+_CELLS_AT_A_TIME = 100_000
 
 
 def refuse_rows(column: pl.Series, wrong: pl.Series | Bools, message: str, fault: Fault) -> None:
@@ -31,15 +33,23 @@ def refuse_rows(column: pl.Series, wrong: pl.Series | Bools, message: str, fault
 def as_mask(answers: pl.Series) -> Bools:
     """Returns which of a test's answers are yes. That for a null is no."""
     if answers.has_nulls():
-        answers = answers.fill_null(False)
+        answers = answers & answers.is_not_null()  # `fill_null` would start a query
     return answers.to_numpy()
 
 
 def stripped(text: pl.Series, padding: str | None = None) -> pl.Series:
     """Returns the cells without the padding or the white space around them. Empty ones are null."""
-    text = text.str.strip_chars(padding)
-    is_empty = text == ""
-    return text.set(is_empty, None) if is_empty.any() else text
+    result = _stripped(text.slice(0, _CELLS_AT_A_TIME), padding)
+    for start in range(_CELLS_AT_A_TIME, len(text), _CELLS_AT_A_TIME):
+        result.append(_stripped(text.slice(start, _CELLS_AT_A_TIME), padding))
+    return result
+
+
+def _stripped(text: pl.Series, padding: str | None) -> pl.Series:
+    bare = text.str.strip_chars(padding)
+    if (is_empty := bare == "").any():
+        return bare.set(is_empty, None)
+    return text if bare.equals(text) else bare
 
 
 def _quoted(cell: object) -> str:
