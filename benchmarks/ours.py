@@ -1,31 +1,53 @@
-"""cachecast's side of each benchmark, through the public API, with prices and causes."""
+"""cachecast's side of each benchmark, with prices and causes. Only the public API is timed."""
 
+import random
 from functools import partial
 
 import workloads
 
 import cachecast
 
+_TIMES = {"duration", "first_token", "think", "gap"}
 
-def _counted(report):
+
+def with_units(node, is_time=False):
+    """Returns a scenario, or a part of one, with its seconds written as cachecast wants them."""
+    if isinstance(node, dict):
+        return {key: with_units(value, is_time or key in _TIMES) for key, value in node.items()}
+    if is_time:
+        return f"{node}s"
+    return node
+
+
+def _totals(report):
     row = report.findings.rows[0]
-    return row["requests"] * row["replications"], row
+    return {name: row[name] for name in ("requests", "read_tokens", "cost")}
 
 
 def scenario(source):
-    cachecast.run(source | {"duration": "1m"})  # loads the compiled code
-    return lambda: _counted(cachecast.run(source | {"replications": 1}, jobs=1))
-
-
-def on_poisson_times():
-    """The same arrivals as the peers get, to compare answers."""
-    source = workloads.scenario({"kind": "trace", "path": workloads.times_file()}, "1000d")
-    return lambda: _counted(cachecast.run(source))
+    source = with_units(source) | {"replications": 1}
+    cachecast.run(source | {"duration": "1h"}, jobs=1)  # loads the compiled code
+    return lambda seed: _totals(cachecast.run(source | {"seed": seed}, jobs=1))
 
 
 def mooncake():
+    if not workloads.MOONCAKE.exists():
+        raise FileNotFoundError("set CACHECAST_DATA to the folder that holds mooncake/")
     rules = {"min_tokens": 0, "step": 1, "lifetime": "1d"}
     changes = {"rules": rules, "latency.first_token": 0}
     replay = partial(cachecast.replay, workloads.MOONCAKE, changes, model="gpt-4o", jobs=1)
     replay()
-    return lambda: _counted(replay())
+    return lambda seed: _totals(replay())
+
+
+class SharedPauses(random.Random):
+    """Gives a peer the very draws from which cachecast makes its workers' pauses."""
+
+    def __init__(self, seed):
+        from cachecast.core.streams import Streams
+
+        super().__init__()
+        self._stream = Streams(seed, replication=0)["/pause"]
+
+    def random(self):
+        return self._stream.random()

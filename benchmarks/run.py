@@ -1,105 +1,113 @@
 """cachecast beside its peers, in requests per CPU-second on one core.
 
-Usage: python benchmarks/run.py [WORD...] runs the rows whose name holds one of the words.
-Each side is timed five times in each of two processes of its own, and the best is taken.
+Usage: python benchmarks/run.py [WORD...] runs the rows whose work holds one of the words.
+Each side has a process of its own, and the two take turns for five runs. A figure is the median,
+with the lowest and the highest. A row whose sides disagree gets no figures.
 """
 
-import json
+import multiprocessing
 import os
 import resource
-import subprocess
 import sys
 import time
-from functools import cache, partial
+from concurrent.futures import ProcessPoolExecutor
+from statistics import median
+from typing import NamedTuple
 
-import ours
-import peers
-import workloads
+import agreement
+from races import races
 
-SIDES = {name: partial(ours.scenario, source) for name, source in workloads.SCENARIOS.items()} | {
-    "mooncake": ours.mooncake,
-    "on given times": ours.on_poisson_times,
-    "plain SimPy": peers.plain_simpy,
-    "plain SimPy on given times": peers.plain_simpy_on_poisson_times,
-    "cacheeconomics": peers.cacheeconomics,
-    "libcachesim": peers.libcachesim,
-    "kvcache-simulator": peers.kvcache_simulator,
-}
-# Our work, the peer, and the least ratio that we aim for.
-RACES = [
-    ("poisson", "plain SimPy", 100),
-    ("poisson, ten times the requests", "plain SimPy", 100),
-    ("bursty", "plain SimPy", 50),
-    ("poisson", "cacheeconomics", 500),
-    ("zipf", "libcachesim", 1),
-    ("conversations of 25 turns", "plain SimPy", 10),
-    ("conversations of 2,000 turns", "conversations of 20 turns", 0.5),
-    ("workers", "plain SimPy", 3),
-    ("suite", "plain SimPy", 3),
-    ("mooncake", "kvcache-simulator", 20),
-]
-# For each peer that counts read tokens: the two sides whose counts must agree.
-AGREEMENTS = {
-    "plain SimPy": ("on given times", "plain SimPy on given times"),
-    "cacheeconomics": ("on given times", "cacheeconomics"),
-    "kvcache-simulator": ("mooncake", "kvcache-simulator"),
-}
+SEEDS = range(1, 6)
+_work = None  # of the side that this process runs
 
 
-def time_side(name):
-    work, seconds = SIDES[name](), []
-    for _ in range(5):
-        started = time.process_time()
-        count, row = work()
-        seconds.append(time.process_time() - started)
+class Run(NamedTuple):
+    totals: dict
+    rate: float
+    mebibytes: float
+
+
+def set_up(side):
+    global _work
+    _work = side.set_up()
+
+
+def time_work(seed):
+    started = time.process_time()
+    totals = _work(seed)
+    seconds = time.process_time() - started
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     mebibytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-    return {"rate": count / min(seconds), "memory": mebibytes, "read": row.get("read_tokens")}
+    return Run(totals, totals["requests"] / seconds, mebibytes)
 
 
-@cache
-def measured(name):
-    return max((in_own_process(name) for _ in range(2)), key=lambda result: result["rate"])
+def take_turns(sides, seeds):
+    """Returns the runs of each side. Taking turns lets a slow spell of the machine hit both."""
+    fresh = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, fresh) as first, ProcessPoolExecutor(1, fresh) as second:
+        for process, side in zip((first, second), sides, strict=True):
+            process.submit(set_up, side).result()
+        ours, theirs = [], []
+        for seed in seeds:
+            ours.append(first.submit(time_work, seed).result())
+            theirs.append(second.submit(time_work, seed).result())
+    return ours, theirs
 
 
-def in_own_process(name):
-    one_core = os.environ | {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    command = [sys.executable, __file__, "--side", name]
-    done = subprocess.run(command, capture_output=True, text=True, env=one_core)
-    if done.returncode:
-        raise RuntimeError(done.stderr.strip().splitlines()[-1])
-    return json.loads(done.stdout.splitlines()[-1])
+def check(race, ours, theirs):
+    """Raises DisagreementError unless the two sides give the same answers."""
+    if race.exact:
+        [mine], [peers] = take_turns(race.exact, SEEDS[:1])
+        agreement.check_equal(mine.totals, peers.totals)
+    if race.is_same_work:
+        agreement.check_close(
+            [agreement.per_unit(run.totals, race.ours.seconds) for run in ours],
+            [agreement.per_unit(run.totals, race.theirs.seconds) for run in theirs],
+            race.tolerance,
+        )
 
 
-def race(work, peer, target):
-    mine, theirs = measured(work), measured(peer)
-    ratio = mine["rate"] / theirs["rate"]
-    counts = {measured(side)["read"] for side in AGREEMENTS.get(peer, [])}
-    if len(counts) > 1:
-        sys.exit(f"cachecast and {peer} disagree on the tokens read: {counts}")
+def spread(values, form, unit=""):
+    return f"{median(values):{form}}{unit} ({min(values):{form}} to {max(values):{form}})"
+
+
+def verdict(ratio, target):
+    if target is None:
+        return "none"
+    return f"{target}x {'met' if ratio >= target else '**missed**'}"
+
+
+def cells(race):
+    ours, theirs = take_turns((race.ours, race.theirs), SEEDS)
+    check(race, ours, theirs)
+    ratios = [mine.rate / peers.rate for mine, peers in zip(ours, theirs, strict=True)]
     return [
-        f"{mine['rate']:,.0f}",
-        f"{theirs['rate']:,.0f}",
-        f"{ratio:,.1f}x",
-        f"{target}x {'met' if ratio >= target else 'MISSED'}",
-        f"{mine['memory']:.0f} / {theirs['memory']:.0f}",
+        spread([run.rate / 1000 for run in ours], ",.0f"),
+        spread([run.rate / 1000 for run in theirs], ",.0f"),
+        spread(ratios, ",.2f" if median(ratios) < 10 else ",.1f", "x"),
+        verdict(median(ratios), race.target),
+        f"{ours[-1].mebibytes:.0f} / {theirs[-1].mebibytes:.0f}",
     ]
 
 
 def main(words):
-    print("| Work | Peer | Ours | Theirs | Ratio | Target | Peak MiB, ours / theirs |")
+    os.environ.update(POLARS_MAX_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    print("| Work | Peer | Ours, thousands | Theirs | Ratio | Target | Peak MiB, ours / theirs |")
     print("|---|---|--:|--:|--:|---|--:|")
-    for work, peer, target in RACES:
-        if not words or any(word in work for word in words):
-            try:
-                cells = race(work, peer, target)
-            except RuntimeError as error:
-                cells = [f"not run: {error}"]
-            print("|", " | ".join([work, peer, *cells]), "|", flush=True)
+    all_agree = True
+    for race in races():
+        if words and not any(word in race.work for word in words):
+            continue
+        try:
+            row = cells(race)
+        except agreement.DisagreementError as error:
+            row, all_agree = [f"**the two disagree** on {error}"], False
+        except (ImportError, FileNotFoundError) as error:
+            row = [f"not run: {error}"]
+        print("|", " | ".join([race.work, race.peer, *row]), "|", flush=True)
+    if not all_agree:
+        sys.exit("cachecast and a peer disagree")
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--side"]:
-        print(json.dumps(time_side(sys.argv[2])))
-    else:
-        main(sys.argv[1:])
+    main(sys.argv[1:])
