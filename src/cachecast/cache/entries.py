@@ -28,7 +28,7 @@ ANYWHERE = -1
 
 _SALT = np.uint64(0xD6E8FEB86659FD93)
 # A table of more records than this does not fit the processor's own cache.
-_SMALL_TABLE = 16_384
+_SMALL_TABLE = 2048
 _REQUESTS_AHEAD = 8
 
 
@@ -129,12 +129,18 @@ def fetch_ahead(memory: Memory, requests: KernelRequests, i: int) -> None:
 
     With a large table, waiting for memory would otherwise take most of the time.
     """
-    records = memory.entries.records
     soon = i + _REQUESTS_AHEAD
-    if len(records) > _SMALL_TABLE and soon < len(requests.time):
-        end = requests.end[soon]
-        for index in range(max(requests.first[soon], end - 2), end):
-            stop = requests.stops[index]
-            key = _entry_key(stop["key"], requests.machine[soon])
-            prefetch(records, own_place(memory.entries.is_passed, key))
-            prefetch(memory.sent, stop["slot"])
+    if len(memory.entries.is_passed) > _SMALL_TABLE and soon < len(requests.time):
+        # The first stops of a prompt are shared, and so are in the processor's cache already.
+        last = requests.end[soon] - 1
+        _fetch(memory, requests.stops[last], requests.machine[soon])
+        if last > requests.first[soon]:
+            _fetch(memory, requests.stops[last - 1], requests.machine[soon])
+
+
+@inline
+def _fetch(memory: Memory, stop: Any, machine: int) -> None:
+    if stop["key"]:
+        place = own_place(memory.entries.is_passed, _entry_key(stop["key"], machine))
+        prefetch(memory.entries.records, place)
+        prefetch(memory.sent, stop["slot"])

@@ -18,12 +18,14 @@ from cachecast.core.arrays import (
     Keys,
     owners,
     positions,
-    previous_alike,
+    time_order,
     zeros,
 )
 from cachecast.core.compiled import kernel
 from cachecast.providers.model import Model
 from cachecast.traffic.client_settings import KeepAlive
+
+_NO_ROW = -1
 
 
 class Pinging(NamedTuple):
@@ -39,6 +41,8 @@ class _Idle(NamedTuple):
 
     batch: Batch
     pings_sent: Ints
+    next_use: Floats
+    """When the next request comes that keeps the same thing alive. Infinite if none is known."""
 
 
 class Pinger:
@@ -54,6 +58,7 @@ class Pinger:
             if keep_alive:
                 self._every[number] = keep_alive.every
                 self._max_pings[number] = keep_alive.max_pings
+        self._shortest_interval = min(self._every[self._max_pings > 0], default=math.inf)
         self._until = np.array([workload.until for workload in workloads])
         self._needs_mark = np.array([model.rules.has_breakpoints for model in models])
         self._minimum = np.array([max(model.rules.min_tokens, 1) for model in models])
@@ -85,20 +90,31 @@ class Pinger:
             batch = batch.take(self._max_pings[batch.requests.workload] > 0)
         if batch is None or not batch.requests.size:
             return self._idle
-        new = _Idle(self._cut_to_cached(batch), zeros(batch.requests.size))
+        batch = self._cut_to_cached(batch)
         if self._idle is None:
-            return new
-        pings_sent = np.concatenate([self._idle.pings_sent, new.pings_sent])
-        return _Idle(merged([self._idle.batch, new.batch]), pings_sent)
+            return self._long_idle(batch, _next_use([batch]))
+        earlier, pings_sent, _ = self._idle
+        next_use = _next_use([earlier, batch])
+        new = self._long_idle(batch, next_use[len(pings_sent) :])
+        return _Idle(
+            batch=merged([earlier, new.batch]),
+            pings_sent=np.concatenate([pings_sent, new.pings_sent]),
+            next_use=np.concatenate([next_use[: len(pings_sent)], new.next_use]),
+        )
 
     def _cut_to_cached(self, batch: Batch) -> Batch:
         """Returns the batch with each prompt cut down to its longest cached prefix, if any."""
         model = batch.requests.model
         end = np.empty(len(model), np.int64)
-        _find_cached_ends(batch.prompts, self._needs_mark[model], self._minimum[model], end)
-        cut = batch.with_prompts(batch.prompts._replace(end=end))
-        _cut_histories(cut)
-        return cut
+        _find_cached_ends(batch.prompts, model, self._needs_mark, self._minimum, end)
+        return batch.with_prompts(batch.prompts._replace(end=end))
+
+    def _long_idle(self, batch: Batch, next_use: Floats) -> _Idle:
+        """Returns those of the new requests that are not used again too soon for any ping."""
+        rows = np.flatnonzero(next_use - batch.requests.time >= self._shortest_interval)
+        batch = batch.take(rows)
+        _cut_histories(batch)
+        return _Idle(batch.compacted(), zeros(len(rows)), next_use[rows])
 
     def _due(self, candidates: _Idle, before: float) -> Batch | None:
         """Returns the pings before that time, and keeps in `_idle` those that may need more."""
@@ -106,7 +122,7 @@ class Pinger:
         every = self._every[requests.workload]
         has_cached_prefix = requests.end > requests.first
         max_pings = np.where(has_cached_prefix, self._max_pings[requests.workload], 0)
-        next_use = _next_use(requests.time, _kept_alive(candidates.batch))
+        next_use = candidates.next_use
         silent_until = np.minimum(np.minimum(next_use, self._until[requests.workload]), before)
         # A ping that is due just as the silence ends is not sent.
         intervals = np.ceil((silent_until - requests.time - INSTANT) / every) - 1
@@ -115,9 +131,8 @@ class Pinger:
         still_idle = np.flatnonzero(np.isinf(next_use) & (pings_by_then < max_pings))
         self._idle = None
         if len(still_idle):
-            self._idle = _Idle(
-                candidates.batch.take(still_idle).compacted(), pings_by_then[still_idle]
-            )
+            batch = candidates.batch.take(still_idle).compacted()
+            self._idle = _Idle(batch, pings_by_then[still_idle], next_use[still_idle])
 
         due = pings_by_then - candidates.pings_sent
         rows = owners(due)
@@ -125,8 +140,9 @@ class Pinger:
             return None
         ping_numbers = candidates.pings_sent[rows] + 1 + positions(due)
         times = requests.time[rows] + ping_numbers * every[rows]
-        order = times.argsort(kind="stable")
-        pings = _as_pings(requests.take(rows[order]), times[order], self._reply)
+        if (order := time_order(times)) is not None:
+            rows, times = rows[order], times[order]
+        pings = _as_pings(requests.take(rows), times, self._reply)
         return _unedited(Batch(pings, candidates.batch.stops))
 
 
@@ -175,12 +191,13 @@ def _kept_alive(batch: Batch) -> Keys:
     return np.where(in_conversation, conversation_keys(requests), prefix)
 
 
-def _next_use(times: Floats, kept_alive: Keys) -> Floats:
-    """Returns when the next request with the same key comes, or infinity if none is known yet."""
-    previous = previous_alike(kept_alive)
-    later = np.flatnonzero(previous >= 0)
+def _next_use(batches: list[Batch]) -> Floats:
+    """Returns `_Idle.next_use` for the requests of these batches, which follow one another."""
+    times = np.concatenate([batch.requests.time for batch in batches])
+    kept_alive = np.concatenate([_kept_alive(batch) for batch in batches])
     next_use = np.full(len(times), math.inf)
-    next_use[previous[later]] = times[later]
+    last_rows = np.full(2 << len(times).bit_length(), _NO_ROW, np.int32)
+    _find_next_uses(times, kept_alive, last_rows, next_use)
     return next_use
 
 
@@ -205,15 +222,35 @@ def _unedited(pings: Batch) -> Batch:
 
 
 @kernel
-def _find_cached_ends(prompts: Prompts, needs_mark: Bools, minimum: Ints, ends: Ints) -> None:
+def _find_cached_ends(
+    prompts: Prompts, models: Ints, needs_mark: Bools, minimum: Ints, ends: Ints
+) -> None:
     """Sets `ends` to the end of each request's longest prefix that is cached and can recur.
 
-    A request that has none gets an empty prompt.
+    A request that has none gets an empty prompt. `needs_mark` and `minimum` are by model.
     """
     for i in range(len(ends)):
         ends[i] = prompts.first[i]
+        model = models[i]
         for index in range(prompts.first[i], prompts.end[i]):
             stop = prompts.stops[index]
-            is_stored = stop["tokens"] >= minimum[i] and (stop["mark"] or not needs_mark[i])
+            is_stored = stop["tokens"] >= minimum[model] and (stop["mark"] or not needs_mark[model])
             if is_stored and stop["key"]:
                 ends[i] = index + 1
+
+
+@kernel
+def _find_next_uses(times: Floats, kept_alive: Keys, last_rows: Array, next_use: Floats) -> None:
+    """Sets `next_use` for each row whose key comes again.
+
+    `last_rows` is an empty hash table for the last row of each key. Its size is a power of 2.
+    """
+    mask = len(last_rows) - 1
+    for row in range(len(times)):
+        place = np.int64(kept_alive[row]) & mask
+        while last_rows[place] != _NO_ROW:
+            if kept_alive[last_rows[place]] == kept_alive[row]:
+                next_use[last_rows[place]] = times[row]
+                break
+            place = (place + 1) & mask
+        last_rows[place] = row

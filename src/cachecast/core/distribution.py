@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -49,6 +49,7 @@ class Distribution:
             return self._mean_of_whole_lognormal()
         return self.values[0] * math.exp(self._sigma**2 / 2)
 
+    @lru_cache(maxsize=256)  # noqa: B019  # a search makes equal distributions by the thousand
     def _mean_of_whole_lognormal(self) -> float:
         """Returns the mean after rounding and within the limits, as a sum of chances to exceed."""
         from scipy.special import ndtr
@@ -123,8 +124,18 @@ class Distribution:
         """Returns the values below which these shares of the draws fall."""
         values = self._unrounded_quantile(share)
         if not self.whole:
-            return np.minimum(values, LONGEST_TIME)
-        return np.clip(np.floor(values + 0.5), self.least, MOST_TOKENS).astype(np.int64)
+            return np.minimum(values, LONGEST_TIME, out=values)
+        values += 0.5
+        return values.clip(self.least, MOST_TOKENS, out=values).astype(np.int64)
+
+    def _lognormal_quantile(self, share: Floats) -> Floats:
+        from scipy.special import ndtri
+
+        values: Floats = ndtri(share)
+        values *= self._sigma
+        np.exp(values, out=values)
+        values *= self.values[0]
+        return values
 
     def _unrounded_quantile(self, share: Floats) -> Array:
         """Returns the quantiles before `quantile` rounds them and keeps them within the limits."""
@@ -134,7 +145,7 @@ class Distribution:
         if self.kind == "exponential" and self.whole:
             # A geometric distribution, because rounding an exponential would move its mean.
             decay = math.log1p(1 / (first - self.least))
-            return self.least + np.floor(-np.log1p(-share) / decay)
+            return self.least + np.floor(np.log1p(-share) / -decay)
         if self.kind == "exponential":
             return -first * np.log1p(-share)
         if self.kind == "uniform" and self.whole:
@@ -143,9 +154,7 @@ class Distribution:
         if self.kind == "uniform":
             return first + share * (last - first)
         if self.kind == "lognormal":
-            from scipy.special import ndtri
-
-            return np.asarray(first * np.exp(self._sigma * ndtri(share)))
+            return self._lognormal_quantile(share)
         values, shares_so_far = self._steps
         return values[shares_so_far.searchsorted(share, "right")]
 

@@ -125,7 +125,7 @@ def _numbered_prefixes(ids: Ints, counts: Ints) -> Ints:
     terms = keys.mix(ids.view(np.uint64), positions(counts).view(np.uint64))
     sums = terms.cumsum()  # they wrap around, which does no harm to a key
     sums -= (sums - terms)[starts(counts)].repeat(counts)
-    return np.unique(sums).searchsorted(sums)
+    return np.unique(sums, return_inverse=True)[1]
 
 
 def _by_usage(

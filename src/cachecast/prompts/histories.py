@@ -120,7 +120,8 @@ def _expand(
             at += 1
         out.lineage[i] = 0
         if history_stop["key"]:
-            out.lineage[i] = _mix(history_stop["key"], np.uint64(calls.epoch[i]))
+            history = history_stop["key"] + np.uint64(calls.conversation[i])
+            out.lineage[i] = _mix(history, np.uint64(calls.epoch[i]))
         past_flags = flag.SENT if history_stop["key"] else 0
         if shape.may_move:
             past_flags = _note_call(table, calls, i, history_stop["key"])

@@ -81,8 +81,15 @@ class PlacedSegment:
 
     @property
     def varies(self) -> bool:
-        """Returns whether two requests can differ in its content."""
-        return bool(self.labels or self.segment.every or self.changes)
+        """Returns whether two requests can differ in its key."""
+        return bool(self.key_labels) or self.drifts
+
+    @property
+    def key_labels(self) -> list[str]:
+        """Returns the labels in its key. A history gets its conversation once it is expanded."""
+        if self.segment.adds:
+            return []
+        return self.labels
 
     @property
     def drifts(self) -> bool:

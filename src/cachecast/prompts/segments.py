@@ -45,8 +45,8 @@ class SegmentPrompts:
                 first = requests.model * width
             return Prompts(first, first + width, self._templates.reshape(-1))
         stops = self._copies(requests)
-        contents = self._fill_keys(stops, requests, draws.context, revisions)
-        self._fill_lengths(stops, requests, draws, revisions, contents)
+        self._fill_keys(stops, requests, draws.context, revisions)
+        self._fill_lengths(stops, requests, draws, revisions)
         for position, placed in enumerate(self._segments):
             if placed.is_displaced:
                 _flag_first_uses(stops["flags"][:, position], placed, requests, draws.context)
@@ -63,31 +63,21 @@ class SegmentPrompts:
 
     def _fill_keys(
         self, stops: Array, requests: Requests, context: Context, revisions: Revisions
-    ) -> dict[int, Keys]:
-        """Sets the keys and the slots that vary in `stops`.
-
-        Returns the keys of those segments' own contents, by position.
-        """
+    ) -> None:
+        """Sets the keys and the slots that vary in `stops`."""
         key = ROOT
         if self._first_varying:
             key = self._templates["key"][:1, self._first_varying - 1]
-        contents = {}
         for position in self._keyed:
             placed = self._segments[position]
-            contents[position] = _content(placed, requests, context, revisions.get(position))
-            key = keys.mix(key, contents[position])
+            revision = revisions.get(position)
+            key = keys.mix(key, _content(placed, placed.key_labels, requests, context, revision))
             stops["key"][:, position] = key
             if not placed.segment.adds:
                 stops["slot"][:, position] = _slots(placed, requests, context)
-        return contents
 
     def _fill_lengths(
-        self,
-        stops: Array,
-        requests: Requests,
-        draws: Draws,
-        revisions: Revisions,
-        contents: dict[int, Keys],
+        self, stops: Array, requests: Requests, draws: Draws, revisions: Revisions
     ) -> None:
         """Sets the tokens in `stops`, from the first segment of random length on."""
         total = zeros(1)
@@ -100,18 +90,21 @@ class SegmentPrompts:
                 total = total + draws.tokens(placed.segment.tokens, name, requests.size)
             else:
                 # Content that repeats must have the same length each time.
-                content = contents.get(position)
-                if content is None:
-                    content = _content(placed, requests, draws.context, revisions.get(position))
+                revision = revisions.get(position)
+                content = _content(placed, placed.labels, requests, draws.context, revision)
                 total = total + _lengths_of_content(placed, content, draws, name)
             stops["tokens"][:, position] = np.minimum(total, _LONGEST)
 
 
 def _content(
-    placed: PlacedSegment, requests: Requests, context: Context, revision: Ints | None
+    placed: PlacedSegment,
+    labels: list[str],
+    requests: Requests,
+    context: Context,
+    revision: Ints | None,
 ) -> Keys:
     """Returns a key for the segment's own content in each request, or one for them all."""
-    values = [context.label(requests, label) for label in placed.labels]
+    values = [context.label(requests, label) for label in labels]
     if revision is not None:
         values.append(revision)
     if every := placed.segment.every:
