@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from cachecast.core import wording
 from cachecast.core.errors import InputError, shown
+from cachecast.core.progress import SIMULATING, told_to
 from cachecast.io import files
 from cachecast.io.files import File
 from cachecast.report.report import Report
@@ -20,12 +21,14 @@ from cachecast.scenario.loading import Source, load, load_changed, log_setup, st
 from cachecast.scenario.schema import LogSetup, Scenario
 
 if TYPE_CHECKING:
-    from cachecast.experiment.runner import Progress, Runner
+    from cachecast.experiment.runner import Runner
     from cachecast.live.scripted import Script
     from cachecast.studies.results.against import Earlier
     from cachecast.studies.sweep.study import Vary
 
 Quantity = str | float
+Progress = Callable[[float, float], None]
+"""Is told the work that is done, and the whole of it."""
 
 
 def run(
@@ -38,7 +41,7 @@ def run(
     by: str | None = None,
     save_requests: File | None = None,
     against: File | None = None,
-    progress: "Progress | None" = None,
+    progress: Progress | None = None,
 ) -> Report:
     """Simulates a scenario, given as a path, a dict or a `Scenario`, and each of its variants."""
     loaded = load(scenario, set, seed=seed)
@@ -58,7 +61,7 @@ def sweep(
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    progress: "Progress | None" = None,
+    progress: Progress | None = None,
 ) -> Report:
     """Runs every variant at each value of one key or two.
 
@@ -83,7 +86,7 @@ def optimize(
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    progress: "Progress | None" = None,
+    progress: Progress | None = None,
 ) -> Report:
     """Finds the cheapest configuration of a scenario, or policy for logs, and the steps to it."""
     changes = stated(set, model=model, seed=seed, excerpts=excerpts or None)
@@ -117,7 +120,7 @@ def compare(
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    progress: "Progress | None" = None,
+    progress: Progress | None = None,
 ) -> Report:
     """Optimizes a scenario, or logs, on each of the models, and ranks them by cost.
 
@@ -154,7 +157,7 @@ def sensitivity(
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    progress: "Progress | None" = None,
+    progress: Progress | None = None,
 ) -> Report:
     """Halves and doubles each guess in a scenario, or tries the ends that `vary` gives.
 
@@ -206,7 +209,7 @@ def replay(
     by: str | None = None,
     save_requests: File | None = None,
     against: File | None = None,
-    progress: "Progress | None" = None,
+    progress: Progress | None = None,
 ) -> Report:
     """Sends logged requests through the caches. `logs` are files or folders, or "-" for stdin.
 
@@ -267,7 +270,7 @@ def fit(
     model: str | None = None,
     log_format: str | None = None,
     jobs: int | None = None,
-    progress: "Progress | None" = None,
+    progress: Progress | None = None,
 ) -> Report:
     """Finds the scenario that describes these logs. It is the report's `scenario`."""
     setup = log_setup(stated(set, model=model) + _format_of_logs(log_format))
@@ -296,7 +299,7 @@ def models(name: str | None = None, *, as_of: str | None = None) -> Report:
     return Report(models(name, as_of))
 
 
-def _runner(jobs: int | None, scheduler: str | None, progress: "Progress | None") -> "Runner":
+def _runner(jobs: int | None, scheduler: str | None, progress: Progress | None) -> "Runner":
     from cachecast.experiment.runner import Runner
 
     if jobs == -1:  # as other libraries spell all cores
@@ -306,7 +309,15 @@ def _runner(jobs: int | None, scheduler: str | None, progress: "Progress | None"
             f"{wording.option('jobs')}: {shown(jobs)} is not 1 or more; leave it out to use all "
             "cores"
         )
-    return Runner(jobs, scheduler, progress)
+    runner = Runner(jobs, scheduler)
+    if progress:
+        runner.enter_context(told_to(partial(_tell, progress)))
+    return runner
+
+
+def _tell(progress: Progress, activity: str, share: float) -> None:
+    if activity == SIMULATING:
+        progress(share, 1)
 
 
 def _earlier(against: File | None, setup: LogSetup, runner: "Runner") -> "Earlier | None":

@@ -13,7 +13,7 @@ from typer import Argument, Option
 import cachecast
 from cachecast.cli import options
 from cachecast.cli.output import Outputs, say, tell
-from cachecast.cli.progress import progress_bar
+from cachecast.cli.progress import showing_progress
 from cachecast.core.errors import InputError, unknown
 from cachecast.io.files import check_target, write_text
 
@@ -84,7 +84,7 @@ def run(
 ) -> None:
     """What a scenario hits and costs, and why it misses."""
     outputs = Outputs(format, html, plot, notes)
-    with progress_bar() as progress:
+    with showing_progress():
         report = cachecast.run(
             scenario,
             set,
@@ -94,7 +94,6 @@ def run(
             by=by,
             save_requests=save_requests,
             against=against,
-            progress=progress,
         )
     outputs.show(report)
 
@@ -157,7 +156,7 @@ def sweep(
 ) -> None:
     """How it changes with any key, and where caching pays."""
     outputs = Outputs(format, html, plot, notes)
-    with progress_bar() as progress:
+    with showing_progress():
         report = cachecast.sweep(
             scenario,
             vary,
@@ -166,7 +165,6 @@ def sweep(
             seed=seed,
             jobs=jobs,
             scheduler=scheduler,
-            progress=progress,
         )
     outputs.show(report)
 
@@ -194,7 +192,7 @@ def optimize(
     if not sources:
         sources = [options.STARTER]
     outputs = Outputs(format, html, plot, notes)
-    with progress_bar() as progress:
+    with showing_progress():
         report = cachecast.optimize(
             sources,
             set,
@@ -206,7 +204,6 @@ def optimize(
             seed=seed,
             jobs=jobs,
             scheduler=scheduler,
-            progress=progress,
         )
     outputs.show(report)
     if write:
@@ -233,7 +230,7 @@ def compare(
 ) -> None:
     """Which model is cheapest, each at its own best."""
     outputs = Outputs(format, html, plot, notes)
-    with progress_bar() as progress:
+    with showing_progress():
         report = cachecast.compare(
             sources or [options.STARTER],
             models,
@@ -244,7 +241,6 @@ def compare(
             seed=seed,
             jobs=jobs,
             scheduler=scheduler,
-            progress=progress,
         )
     outputs.show(report)
     if write:
@@ -276,7 +272,7 @@ def sensitivity(
 ) -> None:
     """Which guesses move the cost, or the best choice."""
     outputs = Outputs(format, html, plot, notes)
-    with progress_bar() as progress:
+    with showing_progress():
         report = cachecast.sensitivity(
             scenario,
             vary,
@@ -285,7 +281,6 @@ def sensitivity(
             seed=seed,
             jobs=jobs,
             scheduler=scheduler,
-            progress=progress,
         )
     outputs.show(report)
 
@@ -320,7 +315,7 @@ def replay(
 ) -> None:
     """What real traffic cost, why, and under other policies."""
     outputs = Outputs(format, html, plot, notes)
-    with progress_bar() as progress:
+    with showing_progress():
         report = cachecast.replay(
             logs,
             set,
@@ -336,7 +331,6 @@ def replay(
             by=by,
             save_requests=save_requests,
             against=against,
-            progress=progress,
         )
     outputs.show(report)
 
@@ -401,7 +395,7 @@ def fit(
 ) -> None:
     """Write the scenario that describes a log."""
     outputs = Outputs(format, all_notes=notes)
-    with progress_bar() as progress:
+    with showing_progress():
         report = cachecast.fit(
             logs,
             set,
@@ -410,7 +404,6 @@ def fit(
             model=model,
             log_format=log_format,
             jobs=jobs,
-            progress=progress,
         )
     if write is None and format == options.Style.TABLE:
         # The scenario takes the report's place, so that the output can be saved as a YAML file.

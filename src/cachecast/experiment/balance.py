@@ -17,6 +17,8 @@ FEWEST = 20
 """Fewer replications than this are too few to learn what the controls do to the cost."""
 _BLOCKS_PER_CONTROL = 5
 _MOST_CONTROLS = 8
+ENOUGH = _BLOCKS_PER_CONTROL * _MOST_CONTROLS
+"""So many replications can bear all the controls."""
 # A cost can follow its controls exactly in all that was simulated, and not in some rare event. So
 # this share of its spread stays in the interval, whatever the controls explain.
 _SPREAD_KEPT = 1 / 15

@@ -94,6 +94,7 @@ WORTH_FORKING = 8_000_000
 WORTH_SPAWNING = 150_000_000
 SMALLEST_PIECE = 500_000
 LARGEST_PIECE = 10_000_000
+_SENDING_LOGGED_REQUEST = 60
 
 
 class Excess(NamedTuple):
@@ -111,6 +112,11 @@ def effort(plan: Plan) -> float:
 def total_effort(plans: Iterable[Plan]) -> float:
     """Returns what one replication of each plan costs."""
     return sum(map(effort, plans))
+
+
+def effort_to_send(plan: Plan) -> float:
+    """Returns what it costs to copy the plan to another process. That of a log holds the log."""
+    return _SENDING_LOGGED_REQUEST * plan.requests if plan.log_files else 0
 
 
 def excess(plan: Plan) -> Excess | None:

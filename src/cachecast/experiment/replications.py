@@ -143,9 +143,11 @@ def _relative_margin(sample: Sample) -> float:
 def _shortfall(sample: Sample) -> float:
     """Returns how many times as many replications the precision needs."""
     excess = _relative_margin(sample) / PRECISION
-    # What allows for unseen events falls with the count, and a spread only with its root.
+    # A margin falls with the root of the count. It falls with the count itself where it allows for
+    # unseen events, and about so while more replications also bear more controls.
     is_mostly_unseen = 2 * sample.unseen_misses > (sample.cost_margin or math.inf)
-    if are_equal(sample.costs) or is_mostly_unseen:
+    gains_controls = sample.balance is not None and sample.count < balance.ENOUGH
+    if are_equal(sample.costs) or is_mostly_unseen or gains_controls:
         return excess
     return excess**2
 

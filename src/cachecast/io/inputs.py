@@ -11,6 +11,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import IO, cast
 
+from cachecast.core import progress
 from cachecast.core.errors import InputError
 from cachecast.io.files import MEBIBYTE, reading
 
@@ -116,8 +117,14 @@ class InputFile:
                 content.write(chunk)
                 if stream.tell() > limit:
                     raise InputError(f"{self}: {advice}")
-                self.check_unpacked(stream.tell())
+                self.note_read(stream)
         return content.getvalue()
+
+    def note_read(self, stream: IO[bytes]) -> None:
+        """Tells how far its content has been read. Raises InputError if it may not go so far."""
+        self.check_unpacked(stream.tell())
+        packed = getattr(stream, "fileobj", stream)  # that of a gzip file
+        progress.reach(self, min(packed.tell(), self.size))
 
     def check_unpacked(self, size: int) -> None:
         """Raises InputError if it may not unpack to so many bytes."""

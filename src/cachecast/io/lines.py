@@ -41,7 +41,7 @@ def line_batches(file: InputFile, size: int = 4 * MEBIBYTE) -> Iterator[tuple[in
         number = 1
         while data := stream.read(size):
             rest_of_line = stream.readline(LONGEST_LINE)
-            file.check_unpacked(stream.tell())
+            file.note_read(stream)
             lines = io.BytesIO((data + rest_of_line).removeprefix(codecs.BOM_UTF8)).readlines()
             if len(rest_of_line) == LONGEST_LINE:
                 raise InputError(

@@ -42,9 +42,9 @@ def completed(
     own = [None if is_step else sketches[origin] for origin, is_step in rows]
     asks_for_long = np.array([bool(sketch and sketch.asks_for_long) for sketch in own])
     _settle_lifetimes(log, requests, asks_for_long, reading)
-    prompts = BodyPrompts(requests, reading)
+    prompts = BodyPrompts(log.file, requests, reading)
     content = prompts.of(own)
-    return replace(log, requests=requests, content=content, notes=tuple(prompts.notes(log.file)))
+    return replace(log, requests=requests, content=content, notes=tuple(prompts.notes()))
 
 
 def _settle_lifetimes(

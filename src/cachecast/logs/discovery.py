@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from cachecast.core import wording
+from cachecast.core import progress, wording
 from cachecast.core.errors import InputError, either, shown, unknown
 from cachecast.io.inputs import ZIP, InputFile
 from cachecast.io.lines import is_json, json_object, json_rows, line_batches, numbered_lines
@@ -67,7 +67,7 @@ def read_logs(files: dict[InputFile, bool], reading: Reading) -> list[Log]:
             _refuse_other_agent(file, log_format)
         reading.formats.add(log_format.name)
         by_format[log_format].append(file)
-    by_file = {log.file: log for each, own in by_format.items() for log in each.read(own, reading)}
+    by_file = _read_all(by_format, reading)
     logs = [by_file[file] for file in files if file in by_file]
     if not logs:
         raise refusals[0] if refusals else InputError("there is no log to read")
@@ -76,6 +76,17 @@ def read_logs(files: dict[InputFile, bool], reading: Reading) -> list[Log]:
             reading.skipped.add("file(s) without requests", log.file)
     _check_options_were_used(reading)
     return logs
+
+
+def _read_all(by_format: dict[Format, list[InputFile]], reading: Reading) -> dict[InputFile, Log]:
+    size = sum(file.size for files in by_format.values() for file in files)
+    by_file = {}
+    with progress.reading(size):
+        for log_format, files in by_format.items():
+            for log in log_format.read(files, reading):
+                reading.room.take(log.file, log.requests.size, log.block_count)
+                by_file[log.file] = log
+    return by_file
 
 
 def _refuse_other_agent(file: InputFile, own: Format) -> None:

@@ -1,6 +1,6 @@
 """What each log format declares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from cachecast.logs.reading import Reading
 from cachecast.logs.rows import Log
 
 Json = dict[str, Any]
-Read = Callable[[list[InputFile], Reading], list[Log]]
+Read = Callable[[list[InputFile], Reading], Iterable[Log]]
 
 
 @dataclass(frozen=True)
@@ -36,4 +36,4 @@ def one_by_one(read: Callable[[InputFile, Reading], Log]) -> Read:
         except RecursionError:
             raise InputError(f"{file}: is nested too deeply") from None
 
-    return lambda files, reading: [read_one(file, reading) for file in files]
+    return lambda files, reading: (read_one(file, reading) for file in files)

@@ -10,6 +10,7 @@ from cachecast.io.times import Spelling
 from cachecast.logs.counted import Counted
 from cachecast.logs.models import LoggedModel
 from cachecast.logs.options import LogOptions
+from cachecast.logs.room import Room
 from cachecast.providers import catalogue
 from cachecast.providers.markers import Marker
 from cachecast.providers.model import Model
@@ -44,6 +45,7 @@ class Reading:
     chosen_model: str | None = None
     """The model that replaces the logged ones, if the user named one."""
     file_count: int = 1
+    room: Room = field(default_factory=Room)
     skipped: Counted = field(default_factory=lambda: Counted("Skipped"))
     doubted: Counted = field(default_factory=lambda: Counted("Found"))
     """Rows that are billed, but not for sure in full."""

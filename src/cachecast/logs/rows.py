@@ -170,6 +170,13 @@ class Log:
         nothing = np.zeros(0, np.int64)
         return cls(file, LoggedRequests(line=nothing, usage=only_output(nothing)))
 
+    @property
+    def block_count(self) -> int:
+        """Returns how many blocks its prompts have in all."""
+        if isinstance(self.content, list):
+            return sum(len(prompt.pieces) for prompt in self.content)
+        return self.content.size if self.content else 0
+
     def take(self, rows: Ints) -> "Log":
         """Returns the log of these of its rows."""
         content = self.content

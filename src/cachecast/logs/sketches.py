@@ -90,7 +90,8 @@ def sketch_of(
 class BodyPrompts:
     """Completes each sketch with what its row and the earlier rows show."""
 
-    def __init__(self, requests: LoggedRequests, reading: Reading) -> None:
+    def __init__(self, file: InputFile, requests: LoggedRequests, reading: Reading) -> None:
+        self._file = file
         self._requests = requests
         self._reading = reading
         self._responses: dict[int, _Response] = {}
@@ -110,18 +111,24 @@ class BodyPrompts:
         requests.had_idle_markers = np.zeros(requests.size, np.bool_)
         requests.only_warms = np.array([bool(each and each.body.only_warms) for each in sketches])
         requests.retention = np.zeros(requests.size, np.int64)
-        prompts = [self._prompt(row, sketch) for row, sketch in enumerate(sketches)]
+        prompts: list[BodyPrompt] = []
+        blocks = 0
+        for row, sketch in enumerate(sketches):
+            prompts.append(self._prompt(row, sketch))
+            # A short line can take over a long history, so the file's size is no bound.
+            blocks += len(prompts[-1].pieces)
+            self._reading.room.check(self._file, len(prompts), blocks)
         # A client may use one id twice, so rows count as copies only if their prompts end alike.
         requests.prompt_digest = np.array([prompt.pieces[-1].id for prompt in prompts], np.int64)
         if requests.is_billed.any() and not requests.is_billed.all():
             self._gaps[_NO_USAGE] = np.flatnonzero(~requests.is_billed).tolist()
         return prompts
 
-    def notes(self, file: InputFile) -> Iterator[str]:
+    def notes(self) -> Iterator[str]:
         """Yields what was assumed of the prompts."""
         for gap, rows in self._gaps.items():
             first = self._requests.line[rows[0]]
-            yield f"Requests with {gap}: {len(rows):,}, first at {file.name}:{first}."
+            yield f"Requests with {gap}: {len(rows):,}, first at {self._file.name}:{first}."
 
     def _prompt(self, row: int, sketch: Sketch | None) -> BodyPrompt:
         """Returns a row's prompt. Notes its response, its automatic marker and what it lacks."""

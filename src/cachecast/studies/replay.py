@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from cachecast.core import wording
+from cachecast.core import progress, wording
 from cachecast.core.errors import InputError
-from cachecast.experiment.replications import replicate
 from cachecast.experiment.runner import Runner
 from cachecast.replaying import groups
 from cachecast.replaying.compaction.remarks import ASSUMPTIONS, on_compaction
@@ -38,7 +37,7 @@ from cachecast.studies.results.columns import COLUMNS
 from cachecast.studies.results.findings import Row
 from cachecast.studies.results.notes import notes_on
 from cachecast.studies.results.of_bodies import caveats_on_bodies, on_saved_histories
-from cachecast.studies.results.ranges import add_ends
+from cachecast.studies.results.ranges import replicate_with_ends
 from cachecast.studies.results.rows import measured_row
 from cachecast.studies.results.spending import (
     Spending,
@@ -115,8 +114,10 @@ def replay(
 
     # These two come before the policies, whose plans would take up memory beside their own.
     spending = billed_spending(ledger, space.recording) if logs.log.is_billed else None
-    trade_off = compaction_trade_off(space, NO_CHANGE, runner)
-    found = _compared(ledger, space, obvious_policies(Judge(space, runner), space), runner, blind)
+    with progress.part(0.4):
+        trade_off = compaction_trade_off(space, NO_CHANGE, runner)
+        policies = obvious_policies(Judge(space, runner), space)
+    found = _compared(ledger, space, policies, runner, blind)
     found.spending = spending or simulated_spending(space.baseline, found.baseline, space.recording)
     if trade_off:
         _add_charges(trade_off, all_charges(ledger), _log_columns(logs))
@@ -161,8 +162,7 @@ def _compared(
         if candidate := space.candidate(config):  # the provider may refuse a policy
             configs[name], plans[name] = config, candidate.plan
     comparison = comparison_of(setup, plans.values())
-    replicate([comparison], runner)
-    add_ends(comparison, list(map(space.planner, configs.values())), runner)
+    replicate_with_ends(comparison, list(map(space.planner, configs.values())), runner)
 
     remarks = remarks_on(ledger)
     found = Replay(

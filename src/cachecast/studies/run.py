@@ -11,7 +11,7 @@ from cachecast.core.errors import InputError
 from cachecast.core.outlook import Outlook
 from cachecast.experiment import budget
 from cachecast.experiment.plans import plan_scenario
-from cachecast.experiment.replications import Comparison, replicate
+from cachecast.experiment.replications import Comparison
 from cachecast.experiment.runner import Runner
 from cachecast.io import files
 from cachecast.providers.model import Model
@@ -24,7 +24,7 @@ from cachecast.studies.results.columns import COLUMNS, finished
 from cachecast.studies.results.expect import Condition, checked, conditions
 from cachecast.studies.results.findings import Findings, Row
 from cachecast.studies.results.notes import notes_on
-from cachecast.studies.results.ranges import Planner, add_ends
+from cachecast.studies.results.ranges import Planner, replicate_with_ends
 from cachecast.studies.results.rows import group_column, grouped_rows, measured_row
 from cachecast.studies.results.theory import theory_columns
 from cachecast.studies.results.workloads import by_workload, workload_rows
@@ -98,8 +98,7 @@ def run(
     expected = expectations(scenario, COLUMNS, earlier)
     save_requests(plans, requests_file, inputs)
     comparison = comparison_of(scenario, plans.values())
-    replicate([comparison], runner)
-    add_ends(comparison, planners, runner)
+    replicate_with_ends(comparison, planners, runner)
     rows = scenario_rows(variants, comparison)
     found = Run(
         rows=rows,

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from cachecast.core import progress
 from cachecast.core.errors import InputError
 from cachecast.core.wording import option
 from cachecast.experiment import budget
@@ -100,12 +101,15 @@ def sensitivity(
         )
     present = comparison_of(baseline, [plan_scenario(baseline)])
     tries = _planned_tries(baseline, guesses, are_named=bool(vary))
-    contest, advice, left_out = _choices(scenario, guesses, models, runner)
-    replicate([present, *tries.values()], runner)
+    with progress.part(0.05 if scenario.variants and not models else 0.3):
+        contest, advice, left_out = _choices(scenario, guesses, models, runner)
+    with progress.part(0.7):
+        replicate([present, *tries.values()], runner)
     tries = {place: each for place, each in tries.items() if fits(each.plans[0], each.samples[0])}
-    add_ends(present, scenario_planners([baseline]), runner)
+    with progress.part(0.05):
+        add_ends(present, scenario_planners([baseline]), runner)
 
-    turnings = [turning_of(guess, contest) for guess in guesses]
+    turnings = [turning_of(guess, contest) for guess in progress.each(guesses)]
     rows = [_row(turning, tries, present.samples[0]) for turning in turnings]
     order = sorted(range(len(rows)), key=lambda index: -rows[index]["effect"])
     return Sensitivity(

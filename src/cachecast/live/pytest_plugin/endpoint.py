@@ -55,7 +55,7 @@ def _report(options: dict[str, Any], line_to_pytest: TextIO) -> dict[str, Any]:
     for target in targets:
         files.check_target(target, filter(None, [against]), endings=tuple(_RENDERERS))
     setup = log_setup(stated(options["set"], excerpts=options["excerpts"] or None))
-    with Runner(jobs=1, scheduler=None, progress=None) as runner:
+    with Runner(jobs=1) as runner:
         wishes = Wishes(against, save_bodies, options["replies"])
         report = Report(measured(wait, setup, wishes, runner))
     for target in targets:

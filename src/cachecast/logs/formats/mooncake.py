@@ -47,6 +47,7 @@ def read(file: InputFile, reading: Reading) -> Log:
     for some_numbers, some_lines in TypedLines(file, Line, _tidy, reading.skipped).batches():
         numbers += some_numbers
         lines += some_lines
+        reading.room.check(file, len(lines))
 
     def column(name: str) -> list[Any]:
         return list(map(attrgetter(name), lines))

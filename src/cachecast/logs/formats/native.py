@@ -62,6 +62,7 @@ def read(file: InputFile, reading: Reading) -> Log:
         except InputError:
             _raise_at_its_line(file, numbers, lines, numbering)
             raise
+        reading.room.check(file, len(stamps), sum(blocks.size for blocks in block_parts))
     requests = LoggedRequests.joined(request_parts)
     times = times_in(file, stamps, requests.line.tolist(), reading.spelling)
     requests.micros = times.micros

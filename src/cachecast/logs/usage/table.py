@@ -46,6 +46,7 @@ def log_of_table(
     columns = UsageColumns(table, reading.options.columns, layout)
     if not columns.size:
         return Log.empty(table.file)
+    reading.room.check(table.file, columns.size)
     audit = Audit.of(table.file, columns.lines, columns.numbers(), layout, reading)
     has_body = np.zeros(columns.size, np.bool_)
     has_body[: len(sketches)] = [sketch is not None for sketch in sketches]

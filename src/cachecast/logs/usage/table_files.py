@@ -101,4 +101,12 @@ def _note_lists_of_counts(row: Json, file: InputFile, line: int, reading: Readin
 def table_of(file: InputFile, batches: Iterable[Batch], layout: Layout, reading: Reading) -> Table:
     """Returns all that these rows may say of their usage."""
     wanted = partial(is_wanted, chosen=reading.options.columns, layout=layout)
-    return table_of_rows(file, batches, wanted, is_packed)
+    return table_of_rows(file, _within_room(file, batches, reading), wanted, is_packed)
+
+
+def _within_room(file: InputFile, batches: Iterable[Batch], reading: Reading) -> Iterator[Batch]:
+    rows = 0
+    for batch in batches:
+        rows += len(batch.numbers)
+        reading.room.check(file, rows)
+        yield batch

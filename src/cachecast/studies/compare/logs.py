@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from cachecast.core import progress
 from cachecast.core.errors import InputError
 from cachecast.core.wording import option
 from cachecast.experiment.runner import Runner
@@ -56,7 +57,8 @@ def compare_logs(paths: list[Path], setup: LogSetup, names: list[str], runner: R
         date = f"{catalogue.default_date():%Y-%m-%d}"
         setup = setup.changed([Change("prices.as_of", date, origin="")])
     with pipes_kept(paths):
-        today = _as_logged(paths, setup, runner)
+        with progress.part(0.03):
+            today = _as_logged(paths, setup, runner)
         tries, refusals = each_that_fits(
             names, partial(_tried, paths, setup, runner, has_own_prices=today is not None)
         )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 from cachecast.cache import usage
+from cachecast.core import progress
 from cachecast.core.errors import InputError, either
 from cachecast.core.money import money
 from cachecast.core.outlook import Doubt
@@ -89,7 +90,7 @@ def each_that_fits(
     Raises the first model's InputError if none can.
     """
     found, errors = [], {}
-    for name in names:
+    for name in progress.each(names):
         try:
             found.append(attempt(name))
         except InputError as error:

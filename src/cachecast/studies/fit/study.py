@@ -14,7 +14,7 @@ from cachecast.core.quantities import counted, figure
 from cachecast.experiment import budget
 from cachecast.experiment.blocks import OTHER_SEEDS
 from cachecast.experiment.plans import plan_scenario
-from cachecast.experiment.replications import Comparison, replicate
+from cachecast.experiment.replications import Comparison
 from cachecast.experiment.runner import Runner
 from cachecast.replaying.bill import Bill
 from cachecast.replaying.ledger import Ledger
@@ -36,7 +36,7 @@ from cachecast.studies.results.billed import billed_by_group
 from cachecast.studies.results.columns import finished
 from cachecast.studies.results.findings import Row
 from cachecast.studies.results.notes import notes_on
-from cachecast.studies.results.ranges import add_ends
+from cachecast.studies.results.ranges import replicate_with_ends
 from cachecast.studies.run import Run, scenario_planners, scenario_rows
 
 _SETTABLE = {"model", "rules", "prices", "log"}
@@ -154,8 +154,7 @@ def _checked(scenario: Scenario, runner: Runner) -> Comparison:
     plan = plan_scenario(scenario)
     count = int(np.clip(budget.FIT_CHECK / plan.requests, 2, budget.MOST_CHECK_REPLICATIONS))
     check = Comparison([plan], count, first_replication=OTHER_SEEDS)
-    replicate([check], runner)
-    add_ends(check, scenario_planners([scenario]), runner)
+    replicate_with_ends(check, scenario_planners([scenario]), runner)
     return check
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from cachecast.core import progress
 from cachecast.experiment.runner import Runner
 from cachecast.studies.optimize.config import NO_CHANGE, Config
 from cachecast.studies.optimize.judge import Judge
@@ -49,7 +50,8 @@ def advised(
     space: AnySpace, moves: Moves, steps_to: Callable[[Config], list[Step]], runner: Runner
 ) -> Advice[AnySpace]:
     """Searches the space by these moves, and confirms what it finds."""
-    found, search = best_configs(Judge(space, runner), moves)
+    with progress.part(0.7):
+        found, search = best_configs(Judge(space, runner), moves)
     caching_off = space.with_(NO_CHANGE, moves.caching_off)
     outcome = confirmed(space, found, caching_off, runner)
     return Advice(space, outcome, steps_to, caching_off, search.seen, search.gamble)

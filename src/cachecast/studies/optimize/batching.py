@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from cachecast.core.errors import InputError
 from cachecast.core.outlook import Outlook
 from cachecast.experiment import budget
-from cachecast.experiment.replications import replicate
 from cachecast.experiment.runner import Runner
 from cachecast.scenario.document import Change
 from cachecast.studies.optimize.advice import Advice
@@ -17,7 +16,7 @@ from cachecast.studies.optimize.judge import Judge
 from cachecast.studies.optimize.optimum import Optimum
 from cachecast.studies.results.columns import difference_from
 from cachecast.studies.results.notes import notes_on_models
-from cachecast.studies.results.ranges import add_ends
+from cachecast.studies.results.ranges import replicate_with_ends
 from cachecast.studies.results.rows import measured_row
 from cachecast.studies.run import comparison_of
 
@@ -60,8 +59,7 @@ def add_other_way(optimum: Optimum, advice: Advice[Any], way: OtherWay, runner: 
     plan = planner(Outlook.LIKELY)
     comparison = comparison_of(space.setup, [plan])
     comparison.most_effort = budget.OTHER_WAY
-    replicate([comparison], runner)
-    add_ends(comparison, [planner], runner)
+    replicate_with_ends(comparison, [planner], runner)
 
     row = measured_row(_NAMES[in_batch], comparison, 0, space.setup.assumed_hit_rate)
     row |= difference_from(row, optimum.baseline)

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cachecast.core.outlook import Outlook
-from cachecast.experiment.replications import Comparison, replicate
+from cachecast.experiment.replications import Comparison
 from cachecast.experiment.runner import Runner
 from cachecast.scenario.schema import BASELINE
 from cachecast.studies.optimize.config import NO_CHANGE, Config
 from cachecast.studies.optimize.space import Space
 from cachecast.studies.results.findings import Row
-from cachecast.studies.results.ranges import add_ends
+from cachecast.studies.results.ranges import replicate_with_ends
 from cachecast.studies.results.rows import measured_row
 from cachecast.studies.results.workloads import by_workload, workload_rows
 from cachecast.studies.run import comparison_of
@@ -65,8 +65,7 @@ def measured(space: Space[Any], found: dict[str, Config], runner: Runner) -> Out
     configs = {BASELINE: NO_CHANGE} | {name: config for name, config in found.items() if config}
     planners = [by_workload(space.planner(config)) for config in configs.values()]
     comparison = comparison_of(space.setup, [planner(Outlook.LIKELY) for planner in planners])
-    replicate([comparison], runner)
-    add_ends(comparison, planners, runner)
+    replicate_with_ends(comparison, planners, runner)
     rows = [
         measured_row(name, comparison, index, space.setup.assumed_hit_rate)
         for index, name in enumerate(configs)

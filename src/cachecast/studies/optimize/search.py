@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from cachecast.core import progress
 from cachecast.experiment.replications import PRECISION
 from cachecast.studies.optimize.config import (
     LAYOUT,
@@ -36,7 +37,8 @@ def best_configs(judge: Judge, moves: Moves) -> tuple[dict[str, Config], "Search
     If that changes what the model reads, the best one that does not is there too.
     """
     search = Search(judge, moves, may_change_content=True)
-    found = {BEST: search.best()}
+    with progress.part(0.85):
+        found = {BEST: search.best()}
     if changes_content(found[BEST]):
         found[SAME_PROMPT] = Search(judge, moves, may_change_content=False).best()
     return found, search
@@ -73,12 +75,15 @@ class Search:
         starts = [space.with_(primed, routing) for routing in moves.routings]
         if len(moves.areas) > 1:  # a descent for every routing would take too long
             starts = self._ranked(starts)[:1]
-        found = [self._descend(start) for start in starts]
-        rerouted = self._tried(found[0], moves.routings)[0]
-        cheapest = self._ranked([*found, rerouted])[0]
-        # Priming may not be needed after all. Trying that puts it in `seen`, for the finalists.
-        self._tried(cheapest, [dict.fromkeys(moves.primers, False)])
-        return self._simplest(self._finalists())
+        with progress.part(0.6):
+            found = [self._descend(start) for start in progress.each(starts)]
+            rerouted = self._tried(found[0], moves.routings)[0]
+            cheapest = self._ranked([*found, rerouted])[0]
+            # Priming may not be needed after all. Trying that puts it in `seen`, for the finalists.
+            self._tried(cheapest, [dict.fromkeys(moves.primers, False)])
+        with progress.part(0.1):
+            finalists = self._finalists()
+        return self._simplest(finalists)
 
     def _ranked(self, configs: Iterable[Config]) -> list[Config]:
         """Returns the configurations from the cheapest on, and notes their costs in `seen`."""
@@ -92,7 +97,7 @@ class Search:
 
     def _descend(self, config: Config) -> Config:
         """Returns the best that can be reached by choosing in each area in turn."""
-        for number, area in enumerate(self._moves.areas):
+        for number, area in enumerate(progress.each(self._moves.areas)):
             own = self._moves.own_routings.get(number, OwnRoutings())
             config = self._best_in(area, self._routed(config, own.ways, own.markings))
             # The marking that has won may favour another way than those that cache the most.
@@ -119,13 +124,14 @@ class Search:
 
     def _best_in(self, area: Area, config: Config) -> Config:
         """Returns the best that can be reached by choosing in this area alone."""
-        leaders = self._tried(config, area.openings(self._may_change_content))
+        with progress.part(0.6):
+            leaders = self._tried(config, area.openings(self._may_change_content))
         # Another number of pings may turn the order of the leaders round.
         pinged = [leader for leader in leaders if area.is_pinged(leader)]
         layouts = _distinct(leaders, *LAYOUT)[: self._moves.leaders]
         markings = _distinct(leaders, *LAYOUT, *MARKING)[: self._moves.leaders]
-        starts = dict.fromkeys(layouts + markings + pinged[:_PINGED_STARTS])
-        return self._ranked(self._refined(area, start) for start in starts)[0]
+        starts = list(dict.fromkeys(layouts + markings + pinged[:_PINGED_STARTS]))
+        return self._ranked(self._refined(area, start) for start in progress.each(starts))[0]
 
     def _refined(self, area: Area, config: Config) -> Config:
         """Returns the configuration after taking the area's best refinement, round by round."""

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from cachecast.core import progress
 from cachecast.core.arrays import Floats
 from cachecast.core.outlook import ENDS, Doubt, Outlook
 from cachecast.experiment import budget
@@ -23,12 +24,22 @@ _IN_PROPORTION = 0.02
 _SCAN = np.linspace(-1, 1, 13).tolist()
 
 
+def replicate_with_ends(
+    comparison: Comparison, planners: Sequence[Planner | None], runner: Runner
+) -> None:
+    """Fills in the comparison's samples, and then its `ends`."""
+    has_ends = any(plan.doubts for plan in comparison.plans)
+    with progress.part(0.5 if has_ends else 1):
+        replicate([comparison], runner)
+    add_ends(comparison, planners, runner)
+
+
 def add_ends(comparison: Comparison, planners: Sequence[Planner | None], runner: Runner) -> None:
     """Fills in the `ends` of a replicated comparison. `planners` has one for each of its plans.
 
     A plan whose planner is None needs no ends.
     """
-    for index, planner in enumerate(planners):
+    for index, planner in enumerate(progress.each(planners)):
         if planner is None:
             continue
         doubts = comparison.plans[index].doubts

@@ -4,6 +4,7 @@ from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
+from cachecast.core import progress
 from cachecast.core.errors import InputError, shown
 from cachecast.experiment import budget
 from cachecast.experiment.plans import plan_scenario
@@ -45,7 +46,8 @@ def sweep(scenario: Scenario, vary: Vary, points: int | None, runner: Runner) ->
     trials = _plan_trials(space)
     comparisons = [trial.comparison for trial in trials]
     _check_effort(comparisons)
-    replicate(comparisons, runner)
+    with progress.part(0.8):
+        replicate(comparisons, runner)
 
     found = Sweep(
         rows=[],
@@ -55,11 +57,12 @@ def sweep(scenario: Scenario, vary: Vary, points: int | None, runner: Runner) ->
         inputs=input_files(scenario),
         axes=axes,
     )
-    for trial in trials:
-        add_ends(trial.comparison, scenario_planners(trial.variants.values()), runner)
-        _add_rows(found, trial)
+    with progress.part(0.5):
+        for trial in progress.each(trials):
+            add_ends(trial.comparison, scenario_planners(trial.variants.values()), runner)
+            _add_rows(found, trial)
     rivals = _rivals(found, space)
-    for line_trials in _split_into_lines(trials, axes[0]):
+    for line_trials in progress.each(_split_into_lines(trials, axes[0])):
         other_values = line_trials[0].place[1:]
         measure = partial(_measure, space, runner, other_values)
         line = Line(axes[0], [_point(trial) for trial in line_trials], measure)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from cachecast.core import progress
 from cachecast.core.quantities import exact_time_text
 from cachecast.experiment.runner import Runner
 from cachecast.providers.markers import LONG, Marker
@@ -76,7 +77,8 @@ def optimize_logs(paths: list[Path], setup: LogSetup, runner: Runner) -> Optimum
     """Returns the cheapest policy for these logs, and the steps to it."""
     ledger = Ledger.read(paths, setup)
     logs = Logs.of(ledger, setup, "the search for a policy")
-    advice = log_advice(logs, setup, runner)
+    with progress.part(0.85):
+        advice = log_advice(logs, setup, runner)
     space, optimum = advice.space, optimum_of(advice, runner)
     if _could_be_a_batch(space):
         miss_rates = ["rules.miss_rate"] if "miss_rate" in setup.rules.model_fields_set else []

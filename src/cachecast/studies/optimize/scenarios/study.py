@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from cachecast.core import progress
 from cachecast.experiment.runner import Runner
 from cachecast.scenario.document import Change
 from cachecast.scenario.parts import parts_of
@@ -39,9 +40,11 @@ def optimize_scenario(
 
     `stated` are the changes that were made to the scenario's file on loading.
     """
-    advice = scenario_advice(scenario, runner)
+    with progress.part(0.55):
+        advice = scenario_advice(scenario, runner)
     space, best = advice.space, advice.config
-    optimum = optimum_of(advice, runner)
+    with progress.part(0.25):
+        optimum = optimum_of(advice, runner)
     for row in optimum.rows:
         name = row["variant"]
         configured = space.configured(optimum.configs[name])
@@ -57,12 +60,15 @@ def optimize_scenario(
             if "miss_rate" in part.settings.rules.model_fields_set
         )
         search = partial(scenario_advice, runner=runner)
-        add_other_way(optimum, advice, OtherWay(list(keys), list(miss_rates), search), runner)
+        with progress.part(0.5):
+            add_other_way(optimum, advice, OtherWay(list(keys), list(miss_rates), search), runner)
 
     contest = ConfigContest(advice, runner)
-    optimum.holds = holding_range(contest)
+    with progress.part(0.4):
+        optimum.holds = holding_range(contest)
     optimum.stated_rate = stated_rate(space.setup)
-    optimum.guesses = [turning_of(guess, contest) for guess in guesses_in(space.setup)]
+    guesses = guesses_in(space.setup)
+    optimum.guesses = [turning_of(guess, contest) for guess in progress.each(guesses)]
     optimum.inputs = input_files(scenario)
     optimum.scenario_text, notes = rewritten(space, best, scenario, stated, target)
     if scenario.variants:
