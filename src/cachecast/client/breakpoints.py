@@ -1,6 +1,6 @@
 """Turns the markers that requests ask for into the breakpoints that a model is sent."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -56,11 +56,10 @@ def choose_lifetimes(asked: Asked, model: Model, policy: ClientPolicy) -> Ints:
     """
     stops, indices = asked.prompts.stops, asked.prompts.indices()
     numbers = stops["mark"][indices]
-    owners = asked.prompts.owners()
-    stops["mark"][indices] = _marks(numbers, owners, asked.markers, model, policy)
+    stops["mark"][indices] = _marks(numbers, asked.prompts.owners, asked.markers, model, policy)
     auto = _automatic_marks(asked, model, policy)
     if policy.head_ttl is not None:
-        is_marked = numbers > 0
+        is_marked, owners = numbers > 0, asked.prompts.owners()
         # Breakpoints are counted as they were asked for, before `ttl` removes any.
         had_auto = _automatic_marks(asked, model, replace(policy, ttl=True)) != NO_MARK
         heads = _first_of_several(asked.prompts, indices[is_marked], owners[is_marked], had_auto)
@@ -83,13 +82,17 @@ def marks_in_use(prompts: Prompts) -> set[int]:
 
 
 def _marks(
-    numbers: Ints, owners: Ints, markers: Sequence[Marker], model: Model, policy: ClientPolicy
+    numbers: Ints,
+    owners: Callable[[], Ints],
+    markers: Sequence[Marker],
+    model: Model,
+    policy: ClientPolicy,
 ) -> Ints:
     """Returns the mark for each of these numbers of markers.
 
-    `owners` has the request that asks for each, so that a refusal can name it.
+    `owners` gives the request that asks for each, so that a refusal can name it.
     """
-    mark_by_number = np.zeros(len(markers), np.int64)
+    mark_by_number = np.zeros(len(markers), np.uint8)
     for number in numbers_in(numbers):
         if policy.ttl is not None and markers[number]:
             mark_by_number[number] = _mark_of_setting(model, policy.ttl, "ttl")
@@ -97,9 +100,9 @@ def _marks(
         try:
             mark_by_number[number] = model.mark(markers[number])
         except InputError as error:
-            request = int(owners[np.argmax(numbers == number)])
+            request = int(owners()[np.argmax(numbers == number)])
             raise RefusedError(str(error), request, number) from None
-    return mark_by_number[numbers]
+    return mark_by_number.take(numbers)
 
 
 def _automatic_marks(asked: Asked, model: Model, policy: ClientPolicy) -> Ints:
@@ -113,7 +116,7 @@ def _automatic_marks(asked: Asked, model: Model, policy: ClientPolicy) -> Ints:
     auto = np.full(len(asked.auto), default)
     if policy.auto_cache is None:
         rows = np.flatnonzero(asked.auto != UNSAID)
-        auto[rows] = _marks(asked.auto[rows], rows, asked.markers, model, policy)
+        auto[rows] = _marks(asked.auto[rows], lambda: rows, asked.markers, model, policy)
     return auto
 
 

@@ -155,11 +155,16 @@ def priced_settings(listing: Listing, settings: Mapping[str, str]) -> dict[str, 
     return priced
 
 
+@cache
+def _settings_with_prices(listing: Listing) -> list[Mapping[str, Any]]:
+    return [variant.when for variant in _variants(listing) if str(variant.prices)]  # not empty
+
+
 def _in_lists_terms(listing: Listing, settings: Mapping[str, str]) -> tuple[dict[str, str], float]:
     """Returns the settings for which the list has prices, and the factor that the others add."""
     if not settings:
         return {}, 1
-    in_list = [variant.when for variant in _variants(listing) if str(variant.prices)]  # not empty
+    in_list = _settings_with_prices(listing)
     added = dict(listing.added_tiers)
     listed, shares = {}, {}
     for key, value in settings.items():

@@ -206,12 +206,15 @@ class Outline:
 
     def _prompts(self) -> tuple[Prompts, int]:
         """Returns the prompts, each with its stops by length, and the number of their slots."""
-        order, counts = self._order_and_counts()
-        stops = np.zeros(len(order), STOP)
-        is_shared = np.concatenate(self._fields.pop("is_shared"))[order]
+        places, counts = self._places_and_counts()
+        size = sum(map(len, places))
+        stops, is_shared = np.zeros(size, STOP), np.zeros(size, np.bool_)
         while self._fields:  # each is let go once it is copied
             name, parts = self._fields.popitem()
-            stops[name] = np.concatenate(parts)[order]
+            column = is_shared if name == "is_shared" else stops[name]
+            for own_places, part in zip(places, parts, strict=True):
+                if part.any():
+                    column[own_places] = part
         # Shared stops get a slot for each distinct key.
         distinct, slots = np.unique(stops["key"][is_shared], return_inverse=True)
         stops["slot"] = NO_SLOT
@@ -220,14 +223,18 @@ class Outline:
         self._count_earlier_blocks(prompts)
         return prompts, len(distinct)
 
-    def _order_and_counts(self) -> tuple[Ints, Ints]:
-        """Returns the order of the added stops, by row and then by length, and each row's count."""
+    def _places_and_counts(self) -> tuple[list[Ints], Ints]:
+        """Returns where the stops of each `add` go, by row and length, and each row's count."""
+        ends = np.cumsum(list(map(len, self._rows)))
         rows = np.concatenate(self._rows)
         self._rows.clear()
         counts = np.bincount(rows, minlength=len(self._sizes.extent))
         rows <<= 32
         rows |= np.concatenate(self._fields["tokens"])
-        return rows.argsort(kind="stable"), counts
+        order = rows.argsort(kind="stable")
+        places = rows  # its memory is used again
+        places[order] = np.arange(len(order), dtype=np.int32)
+        return np.split(places, ends[:-1]), counts
 
     def _count_earlier_blocks(self, prompts: Prompts) -> None:
         """Counts the blocks of all earlier calls in each prompt's first stop after the head.

@@ -66,9 +66,8 @@ def threads_of(requests: LoggedRequests, strands: Strands, time: Floats) -> Thre
     """
     conversation_keys, thread_keys, rewound_to = strands
     in_thread = thread_keys != 0
-    _, first_rows, thread = np.unique(thread_keys, return_index=True, return_inverse=True)
-    _, firsts_by_id, named_as = np.unique(conversation_keys, return_index=True, return_inverse=True)
-    previous = np.where(in_thread, previous_alike(thread), NONE)
+    opener = _first_with_key(thread_keys)
+    previous = np.where(in_thread, previous_alike(opener), NONE)
     on_same_model = previous
     if requests.model.any():
         alike = previous_alike(keys.mix(thread_keys, requests.model.view(np.uint64)))
@@ -85,16 +84,28 @@ def threads_of(requests: LoggedRequests, strands: Strands, time: Floats) -> Thre
 
     has_paused = (previous == NONE) | (time - time[previous] >= _HUMAN_PAUSE)
     is_human = np.where(requests.is_from_agent, requests.is_human, in_thread & has_paused)
-    turn = (sums_within(thread, is_human.astype(np.int64)) - 1).clip(0)
+    turn = (sums_within(opener, is_human.astype(np.int64)) - 1).clip(0)
+    are_same = np.array_equal(conversation_keys, thread_keys)
     return Threads(
-        first_with_id=np.where(conversation_keys != 0, firsts_by_id[named_as], NONE),
-        opener=np.where(in_thread, first_rows[thread], NONE),
+        first_with_id=opener if are_same else _first_with_key(conversation_keys),
+        opener=opener,
         previous=previous,
-        parent=parent,
-        before=before,
+        parent=_shared_if_equal(parent, previous),
+        before=_shared_if_equal(before, previous),
         is_human=is_human,
         turn=np.where(in_thread, turn, 0),
     )
+
+
+def _first_with_key(own_keys: Keys) -> Ints:
+    """Returns the first row that has each row's key, or NONE for a key of 0."""
+    _, first_rows, distinct = np.unique(own_keys, return_index=True, return_inverse=True)
+    return np.where(own_keys != 0, first_rows[distinct], NONE)
+
+
+def _shared_if_equal(column: Ints, other: Ints) -> Ints:
+    """Returns the other column in its place if they are equal, as in most logs, to save memory."""
+    return other if np.array_equal(column, other) else column
 
 
 def _named_parents(requests: LoggedRequests) -> Ints:

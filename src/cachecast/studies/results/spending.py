@@ -57,9 +57,7 @@ class _Charged:
     def sums(self, group_of_row: Ints, count: int) -> Floats:
         """Returns the sums of so many groups, by group and column."""
         cells = group_of_row * self.prices.bands + self.bands
-        tokens = np.zeros((count * self.prices.bands, CLASSES))
-        for token_class, counts in enumerate(self.tokens.T):
-            tokens[:, token_class] = np.bincount(cells, counts, len(tokens))
+        tokens = _tokens_by(cells, self.tokens, count * self.prices.bands)
         dollars = self.prices.by_class(tokens.reshape(count, -1, CLASSES)) * self.scale
         requests = self.is_request & ~self.log.requests.is_step
         others = [
@@ -71,6 +69,14 @@ class _Charged:
     def total(self) -> Floats:
         """Returns the sums of all the rows."""
         return np.asarray(self.sums(zeros(len(self.bands)), 1)[0])
+
+
+def _tokens_by(cells: Ints, tokens: Ints, count: int) -> Floats:
+    """Returns the sums in so many cells by class, given each row's cell and its tokens."""
+    sums = np.zeros((count, CLASSES))
+    for token_class, counts in enumerate(tokens.T):
+        sums[:, token_class] = np.bincount(cells, counts, count)
+    return sums
 
 
 def billed_spending(ledger: Ledger, recording: Recording) -> Spending:
@@ -90,9 +96,7 @@ def simulated_spending(plan: Plan, baseline: Row, recording: Recording) -> Spend
     """
     outcomes, log = outcomes_by_row(plan, with_pings=True), recording.log
     bands = plan.bands_of(outcomes)
-    by_band = np.zeros((plan.prices.bands, CLASSES))
-    np.add.at(by_band, bands, outcomes.tokens)
-    dollars = plan.prices.by_class(by_band)
+    dollars = plan.prices.by_class(_tokens_by(bands, outcomes.tokens, plan.prices.bands))
     means = np.array([baseline[f"{name}_cost"] for name in _PRICED_NAMES])
     scale = np.divide(means, dollars, out=np.zeros(CLASSES), where=dollars > 0)
     if scale.any():  # a class that is too rare for this replication is shared among the others

@@ -1,9 +1,9 @@
 """Plays a script call by call on SimPy's clock, for where something can hold a call up."""
 
 from bisect import bisect_left, bisect_right
+from collections import deque
 from collections.abc import Iterator
-from contextlib import nullcontext
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import simpy
@@ -61,14 +61,38 @@ class Playable:
         self.port.hand_over(requests)
 
 
+class _Connections:
+    """Taken in turn, like a `simpy.Resource`, but with an event only for a call that must wait."""
+
+    def __init__(self, env: simpy.Environment, count: int) -> None:
+        self._env = env
+        self._free = count
+        self._waiting: deque[tuple[simpy.Event, Port, float]] = deque()
+
+    def take(self, port: Port) -> simpy.Event | None:
+        """Takes one at once, or else returns the event at which one is handed over."""
+        if self._free:
+            self._free -= 1
+            return None
+        turn = self._env.event()
+        self._waiting.append((turn, port, self._env.now))
+        return turn
+
+    def release(self) -> None:
+        if not self._waiting:
+            self._free += 1
+            return
+        turn, port, since = self._waiting.popleft()
+        port.queued += self._env.now - since
+        turn.succeed()
+
+
 class Player:
     """Plays one workload's conversations, with at most `concurrency` calls in flight."""
 
     def __init__(self, port: Port, concurrency: int | None) -> None:
         self._port = port
-        self._connections = None
-        if concurrency:
-            self._connections = simpy.Resource(port.env, concurrency)
+        self._connections = _Connections(port.env, concurrency) if concurrency else None
         self._with_sent_calls: list[Playable] = []
         self._tickets = 0
         port.collect = self._hand_over
@@ -88,22 +112,28 @@ class Player:
         calls: slice = _ALL_CALLS,
     ) -> Process:
         """Sends these of one conversation's calls, and ends when the last reply has."""
-        env, port = self._port.env, script.port
+        env, port, connections = self._port.env, script.port, self._connections
         waits_for_prefill = port.context.waits_for_prefill
-        for row in range(script.bounds[conversation], script.bounds[conversation + 1])[calls]:
-            if script.pauses[row]:
-                yield env.timeout(script.pauses[row])
+        rows = range(script.bounds[conversation], script.bounds[conversation + 1])[calls]
+        pause = script.pauses[rows.start] if rows else 0
+        for row in rows:
+            if pause:
+                yield env.timeout(pause)
             if script.subagents:
                 yield from self._await_subagents(script, row, place)
-            asked = env.now
-            with self._connection() as connection:
-                if connection:
-                    yield connection
-                    port.queued += env.now - asked
-                ticket = self._send(script, row, place)
-                yield env.timeout(script.replies[row])
-                if waits_for_prefill:
-                    yield env.timeout(port.prefill_wait(ticket))
+            if connections and (turn := connections.take(port)):
+                yield turn
+            ticket = self._send(script, row, place)
+            wait = script.replies[row]
+            pause = script.pauses[row + 1] if row + 1 < rows.stop else 0
+            if not connections:
+                # The later the prefill is asked for, the more calls are served together.
+                wait, pause = wait + pause, 0
+            yield env.timeout(wait)
+            if waits_for_prefill:
+                yield env.timeout(port.prefill_wait(ticket))
+            if connections:
+                connections.release()
             if ticket % _CALLS_BETWEEN_SERVING == 0:
                 port.serve()
 
@@ -113,15 +143,6 @@ class Player:
         started = [env.process(self.play(*child, place)) for child in script.awaited_by(row)]
         if started:
             yield env.all_of(started)
-
-    def _connection(self) -> Any:
-        """Returns a context manager that holds one of the `concurrency` connections.
-
-        Entering it gives the event to wait for until one is free, or None if there is no limit.
-        """
-        if self._connections:
-            return self._connections.request()
-        return nullcontext()
 
     def _send(self, script: Playable, row: int, place: SuitePlace) -> int:
         """Notes that a call is sent now, and returns its ticket."""
