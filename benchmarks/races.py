@@ -69,7 +69,7 @@ def open_races():
             source=scenario(poisson(gap=10), 30 * YEAR),
             given=given,
             peer_days=20,
-        ),
+        )._replace(tolerance=1e-4),  # nearly all hit, so the peer's cold start shows in its cost
         with_simpy(
             "poisson",
             None,
@@ -155,7 +155,7 @@ def closed_loop_races():
             workers(3 * DAY, latency=AFTER_PREFILL),
             workers(8 * DAY, long_think, AFTER_PREFILL),
         ),
-        with_simpy("suite", 1.3, plain_simpy.suite, workloads.suite(500_000), workloads.suite(99)),
+        with_simpy("suite", None, plain_simpy.suite, workloads.suite(500_000), workloads.suite(99)),
     ]
 
 

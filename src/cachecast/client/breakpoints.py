@@ -9,7 +9,7 @@ import numpy as np
 from cachecast.cache.kinds import kind_of
 from cachecast.cache.stops import Prompts
 from cachecast.client.policy import ClientPolicy
-from cachecast.core.arrays import Bools, Ints, numbers_in
+from cachecast.core.arrays import Array, Bools, Ints, numbers_in
 from cachecast.core.errors import InputError
 from cachecast.providers.markers import NO_MARK, Marker
 from cachecast.providers.model import Model
@@ -87,7 +87,7 @@ def _marks(
     markers: Sequence[Marker],
     model: Model,
     policy: ClientPolicy,
-) -> Ints:
+) -> Array:
     """Returns the mark for each of these numbers of markers.
 
     `owners` gives the request that asks for each, so that a refusal can name it.
