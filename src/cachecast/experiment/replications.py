@@ -1,7 +1,7 @@
 """How often to run each comparison: until every cost's interval is narrow and can be trusted."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -16,6 +16,7 @@ PRECISION = 0.005
 
 # Fewer give a poor estimate of the spread, and `_PLENTY` give the range of one period's bill too.
 _FEWEST, _PLENTY = 5, 40
+_FEWEST_TO_SUFFICE = 8
 # With this many requests in each, the interval is far inside the precision after three.
 _BUSY, _FEWEST_IF_BUSY = 400_000, 3
 # The spread is itself an estimate, so the count grows by steps, and aims a little beyond.
@@ -40,6 +41,8 @@ class Comparison:
     """The load is measured in so many of the first replications."""
     is_trial: bool = False
     """The plans are not the user's own, so a prefix that a model cannot cache is no error."""
+    suffices: Callable[[Sample], bool] | None = None
+    """Says whether a sample will do though it is not precise, since more is known of its cost."""
     count: int = 0
     """The replications that have been handed out so far."""
     samples: list[Sample] = field(default_factory=list)
@@ -98,6 +101,8 @@ class Comparison:
         if self.wanted:
             return self.wanted
         affordable = int(self.most_effort / budget.total_effort(self.plans))
+        if affordable >= balance.FEWEST / 2:  # just short of those, an interval is far wider
+            affordable = max(affordable, balance.FEWEST)
         return max(min(affordable, budget.AUTO_MOST_REPLICATIONS), 1)
 
     def _target(self) -> int:
@@ -112,7 +117,7 @@ class Comparison:
         if self.count <= 1:
             return min(self._first_target(), self._most_replications)
         # How many times as many replications the rare values, or the least precise cost, need.
-        shortfall = max(1 / self.least_coverage, *map(_shortfall, self._random_samples))
+        shortfall = max(1 / self.least_coverage, *map(self._shortfall, self._random_samples))
         if shortfall <= 1:
             return self.count
         growth = min(shortfall * _BEYOND, _LARGEST_STEP)
@@ -120,6 +125,11 @@ class Comparison:
         if self.count < balance.FEWEST:
             return min(target, balance.FEWEST)  # the intervals may narrow at a stroke there
         return target
+
+    def _shortfall(self, sample: Sample) -> float:
+        if self.suffices and self.suffices(sample):
+            return 1
+        return _shortfall(sample)
 
     def _first_target(self) -> int:
         """Returns how many replications `spare_effort` buys.
@@ -129,6 +139,8 @@ class Comparison:
         fewest = _FEWEST
         if min(plan.requests for plan in self.plans) > _BUSY:
             fewest = _FEWEST_IF_BUSY
+        elif self.suffices:
+            fewest = _FEWEST_TO_SUFFICE
         affordable = int(self.spare_effort / max(map(budget.effort, self.plans)))
         return min(max(affordable, fewest), _PLENTY)
 

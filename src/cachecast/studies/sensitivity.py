@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from cachecast.core import progress
 from cachecast.core.errors import InputError
 from cachecast.core.wording import option
 from cachecast.experiment import budget
-from cachecast.experiment.intervals import ratio_margin
+from cachecast.experiment.intervals import ratio_margin, widened
 from cachecast.experiment.plans import plan_scenario
-from cachecast.experiment.replications import Comparison, replicate
+from cachecast.experiment.replications import PRECISION, Comparison, replicate
 from cachecast.experiment.runner import Runner
 from cachecast.experiment.sample import Sample, fits
 from cachecast.scenario.document import Change
@@ -25,7 +26,7 @@ from cachecast.studies.optimize.scenarios.study import scenario_advice
 from cachecast.studies.results.columns import finished
 from cachecast.studies.results.findings import Findings, Row
 from cachecast.studies.results.notes import notes_on, on_unchecked
-from cachecast.studies.results.ranges import add_ends
+from cachecast.studies.results.ranges import replicate_with_ends
 from cachecast.studies.results.rows import measured_row
 from cachecast.studies.run import comparison_of, input_files, scenario_planners
 from cachecast.studies.sweep.vary import Vary
@@ -103,11 +104,13 @@ def sensitivity(
     tries = _planned_tries(baseline, guesses, are_named=bool(vary))
     with progress.part(0.05 if scenario.variants and not models else 0.3):
         contest, advice, left_out = _choices(scenario, guesses, models, runner)
-    with progress.part(0.7):
-        replicate([present, *tries.values()], runner)
-    tries = {place: each for place, each in tries.items() if fits(each.plans[0], each.samples[0])}
     with progress.part(0.05):
-        add_ends(present, scenario_planners([baseline]), runner)
+        replicate_with_ends(present, scenario_planners([baseline]), runner)
+    for comparison in tries.values():
+        comparison.suffices = partial(_is_precise, present=present.samples[0])
+    with progress.part(0.7):
+        replicate(list(tries.values()), runner)
+    tries = {place: each for place, each in tries.items() if fits(each.plans[0], each.samples[0])}
 
     turnings = [turning_of(guess, contest) for guess in progress.each(guesses)]
     rows = [_row(turning, tries, present.samples[0]) for turning in turnings]
@@ -226,6 +229,11 @@ def _margin(sample: Sample) -> float | None:
     return sample.cost_margin if sample.random else 0.0
 
 
+def _is_precise(end: Sample, present: Sample) -> bool:
+    cost = _cost(end, present)
+    return cost.margin is not None and cost.margin <= PRECISION * cost.mean
+
+
 def _cost(end: Sample, present: Sample) -> _Cost:
     """Returns the cost at an end, from its own replications or from their ratio to the present.
 
@@ -239,7 +247,8 @@ def _cost(end: Sample, present: Sample) -> _Cost:
     paired = present.bills[:count]
     ratio = end.bills.sum() / paired.sum()
     of_ratio = (ratio_margin(end.bills, paired) or 0) * present.mean_cost
-    if of_ratio >= alone.margin:
-        return alone
+    of_ratio = widened(of_ratio, end.unseen_misses)
     margin = math.hypot(of_ratio, ratio * (present.cost_margin or 0))
+    if of_ratio >= alone.margin or margin > max(alone.margin, PRECISION * alone.mean):
+        return alone
     return _Cost(ratio * present.mean_cost, margin)
