@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from support import rows, scenario
+from support import block, request, rows, scenario, write_lines
 
 import cachecast
 from cachecast.experiment import budget, pools
@@ -18,6 +18,16 @@ def test_jobs_change_nothing(forks, monkeypatch):
     monkeypatch.setattr(budget, "WORTH_SPAWNING", 0)
     source = scenario(duration="3d", variants={"grid": {"model": "gpt-4o"}})
     assert rows(cachecast.run(source, jobs=2)) == rows(cachecast.run(source, jobs=1))
+
+
+def test_a_long_log_is_not_copied_to_other_processes(tmp_path, monkeypatch):
+    monkeypatch.setattr(pools, "cores", lambda: 2)
+    monkeypatch.setattr(pools, "local_pool", None)  # to start one would fail
+    monkeypatch.setattr(budget, "WORTH_FORKING", 0)
+    monkeypatch.setattr(budget, "WORTH_SHARING", 0)
+    lines = [request(time, block("head", 2000, cache=True)) for time in range(5000)]
+    report = cachecast.replay(write_lines(tmp_path / "a.jsonl", lines), model="claude-sonnet-4-6")
+    assert rows(report)["baseline"]["read_tokens"] == 4999 * 2000
 
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses process groups")
@@ -37,8 +47,8 @@ def test_a_cluster_gives_the_same_results_though_a_worker_dies():
     with LocalCluster(**options, silence_logs=50) as cluster:
         victims = [next(iter(cluster.workers.values())).pid]
 
-        def kill_once(done, known):
-            if victims and known > 1e7:
+        def kill_once(done, whole):
+            if victims and 0 < done < whole / 2:
                 os.kill(victims.pop(), signal.SIGKILL)
 
         remote = cachecast.run(source, scheduler=cluster.scheduler_address, progress=kill_once)

@@ -1,5 +1,7 @@
 """What the charts draw, and that their numbers are the report's."""
 
+import math
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -65,7 +67,10 @@ def test_plots(tmp_path):
     )
     sweep = cachecast.sweep(scenario(), "traffic.rate=1/h..50/h", points=5)
     sweep.plot(tmp_path / "sweep.svg")
-    assert all(word in words_in(tmp_path / "sweep.svg") for word in ("no cache", "theory", "2.9"))
+    turn = re.search(r"Below ([\d.]+)/h", sweep.to_text())[1]
+    # A cost that is 0.5% off moves this break-even by 2.3%, which is two standard errors.
+    assert float(turn) == pytest.approx(-12 * math.log(1 - 0.25 / 1.15), rel=0.03)
+    assert all(word in words_in(tmp_path / "sweep.svg") for word in ("no cache", "theory", turn))
     assert "* baseline" in sweep.to_text()
     cachecast.sweep(suite(), ["traffic.workers=1,200", "traffic.cases=1,200"]).plot(
         tmp_path / "grid.png"

@@ -202,3 +202,17 @@ def test_a_guess_that_takes_a_prefix_past_its_limit_is_not_tried():
 def test_token_scale_cannot_be_varied_across_models():
     with pytest.raises(cachecast.InputError, match="vary `written_scale`"):
         cachecast.sensitivity(UNCACHED, "token_scale=0.5..2", models=BOTH)
+
+
+def test_ends_that_stop_early_are_precise_and_their_intervals_cover():
+    """Output adds just its own tokens, so its ends need few runs beside the baseline's."""
+    source = scenario(output_tokens={"exponential": 100}, latency=AT_ONCE, variants=ONE_HOUR)
+    covered = []
+    for seed in range(12):
+        report = cachecast.sensitivity(source, "output_tokens", seed=seed, jobs=1)
+        row = by_key(report)["output_tokens"]
+        for end, output in [("low", 50), ("high", 200)]:
+            expected = poisson_cost(12) + 8640 * output * 15e-6
+            assert row[f"margin_at_{end}"] <= 0.005 * expected * 1.01
+            covered.append(abs(row[f"cost_at_{end}"] - expected) <= row[f"margin_at_{end}"])
+    assert sum(covered) >= 21
