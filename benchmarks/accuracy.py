@@ -18,8 +18,8 @@ from cachecast.experiment.sample import simulate
 from cachecast.replaying import habits
 from cachecast.replaying.bill import Bill
 from cachecast.replaying.logs import Logs
+from cachecast.replaying.replayer import Replayer
 from cachecast.replaying.sizes import LONG
-from cachecast.replaying.source import Replayer
 from cachecast.scenario.schema import LogSetup
 from cachecast.studies.results.billed import billed_by_group
 

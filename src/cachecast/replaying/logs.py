@@ -16,8 +16,8 @@ from cachecast.replaying.ledger import Ledger
 from cachecast.replaying.reconciling import name_occasions, reconciled
 from cachecast.replaying.reconstruction import heads, reconstructed
 from cachecast.replaying.recording import Recording, recording_of_content
+from cachecast.replaying.replayer import Replayer
 from cachecast.replaying.sizes import Sizes
-from cachecast.replaying.source import Replayer
 from cachecast.scenario.schema import LogSetup
 
 

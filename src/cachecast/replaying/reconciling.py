@@ -18,6 +18,7 @@ from cachecast.core import keys
 from cachecast.core.arrays import Array, Bools, Floats, Ints, Keys
 from cachecast.logs.events import PART_CHANGED
 from cachecast.providers.model import Model
+from cachecast.replaying.by_row import reads_by_row
 from cachecast.replaying.content import made_up_keys
 from cachecast.replaying.exposure import Exposure
 from cachecast.replaying.hidden import is_known_loss, went_unread
@@ -25,10 +26,10 @@ from cachecast.replaying.models import are_grids
 from cachecast.replaying.outline import segments_after
 from cachecast.replaying.reconstruction import ROUNDING
 from cachecast.replaying.recording import Recording
+from cachecast.replaying.replayer import Replayer
 from cachecast.replaying.sifting import are_among, owners_of, requests_with
 from cachecast.replaying.situations import EVENTS, occasions, situations
 from cachecast.replaying.sizes import Sizes
-from cachecast.replaying.source import Replayer, reads_by_row
 from cachecast.scenario.schema import LogSetup
 
 # Noting one difference can bring out another, since it changes what is alive.

@@ -4,26 +4,20 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from weakref import WeakValueDictionary
 
 import numpy as np
 
 from cachecast.cache.stops import WARM, has_flag
-from cachecast.cache.usage import READ, Outcomes
-from cachecast.core.arrays import Floats, Ints
-from cachecast.core.errors import InputError
+from cachecast.core.arrays import Floats
 from cachecast.core.outlook import Doubt, Outlook
-from cachecast.experiment.sample import simulate
 from cachecast.prompts.composer import Histories
 from cachecast.providers.model import Model
 from cachecast.providers.tokenizers import Conversion
 from cachecast.replaying.bill import calendar_of
-from cachecast.replaying.bodies.rearranging import rearranged
-from cachecast.replaying.compaction.rewriting import compacted
-from cachecast.replaying.edits import EditedPrompts, SharedFields
+from cachecast.replaying.edits import EditedPrompts
 from cachecast.replaying.groups import by_conversation, by_day, by_size
-from cachecast.replaying.marking import Marked, marked
-from cachecast.replaying.models import is_same_cache, serving_models
+from cachecast.replaying.marking import Marked
+from cachecast.replaying.models import is_same_cache
 from cachecast.replaying.moving import (
     loses_alike,
     may_have_been_routed,
@@ -39,151 +33,17 @@ from cachecast.replaying.sending import Replies, SentRequests
 from cachecast.replaying.suite import Suite, SuiteTraffic, suite_of
 from cachecast.replaying.traffic import LoggedPrompts, LoggedTraffic, histories_of
 from cachecast.scenario.schema import LogSetup
-from cachecast.simulation.engine import Watchers
 from cachecast.simulation.grouping import MOST_GROUPS, Groups
-from cachecast.simulation.pipeline import Served
-from cachecast.simulation.plan import Plan, Workload
-from cachecast.simulation.planning import plan_for
+from cachecast.simulation.plan import Workload
 from cachecast.simulation.source import Description, ModelList, Sender, client_of
 from cachecast.traffic.context import Context
 from cachecast.traffic.requests import Requests
 
-# The keys of the settings that `marked` depends on.
-_KEYS_OF_MARKING = {
-    "model",
-    "rules",
-    "auto_cache",
-    "ttl",
-    "head_ttl",
-    "token_scale",
-    "batch",
-    "routing",
-    "breakpoints",
-    "move",
-    "sort",
-    "compact",
-    "traffic",
-}
-# Those that `cold_at` depends on, since they say how long a history lasts.
-_KEYS_OF_COLDNESS = {"model", "rules", "auto_cache", "ttl", "batch", "traffic"}
-_KEYS_OF_BODIES = ("breakpoints", "move", "sort")
-# Each is as large as the log, so only a few are kept.
-_MOST_REARRANGED = 3
 _NO_TEST = "(no test)"
 
 
-def reads_by_row(plan: Plan) -> Ints:
-    """Returns the tokens that each logged request reads, in a plan that has no pings."""
-    reads = np.zeros(int(plan.requests), np.int64)
-
-    def note(served: Served) -> None:
-        reads[served.batch.requests.log_row] = served.outcomes.tokens[:, READ]
-
-    simulate(plan, range(1), watchers=Watchers(served=note))
-    return reads
-
-
-def outcomes_by_row(plan: Plan, with_pings: bool = False) -> Outcomes:
-    """Returns how each logged request is served in the plan's first replication.
-
-    `with_pings` adds the tokens of its pings to its own.
-    """
-    outcomes = Outcomes.blank(int(plan.requests))
-
-    def note(served: Served) -> None:
-        requests = served.batch.requests
-        logged = np.flatnonzero(~requests.is_ping)
-        without_pings = Outcomes._make(column[logged] for column in served.outcomes)
-        outcomes.put(requests.log_row[logged], without_pings)
-        if with_pings:
-            pings = requests.is_ping
-            np.add.at(outcomes.tokens, requests.log_row[pings], served.outcomes.tokens[pings])
-
-    simulate(plan, range(1), watchers=Watchers(served=note))
-    return outcomes
-
-
-class Replayer:
-    """Makes the plans of one recording. `logged` has a model for each of its log's."""
-
-    def __init__(self, recording: Recording, logged: Sequence[Model]) -> None:
-        self.recording = recording
-        self.logged = logged
-        self._last_marked: tuple[object, Marked] | None = None
-        self._fields: SharedFields = WeakValueDictionary()
-        self._sent = SentRequests(recording)
-        self._last_compacted: tuple[str, Recording] | None = None
-        self._rearranged: dict[tuple[object, ...], Recording] = {}
-
-    def recording_under(self, setup: LogSetup) -> Recording:
-        """Returns the recording after `sort`, `move` and `compact`, or raises InputError."""
-        for key in _KEYS_OF_BODIES:
-            if getattr(setup, key) is not None and not self.recording.log.has_bodies:
-                with setup.locating(key):
-                    raise InputError("is for logs of request bodies, and these have none")
-        if setup.compact:  # it is only for logs without bodies
-            return self._compacted(setup)
-        self._last_compacted = None  # it is as large as the log
-        move, sort = tuple(setup.move or ()), tuple(setup.sort or ())
-        if not (move or sort):
-            return self.recording
-        if (move, sort) not in self._rearranged:
-            if len(self._rearranged) == _MOST_REARRANGED:
-                del self._rearranged[next(iter(self._rearranged))]
-            with setup.locating():
-                self._rearranged[move, sort] = rearranged(self.recording, move, sort)
-        return self._rearranged[move, sort]
-
-    def _compacted(self, setup: LogSetup) -> Recording:
-        """Returns the recording after `compact`, and remembers the last result."""
-        assert setup.compact
-        deciding_keys = {"compact"}
-        if setup.compact.cold_at:
-            deciding_keys |= _KEYS_OF_COLDNESS
-        key = setup.model_dump_json(include=deciding_keys, exclude_unset=True)
-        if self._last_compacted is None or self._last_compacted[0] != key:
-            serving = serving_models(self.recording.log, self.logged, setup)
-            self._last_compacted = key, compacted(self.recording, serving, setup)
-        return self._last_compacted[1]
-
-    def plan(
-        self, setup: LogSetup, by: str | None = None, outlook: Outlook = Outlook.LIKELY
-    ) -> Plan:
-        """Returns the plan under these settings, or raises InputError if they do not fit."""
-        serving = serving_models(self.recording.log, self.logged, setup)
-        recording = self.recording_under(setup)
-        if self._sent.recording is not recording:
-            self._sent = SentRequests(recording)
-        source = _LoggedSource(
-            setup,
-            recording,
-            self.logged,
-            serving,
-            self._marked(setup, serving, outlook),
-            self._sent,
-        )
-        return plan_for(source, by, outlook)
-
-    def _marked(self, setup: LogSetup, serving: Sequence[Model], outlook: Outlook) -> Marked:
-        """Returns the prompts with these settings' breakpoints, and remembers the last result.
-
-        Plans that differ only in their number of pings come in a row, and so share their stops.
-        """
-        recording = self.recording_under(setup)
-        needs_keys_for_pings = recording.outlined is None and client_of(setup).pings is not None
-        key = (
-            outlook,
-            needs_keys_for_pings,
-            setup.model_dump_json(include=_KEYS_OF_MARKING, exclude_unset=True),
-        )
-        if self._last_marked is None or self._last_marked[0] != key:
-            fresh = marked(recording, self.logged, serving, setup, outlook, needs_keys_for_pings)
-            self._last_marked = key, fresh._replace(prompts=fresh.prompts.sharing(self._fields))
-        return self._last_marked[1]
-
-
 @dataclass(frozen=True)
-class _LoggedSource:
+class LoggedSource:
     """A recording under one set of settings, as `plan_for` takes a source."""
 
     setup: LogSetup
@@ -194,6 +54,7 @@ class _LoggedSource:
     sent: SentRequests
 
     def describe(self, models: ModelList, by: str | None) -> Description:
+        """Returns the main requests and any sub-agents' as workloads, with their prompts."""
         log = self.recording.log
         serving = [with_own_misses(self.recording, model) for model in self.serving]
         numbers = tuple(models.add(model, calendar_of(log)) for model in serving)

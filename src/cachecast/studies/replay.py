@@ -8,12 +8,13 @@ from cachecast.core import progress, wording
 from cachecast.core.errors import InputError
 from cachecast.experiment.runner import Runner
 from cachecast.replaying import groups
+from cachecast.replaying.by_row import outcomes_by_row
 from cachecast.replaying.compaction.remarks import ASSUMPTIONS, on_compaction
 from cachecast.replaying.ledger import Ledger
 from cachecast.replaying.logs import Logs
 from cachecast.replaying.recording import Recording
 from cachecast.replaying.remarks import remarks_on, spacing_caveat
-from cachecast.replaying.source import Replayer, outcomes_by_row
+from cachecast.replaying.replayer import Replayer
 from cachecast.scenario.document import Change
 from cachecast.scenario.schema import BASELINE, LogSetup
 from cachecast.simulation.grouping import MOST_GROUPS

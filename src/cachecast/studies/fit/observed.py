@@ -8,11 +8,11 @@ from cachecast.cache.usage import CLASS_NAMES, OUTPUT, READ
 from cachecast.core.arrays import Array, Bools, Floats, Ints
 from cachecast.core.columns import TimedColumns
 from cachecast.logs.rows import LoggedRequests
+from cachecast.replaying.by_row import outcomes_by_row
 from cachecast.replaying.content import Links
 from cachecast.replaying.logs import Logs
 from cachecast.replaying.reconstruction import heads
 from cachecast.replaying.sizes import IF_ASKED, LONG
-from cachecast.replaying.source import outcomes_by_row
 from cachecast.replaying.threads import NONE
 from cachecast.scenario.schema import LogSetup
 from cachecast.traffic.context import Latency

@@ -11,9 +11,9 @@ from cachecast.core.arrays import Bools, Floats, Ints, zeros
 from cachecast.logs.combined import CombinedLog
 from cachecast.replaying import groups
 from cachecast.replaying.bill import Bill
+from cachecast.replaying.by_row import outcomes_by_row
 from cachecast.replaying.ledger import Ledger
 from cachecast.replaying.recording import Recording
-from cachecast.replaying.source import outcomes_by_row
 from cachecast.simulation.grouping import MOST_GROUPS
 from cachecast.simulation.plan import Plan
 from cachecast.studies.results.columns import finished

@@ -9,7 +9,7 @@ from cachecast.providers.model import Model
 from cachecast.replaying.models import serving_models
 from cachecast.replaying.outline import HEAD
 from cachecast.replaying.recording import Recording
-from cachecast.replaying.source import Replayer
+from cachecast.replaying.replayer import Replayer
 from cachecast.replaying.suite import suite_of
 from cachecast.scenario.schema import LogSetup
 from cachecast.simulation.plan import Plan
