@@ -185,10 +185,11 @@ class LogSetup(Setup):
             return
         follows_ttl = self.auto_cache is True or self.auto_cache == self.ttl
         if self.ttl is False or not follows_ttl:
+            mend = "Set `auto_cache` to true, and `ttl` to the lifetime"
             with self.locating("auto_cache"):
                 raise InputError(
                     "`ttl` is for every breakpoint, the automatic one too, and says otherwise. "
-                    "Set `auto_cache` to true, and `ttl` to the lifetime"
+                    + ("Leave one of the two out" if self.ttl is False else mend)
                 )
 
 

@@ -15,6 +15,7 @@ from cachecast.client.policy import ping_interval
 from cachecast.core.arrays import INSTANT, previous_alike
 from cachecast.core.quantities import MINUTE
 from cachecast.experiment import budget
+from cachecast.providers.markers import Marker
 from cachecast.studies.optimize.config import ROUTING, Choices, Config, Pings
 from cachecast.studies.optimize.logs.prompt_choices import PromptArea
 from cachecast.studies.optimize.logs.space import (
@@ -55,9 +56,12 @@ def moves_in(space: LogSpace) -> Moves:
     caching_off = space.as_logged
     if space.marked_models:
         caching_off = caching_off | {TTL: False}
-    areas: list[Area] = [_LogArea(space)]
+        if space.present[AUTO_CACHE]:  # the two would contradict each other
+            caching_off[AUTO_CACHE] = None
+    lifetimes = _LogArea(space)
+    areas: list[Area] = [lifetimes]
     if space.recording.log.has_bodies:
-        areas.insert(0, PromptArea(space))
+        areas.insert(0, PromptArea(space, list(lifetimes.ways_to_last())))
     return Moves(
         areas=areas,
         primers=[PRIME] if space.can_race and not space.is_batch else [],
@@ -102,6 +106,20 @@ class _LogArea:
         for pause in [None, *self._distinct_pauses]:
             yield {LONG_AFTER: pause}
 
+    def ways_to_last(self) -> Iterator[Choices]:
+        """Yields a few ways to keep a head for longer, which may be what makes a breakpoint pay."""
+        space = self._space
+        if space.is_rented or not space.marked_models:
+            return
+        lifetimes: list[Marker] = [True]
+        if space.offers_long:
+            lifetimes.append("long")
+            yield {TTL: True, HEAD_TTL: "long"}
+        for ttl in lifetimes:
+            marking = {TTL: ttl, HEAD_TTL: None}
+            for pings in self._pings(marking, _FEW_PING_COUNTS):
+                yield marking | {KEEP_ALIVE: pings}
+
     def _markings(self) -> Iterator[Choices]:
         """Yields each marking that the models offer and that can make a difference to the log."""
         space = self._space
@@ -114,6 +132,7 @@ class _LogArea:
             return
         for auto, (ttl, head_ttl) in product(self._automatic_choices(), _LIFETIMES):
             is_offered = space.offers_long or "long" not in (ttl, head_ttl)
+            is_offered &= not (auto and ttl is False)  # that would be on and off at once
             if is_offered and (head_ttl is None or self._has_heads(auto)):
                 yield {TTL: ttl, HEAD_TTL: head_ttl, AUTO_CACHE: auto}
 

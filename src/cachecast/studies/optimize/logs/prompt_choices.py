@@ -19,6 +19,7 @@ from cachecast.studies.optimize.logs.space import (
     TTL,
     LogSpace,
 )
+from cachecast.studies.optimize.upkeep import PING_COUNTS
 
 _MENDED_BY_SORTING = ("tool order", "key order", "item order", "whitespace")
 _MOVED_FROM_ANYWHERE = ("timestamp", "id")
@@ -48,8 +49,9 @@ def mend_of(difference: Difference) -> Mend | None:
 class PromptArea:
     """The order of the parts of a log's bodies, and the places of their breakpoints."""
 
-    def __init__(self, space: LogSpace) -> None:
+    def __init__(self, space: LogSpace, ways_to_last: Sequence[Choices]) -> None:
         self._space = space
+        self._ways_to_last = ways_to_last
         self._places: dict[tuple[object, object], list[str]] = {}
 
     def is_pinged(self, config: Config) -> bool:
@@ -69,10 +71,22 @@ class PromptArea:
             for chosen, end, marking in product([[], *options], ends, self._markings):
                 if chosen or end:
                     yield layout | marking | {BREAKPOINTS: tuple(sorted(chosen + end))}
+            yield from (layout | choices for choices in self._lasting(places))
+
+    def _lasting(self, places: list[str]) -> Iterator[Choices]:
+        """Yields each way to keep a head, with the present breakpoints and with the usual ones."""
+        for way in self._ways_to_last:
+            yield way
+            for chosen, end in product([places[:1], places[:3]], [[], self._ends[:1]]):
+                if chosen:
+                    yield way | {BREAKPOINTS: tuple(sorted(chosen + end))}
 
     def refinements(self, config: Config) -> Iterator[Choices]:
-        """Yields the configuration with one place more or fewer, or without one of its mends."""
+        """Yields the configuration with a place more or fewer, a mend fewer, or other pings."""
         space = self._space
+        if pings := dict(config).get(KEEP_ALIVE):
+            for count in PING_COUNTS:
+                yield {KEEP_ALIVE: pings._replace(most=count)}
         for slot in (SORT, MOVE):
             for path in set(dict(config).get(slot) or ()) - set(space.present[slot] or ()):
                 yield {slot: _toggled(space.value(config, slot), path)}

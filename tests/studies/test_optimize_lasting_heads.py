@@ -1,0 +1,50 @@
+"""In request bodies, a breakpoint may pay only together with a longer lifetime or with pings."""
+
+import json
+
+import pytest
+from support import write_lines
+
+import cachecast
+
+MARKED = {"cache_control": {"type": "ephemeral"}}
+ONE_PING = {"ttl": "1h", "keep_alive": {"every": "59m", "max_pings": 1}}
+
+
+def conversations(path, gap, turns, marks_end):
+    system = [{"type": "text", "text": "The rules of the house. " * 1500} | MARKED]
+    lines = []
+    for number in range(6):
+        history = []
+        for turn in range(turns):
+            question = {"type": "text", "text": f"Question {number}.{turn} is this. " * 150}
+            last = {"role": "user", "content": [question | (MARKED if marks_end else {})]}
+            body = {"model": "claude-sonnet-4-6", "system": system, "messages": [*history, last]}
+            lines.append({"time": 1_796_083_200 + gap * number + 20 * turn, "request": body})
+            history += [
+                {"role": "user", "content": [question]},
+                {"role": "assistant", "content": "Yes."},
+            ]
+    return write_lines(path, lines)
+
+
+def cost(report):
+    return report.results["cost"][0]
+
+
+@pytest.mark.parametrize(
+    ("gap", "turns", "marks_end", "by_hand"),
+    [
+        (4000, 2, False, ONE_PING),
+        (2000, 3, True, {"head_ttl": "1h"}),
+        (2000, 3, False, {"head_ttl": "1h", "auto_cache": True}),
+    ],
+)
+def test_the_advice_is_no_dearer_than_one_by_hand_and_replays_to_its_cost(
+    tmp_path, gap, turns, marks_end, by_hand
+):
+    log = conversations(tmp_path / "a.jsonl", gap, turns, marks_end)
+    advice = cachecast.optimize(log)
+    assert cost(advice) <= cost(cachecast.replay(log, by_hand)) * (1 + 1e-9)
+    settings = json.loads(advice.to_json())["settings"]
+    assert cost(cachecast.replay(log, settings)) == pytest.approx(cost(advice))
