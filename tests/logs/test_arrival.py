@@ -142,6 +142,9 @@ def test_a_workbook_with_a_title_real_dates_a_total_and_another_sheet(tmp_path):
         (CLEAN + ",Grand total,36,10300,5700,350", CALLS, "1 Total row, at u.csv:5"),
         ("\r".join([HEADER, *ROWS]), CALLS, ""),
         (CLEAN + "# exported by hand\n", CALLS, "1 comment, at u.csv:5"),
+        (f"{CLEAN}#{ROWS[0]}\n", CALLS, "1 comment, at u.csv:5"),
+        (f"kind,{HEADER}\nchat,{ROWS[0]}\n# chat,{ROWS[1]}", CALLS[:1], "1 comment, at u.csv:3"),
+        (f"ticket,{HEADER}\n7,{ROWS[0]}\n#7,{ROWS[1]}", CALLS[:2], ""),
         (CLEAN[: CLEAN.index("5300") + 2], CALLS[:2], "1 cut-off last line, at u.csv:4"),
         ("\n".join([f"ticket,{HEADER}", *(f"#7,{row}" for row in ROWS)]), CALLS, ""),
         ("\n".join([f"team,{HEADER}", *(f"Total Recall,{row}" for row in ROWS)]), CALLS, ""),
@@ -151,6 +154,19 @@ def test_rows_that_are_no_requests(tmp_path, text, calls, note):
     report = cachecast.replay(saved(tmp_path / "u.csv", text))
     assert report.findings.baseline["billed_cost"] == pytest.approx(sum(map(claude_cost, calls)))
     assert note in " ".join(report.notes)
+
+
+@pytest.mark.parametrize("cell", ['5" disk', '"never closed', '"closed" early'])
+def test_a_stray_quote_is_named_with_its_line(tmp_path, cell):
+    text = f'{HEADER},note\n{ROWS[0]},"two\n""lines"""\n{ROWS[1]},{cell}\n{ROWS[2]},b\n'
+    with pytest.raises(cachecast.InputError, match=r"u\.csv:4: has a stray quote"):
+        cachecast.replay(saved(tmp_path / "u.csv", text))
+
+
+def test_a_row_that_a_gateway_may_have_answered_is_named(tmp_path):
+    row = {"time": at(0), "model": "gpt-4o", "prompt_tokens": 1000, "cache_hit": True}
+    report = cachecast.replay(saved(tmp_path / "u.csv", table([row])))
+    assert "with cache_hit and no cached tokens" in report.to_text().replace("\n", " ")
 
 
 def test_overlapping_exports_count_once_and_workers_that_are_alike_all_count(tmp_path):

@@ -18,6 +18,7 @@ TOTAL_ROW = "Total row(s)"
 _TOTAL = r"(?i)^((grand|sub) ?-?)?(totals?|sum|average|overall|all)\b.{0,20}$"
 _SUBTOTAL = re.compile(r"(?i)(grand |sub-?)totals?:?")
 _TIME_OF_DAY = re.compile(r"\d:\d\d")
+_TIME = r"^[\d.]{9,}$|\d:\d\d|^\d+[-/.]\d+[-/.]\d+$"
 _PADDING = ' \t\u00a0"'
 
 
@@ -90,13 +91,22 @@ def without_remarks(grid: Grid, file: InputFile, skip: Skip) -> Grid:
 
 
 def _lines_of_comments(grid: Grid) -> list[int]:
-    """A first cell may begin with #, as a ticket's number does. A comment has no count after it."""
-    is_marked = as_mask(grid.column(0).str.starts_with("#"))
+    """Returns the lines of comments, and of rows that are commented out.
+
+    A first cell may also begin with # as a ticket's number does. That is data if it has a count
+    after it, unless the column holds times, or holds the same name without the #.
+    """
+    first = grid.column(0)
+    is_marked = as_mask(first.str.starts_with("#"))
     if not is_marked.any():
         return []
     later_cells = pl.exclude(LINE, "0")
-    has_count = pl.any_horizontal(later_cells.str.contains(r"^\d").fill_null(False))
-    return grid.frame.filter(is_marked).filter(~has_count)[LINE].to_list()
+    is_comment = ~pl.any_horizontal(later_cells.str.contains(r"^\d").fill_null(False))
+    others = first.filter(~is_marked).drop_nulls()
+    names = others.filter(others.str.contains(r"^\D")).unique()
+    is_comment |= pl.col("0").str.strip_chars_start("# ").is_in(names.implode())
+    is_comment |= len(others) > 0 and others.str.contains(_TIME).all()
+    return grid.frame.filter(is_marked).filter(is_comment)[LINE].to_list()
 
 
 def _lines_of_totals(grid: Grid) -> list[int]:

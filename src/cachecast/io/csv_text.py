@@ -183,10 +183,28 @@ def _header_and_cells(file: InputFile, wanted: Wanted, skip: Skip) -> tuple[_Spl
         skip(CUT_OFF, file, header.line + body.count(b"\n"))
     _check_cell_count(body, header, file)
     schema = dict.fromkeys(_numbered_columns(header), pl.String)
-    cells = pl.read_csv(body, separator=header.separator, schema=schema, truncate_ragged_lines=True)
+    try:
+        cells = pl.read_csv(
+            body, separator=header.separator, schema=schema, truncate_ragged_lines=True
+        )
+    except pl.exceptions.ComputeError:
+        _refuse_stray_quote(body, header, file)
+        raise
     has_quotes = b'"' in body
     del body  # it is as large as the file
     return header, Grid.of(cells, header.line + 1, has_quotes)
+
+
+def _refuse_stray_quote(body: bytes, header: _Split, file: InputFile) -> None:
+    """Raises InputError for the first quote that neither opens nor closes a whole cell."""
+    edge = re.escape(header.separator) + r"\n"
+    quoted_cell = rf'(?<![^{edge}]) *"(?:[^"]|"")*+" *(?![^{edge}])'
+    for found in re.finditer(f'{quoted_cell}|(")'.encode(), body):
+        if found[1]:
+            line = header.line + body.count(b"\n", 0, found.start())
+            raise InputError(
+                f'{file}:{line}: has a stray quote; put its cell in quotes, and write the " twice'
+            ) from None
 
 
 def _check_cell_count(body: bytes, header: _Split, file: InputFile) -> None:

@@ -1,6 +1,5 @@
 """How each logged request is served."""
 
-
 import numpy as np
 
 from cachecast.cache.usage import READ, Outcomes

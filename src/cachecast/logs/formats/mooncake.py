@@ -1,7 +1,8 @@
 """Mooncake traces: a length, and an id for each block of 512 tokens."""
 
+import re
 from operator import attrgetter
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -18,11 +19,12 @@ from cachecast.logs.rows import Log, LoggedRequests, Tokens, only_output
 from cachecast.logs.typed_lines import TypedLines, times_in
 
 _BLOCK = 512
-_PUNCTUATION = b'[]" \t\r'
-_SKIPPED = tuple(_PUNCTUATION)
+_SKIPPED = tuple(b"[] \t\r")
+_IDS = msgspec.json.Decoder(Annotated[list[int | str], msgspec.Meta(min_length=1)], strict=False)
 _ZERO, _NINE, _COMMA, _LINE_END = b"09,\n"
 # Larger ids, and names, are numbered from here on.
 _SMALL_IDS = 1 << 40
+_SMALL_NUMBER = re.compile(r"0|[1-9][0-9]{0,12}")
 
 
 class Line(msgspec.Struct, gc=False):
@@ -54,7 +56,7 @@ def read(file: InputFile, reading: Reading) -> Log:
 
     spelling = reading.spelling._replace(unit=reading.options.unit or "ms")
     times = times_in(file, column("timestamp"), numbers, spelling)
-    ids, counts = _ids(column("hash_ids"), reading)
+    ids, counts = _small_ids(column("hash_ids")) or _any_ids(file, numbers, lines, reading)
     lengths = np.array(column("input_length"))
     last_tokens = lengths - _BLOCK * (counts - 1)
     if (row := first_true((last_tokens < 1) | (last_tokens > _BLOCK))) is not None:
@@ -81,14 +83,15 @@ def _tidy(row: dict[str, Any]) -> Any:
     return line | {"hash_ids": msgspec.Raw(msgspec.json.encode(line.get("hash_ids")))}
 
 
-def _ids(lists: list[msgspec.Raw], reading: Reading) -> tuple[Ints, Ints]:
-    """Returns all the ids, and how many each request has."""
+def _small_ids(lists: list[msgspec.Raw]) -> tuple[Ints, Ints] | None:
+    """Returns all the ids and how many each request has, or None unless all are small numbers."""
     text = b"\n".join([*lists, b""])
     ids = np.empty(text.count(b",") + len(lists), np.int64)
     counts = np.zeros(len(lists), np.int64)
-    if _parse_small_numbers(np.frombuffer(text, np.uint8), ids, counts):
+    are_plain_lists = text.count(b"[") == len(lists) == text.count(b"\n")
+    if are_plain_lists and _parse_small_numbers(np.frombuffer(text, np.uint8), ids, counts):
         return ids, counts
-    return _numbered_names(lists, reading)
+    return None
 
 
 @kernel
@@ -114,11 +117,27 @@ def _parse_small_numbers(text: Array, ids: Ints, counts: Ints) -> bool:
     return True
 
 
-def _numbered_names(lists: list[msgspec.Raw], reading: Reading) -> tuple[Ints, Ints]:
-    """Returns what `_ids` does, for ids that are not all small numbers. It is much slower."""
-    names_by_request = [bytes(text).translate(None, _PUNCTUATION).split(b",") for text in lists]
-    numbers = np.array([reading.block_ids[name] for names in names_by_request for name in names])
-    return numbers + _SMALL_IDS, np.array(list(map(len, names_by_request)))
+def _any_ids(
+    file: InputFile, numbers: list[int], lines: list[Line], reading: Reading
+) -> tuple[Ints, Ints]:
+    """Returns what `_small_ids` does, for large numbers and names too. It is much slower."""
+    ids, counts = [], []
+    for number, line in zip(numbers, lines, strict=True):
+        try:
+            names = _IDS.decode(line.hash_ids)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            message = "hash_ids must list one or more whole numbers or strings"
+            raise InputError(f"{file}:{number}: {message}") from None
+        ids += [_number_of(str(name), reading) for name in names]
+        counts.append(len(names))
+    return np.array(ids), np.array(counts)
+
+
+def _number_of(name: str, reading: Reading) -> int:
+    """Returns a small number as it is, so that it names the same block in every file."""
+    if _SMALL_NUMBER.fullmatch(name) and int(name) < _SMALL_IDS:
+        return int(name)
+    return _SMALL_IDS + reading.block_ids[name.encode()]
 
 
 FORMAT = Format("mooncake", recognises, one_by_one(read))
