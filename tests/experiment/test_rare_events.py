@@ -1,5 +1,8 @@
 """Equal draws do not make a random cost certain."""
 
+import math
+import statistics
+
 import pytest
 from support import baseline, rows, scenario, suite
 from support.scenarios import HISTORY, SHARED
@@ -113,3 +116,47 @@ def test_a_rare_burst_is_waited_for_or_told_of():
     report = cachecast.run(scenario(traffic={"kind": "mmpp", "states": states}, duration="1d"))
     is_told = any("Set `replications` for more" in note for note in report.notes)
     assert is_told or rows(report)["baseline"]["cost_high"] > 1800 * 20_000 * 0.3e-6
+
+
+@pytest.mark.parametrize("seed", [8, 10, 20])
+def test_a_price_step_that_few_prompts_pass_is_met(seed):
+    question = {"name": "question", "per": "request", "tokens": {"exponential": "40k"}}
+    traffic = {"kind": "poisson", "rate": "20/day"}
+    row = baseline(
+        scenario(model="gpt-5.4", duration="1d", traffic=traffic, prompt=[question]), seed=seed
+    )
+    # Past 272k the price doubles, and such a prompt is 40k longer than that on average.
+    expected = 20 * 2.5e-6 * (40_000 + 312_000 * math.exp(-272 / 40))
+    assert row["cost_low"] <= expected <= row["cost_high"]
+
+
+@pytest.mark.parametrize("seed", [4, 8, 13])
+def test_a_shared_prefix_that_is_seldom_under_the_minimum_is_met(seed, monkeypatch):
+    monkeypatch.setattr("cachecast.experiment.budget.AUTO_MOST_REPLICATIONS", 1000)
+    prefix = {"name": "system", "tokens": {"uniform": [1023, 1063]}, "cache": True}
+    traffic = {"kind": "poisson", "rate": "2000/day"}
+    row = baseline(scenario(duration="1d", traffic=traffic, prompt=[prefix]), seed=seed)
+    # Its length is drawn once for a whole replication, and one length in 41 is never cached.
+    hits = 1 - math.exp(-2000 / 288)
+    cached = 40 / 41 * 1043.5 * (0.3 * hits + 3.75 * (1 - hits))
+    assert row["cost_low"] <= 2000e-6 * (cached + 1023 * 3 / 41) <= row["cost_high"]
+
+
+def test_rare_long_conversations_are_warned_of_since_cost_grows_with_their_square():
+    turns = {"lognormal": {"median": 3, "p90": 20}}
+    traffic = {"kind": "conversations", "rate": "30/day", "turns": turns, "think": "30s"}
+    source = scenario(duration="10d", traffic=traffic, prompt=[SHARED, HISTORY], replications=50)
+    assert "can be too narrow" in " ".join(cachecast.run(source).notes)
+
+
+def test_weights_leave_a_length_alone_until_its_rare_values_have_shown():
+    lengths = {"weighted": [[100, 998], [150_000, 2]]}
+    source = scenario(
+        duration="1d",
+        traffic={"kind": "poisson", "rate": "50/day"},
+        prompt=[{"name": "question", "per": "request", "tokens": lengths}],
+        replications=20,
+    )
+    costs = [baseline(source, seed=seed)["cost"] for seed in range(300)]
+    standard_error = statistics.stdev(costs) / math.sqrt(len(costs))
+    assert abs(statistics.mean(costs) - 50 * 399.8 * 3e-6) < 2.5 * standard_error

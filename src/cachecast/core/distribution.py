@@ -13,6 +13,8 @@ from cachecast.core.streams import Streams, draws_needed, draws_needed_for
 _NORMAL_P90 = 1.2815515655446004
 _TAIL = 1e-9
 _ROUNDING_MATTERS_UP_TO = 10_000
+# From one in a million to all but that, in steps that are finest at the ends.
+_SHARES = 1 / (1 + np.geomspace(1e6, 1e-6, 300))
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,17 @@ class Distribution:
             values = [math.floor(value + 0.5) for value in values]
         return replace(self, values=tuple(max(value, self.least) for value in values))
 
+    def share_below(self, limit: float) -> float:
+        """Returns about what share of the draws is below the limit."""
+        below = int(self._quantiles.searchsorted(limit))
+        if below in (0, len(_SHARES)):
+            return below / len(_SHARES)
+        return float(_SHARES[below])
+
+    @cached_property
+    def _quantiles(self) -> Array:
+        return self.quantile(_SHARES)
+
     @cached_property
     def bounds(self) -> tuple[float, float]:
         """Returns the two values between which all but one draw in a billion lie."""
@@ -100,6 +113,11 @@ class Distribution:
         return draws_needed(
             squared_skew=third_moment**2 / variance**3, squared_cv=variance / self.mean**2
         )
+
+    @cached_property
+    def draws_needed_of_square(self) -> float:
+        """Returns `draws_needed` where it is the square of each draw that counts."""
+        return replace(self, values=tuple(value**2 for value in self.values)).draws_needed
 
     def _draws_needed_of_pauses(self) -> float:
         """Returns the draws that it takes for the shortest and the longest pause to show.

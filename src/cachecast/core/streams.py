@@ -1,5 +1,6 @@
 """The randomness of one replication."""
 
+import math
 import zlib
 from collections import defaultdict
 from functools import cached_property
@@ -25,12 +26,12 @@ def draws_needed(squared_skew: float, squared_cv: float) -> float:
     return min(_DRAWS_PER_SQUARED_SKEW * squared_skew, _DRAWS_FOR_PRECISION * squared_cv)
 
 
-def draws_needed_for(chance: float) -> float:
-    """Returns `draws_needed` for an event that happens to a request with this chance."""
+def draws_needed_for(chance: float, effect: float = _LARGEST_EFFECT) -> float:
+    """Returns `draws_needed` for an event that adds so many times a request's usual cost."""
     rarer = min(chance, 1 - chance)
     if rarer <= 0:
         return 0
-    return draws_needed(squared_skew=1 / rarer, squared_cv=_LARGEST_EFFECT**2 * rarer)
+    return draws_needed(squared_skew=1 / rarer, squared_cv=effect**2 * rarer)
 
 
 class Control(NamedTuple):
@@ -39,6 +40,8 @@ class Control(NamedTuple):
     name: str
     is_of_tokens: bool
     """Any other is of calls, which move a cost far more."""
+    quantities: tuple[str, ...]
+    """The names of those that it rests on. It would bias a mean until their rare values show."""
 
 
 class Streams:
@@ -74,10 +77,13 @@ class Streams:
         self.count_draws(name, size, needed)
         return self[name].random(size)
 
-    def count_draws(self, name: str, size: float, needed: float) -> None:
-        """Adds `size` draws to the coverage of a quantity, unless it needs none."""
+    def count_draws(self, name: str, size: float, needed: float, most: float = math.inf) -> None:
+        """Adds `size` draws to the coverage of a quantity, unless it needs none.
+
+        A replication has at `most` so many that differ.
+        """
         if needed:
-            self.coverage[name] += size / needed
+            self.coverage[name] = min(self.coverage[name] + size / needed, most / needed)
 
     @cached_property
     def salt(self) -> Keys:

@@ -58,7 +58,11 @@ class Sample:
         if len(self.by_group) != self.count:
             return None
         blocks = self.blocks
-        sums = {control: blocks.sums(values) for control, values in blocks.surpluses.items()}
+        sums = {
+            control: blocks.sums(values)
+            for control, values in blocks.surpluses.items()
+            if all(self.coverage.get(name, 1) >= 1 for name in control.quantities)
+        }
         return balance(blocks.sizes, sums)
 
     def mean_of(self, values: Floats) -> Floats:

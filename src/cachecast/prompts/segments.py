@@ -1,6 +1,7 @@
 """Fills in a layout for each request: the keys and the lengths of what varies."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -22,8 +23,14 @@ _LONGEST = 10 * MOST_TOKENS
 class SegmentPrompts:
     """The prompts of one workload, with a stop for each segment."""
 
-    def __init__(self, segments: list[PlacedSegment], templates: Array) -> None:
-        """`templates` has the stops for each of the workload's models, with their marks."""
+    def __init__(
+        self, segments: list[PlacedSegment], templates: Array, draws_needed: Sequence[float]
+    ) -> None:
+        """`templates` has the stops for each of the workload's models, with their marks.
+
+        `draws_needed` is by segment, for its length to be seen on both sides of every limit.
+        """
+        self._draws_needed = draws_needed
         self._segments = segments
         self._templates = templates
         # Before these positions, every request has the keys and the lengths of the templates.
@@ -86,13 +93,22 @@ class SegmentPrompts:
         for position in range(self._first_random, len(self._segments)):
             placed = self._segments[position]
             name = f"tokens/{placed.segment.name}"
+            needed = self._draws_needed[position]
             if placed.is_unique or placed.segment.tokens.fixed:
                 total = total + draws.tokens(placed.segment.tokens, name, requests.size)
+                draws.streams.count_draws(
+                    draws.stream_name(f"{name}/limits"), requests.size, needed
+                )
             else:
                 # Content that repeats must have the same length each time.
                 revision = revisions.get(position)
                 content = _content(placed, placed.labels, requests, draws.context, revision)
-                total = total + _lengths_of_content(placed, content, draws, name)
+                total = total + _lengths_of_content(placed, content, draws)
+                needed = max(needed, placed.segment.tokens.draws_needed)
+                versions = math.prod(placed.versions.values())
+                most = math.inf if revision is not None or placed.segment.every else versions
+                distinct = min(len(content), versions)
+                draws.streams.count_draws(draws.stream_name(name), distinct, needed, most)
             stops["tokens"][:, position] = np.minimum(total, _LONGEST)
 
 
@@ -148,15 +164,11 @@ def _slots(placed: PlacedSegment, requests: Requests, context: Context) -> Ints:
     return placed.slots.first + version
 
 
-def _lengths_of_content(placed: PlacedSegment, content: Keys, draws: Draws, name: str) -> Ints:
+def _lengths_of_content(placed: PlacedSegment, content: Keys, draws: Draws) -> Ints:
     """Returns a random length for each content key, which is the same whenever the key is.
 
     The draw is a hash of the key, so no record of the lengths is needed.
     """
-    tokens = placed.segment.tokens
-    if tokens.draws_needed:
-        distinct = min(len(content), math.prod(placed.versions.values()))
-        draws.streams.count_draws(draws.stream_name(name), distinct, tokens.draws_needed)
     bits = keys.mix(draws.streams.salt, content) >> np.uint64(12)
     uniform = (bits + 0.5) / 2**52
-    return draws.context.scaled(tokens.quantile(uniform))
+    return draws.context.scaled(placed.segment.tokens.quantile(uniform))

@@ -28,11 +28,23 @@ class Draws:
         """Returns so many values of a quantity."""
         return quantity.draw(self.streams, self.stream_name(name), size)
 
+    def calls(self, quantity: Distribution, name: str, size: int) -> Array:
+        """Returns so many counts of turns or steps.
+
+        Unless its history is cut back, a conversation's cost grows with the square of those.
+        """
+        history = self.context.history
+        if quantity.fixed or not history or history.trim or history.compact:
+            return self.draw(quantity, name, size)
+        needed = quantity.draws_needed_of_square
+        return quantity.quantile(self.streams.uniform(self.stream_name(name), size, needed))
+
     def tokens(self, quantity: Distribution, name: str, size: int) -> Ints:
         """Returns so many counts of tokens, as the model's tokenizer has them."""
         drawn = self.draw(quantity, name, size)
         if not quantity.fixed:
-            control = Control(self.stream_name(name), is_of_tokens=True)
+            stream = self.stream_name(name)
+            control = Control(stream, is_of_tokens=True, quantities=(stream,))
             self.streams.surpluses[control] += int(drawn.sum()) - size * quantity.mean
         return self.context.scaled(drawn)
 
@@ -41,7 +53,9 @@ class Draws:
 
         All that is noted in a replication must have a mean of exactly 0, or costs will be biased.
         """
-        self.streams.surpluses[Control(self.context.name, is_of_tokens=False)] += calls
+        counts = self.stream_name("turns"), self.stream_name("steps")
+        control = Control(self.context.name, is_of_tokens=False, quantities=counts)
+        self.streams.surpluses[control] += calls
 
     def happens(self, chance: float, name: str, size: int) -> Bools:
         """Returns whether an event with this chance happens, so many times."""

@@ -21,7 +21,8 @@ from cachecast.prompts.revisions import RevisionCounter, Revisions
 from cachecast.prompts.segments import SegmentPrompts
 from cachecast.providers.markers import NO_MARK
 from cachecast.providers.model import Model
-from cachecast.simulation.plan import Workload
+from cachecast.simulation.generated.limits import draws_to_meet_limits
+from cachecast.simulation.plan import PlannedModel, Workload
 from cachecast.traffic.context import Context
 from cachecast.traffic.draws import Draws
 from cachecast.traffic.history import History
@@ -43,15 +44,18 @@ class WorkloadPrompts:
 
 
 def workload_prompts(
-    prompt: list[Segment], workload: Workload, models: Sequence[Model], shared: Shared
+    prompt: list[Segment], workload: Workload, planned: Sequence[PlannedModel], shared: Shared
 ) -> tuple[WorkloadPrompts, list[set[int]]]:
     """Returns a workload's prompts, and the lifetimes that their breakpoints have on each model."""
+    models = [each.model for each in planned]
     layout = lay_out(prompt, workload.traffic, workload.context, shared)
     marked = [_marked_for(model, layout, prompt, workload) for model in models]
+    templates = np.stack([each.template for each in marked])
+    draws_needed = draws_to_meet_limits(prompt, planned, workload.context.token_scale)
     prompts = WorkloadPrompts(
         context=workload.context,
         layout=layout,
-        segments=SegmentPrompts(layout.segments, np.stack([each.template for each in marked])),
+        segments=SegmentPrompts(layout.segments, templates, draws_needed),
         models=models,
         auto_marks=[each.auto_mark for each in marked],
         history=_history_shape(layout, workload.context.history, models, marked),

@@ -56,7 +56,7 @@ class GeneratedSource:
         shared = Shared(changing=_changing_contents(parts, workloads))
         senders, prompts = [], []
         for part, workload in zip(parts, workloads, strict=True):
-            own_models = [models.planned[number].model for number in workload.models]
+            own_models = [models.planned[number] for number in workload.models]
             with part.locating():
                 part_prompts, marks = workload_prompts(
                     _prompt(part, models.outlook), workload, own_models, shared

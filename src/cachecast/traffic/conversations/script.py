@@ -93,7 +93,7 @@ def _write_thread(port: Port, thread: Thread, members: Ints) -> Script:
 
 def _draw_turns(port: Port, thread: Thread, conversations: int) -> _Turns:
     """Returns the turns of so many conversations, with how many calls and sub-agents each has."""
-    per_conversation = port.draw(thread.turn_count, "turns", conversations)
+    per_conversation = port.calls(thread.turn_count, "turns", conversations)
     count = int(per_conversation.sum())
     spawned = {name: _spawned(port, name, child, count) for name, child in thread.children.items()}
     delegates = np.zeros(count, np.int64)
@@ -101,7 +101,7 @@ def _draw_turns(port: Port, thread: Thread, conversations: int) -> _Turns:
         delegates |= counts > 0
     calls = 1 + delegates
     if thread.tools:
-        calls += port.draw(thread.tools.steps, "steps", count)
+        calls += port.calls(thread.tools.steps, "steps", count)
     return _Turns(
         per_conversation=per_conversation,
         conversation=owners(per_conversation),

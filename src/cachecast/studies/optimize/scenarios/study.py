@@ -40,7 +40,7 @@ def optimize_scenario(
 
     `stated` are the changes that were made to the scenario's file on loading.
     """
-    with progress.part(0.55):
+    with progress.part(0.5):
         advice = scenario_advice(scenario, runner)
     space, best = advice.space, advice.config
     with progress.part(0.25):
