@@ -42,7 +42,7 @@ def measure(program, changes=None, status=None, **wishes):
         program(post)
         return status
 
-    with Runner(1, None, None) as runner:
+    with Runner(jobs=1) as runner:
         return Report(measured(run, log_setup(stated(changes)), Wishes(**wishes), runner))
 
 
