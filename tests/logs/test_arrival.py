@@ -163,6 +163,14 @@ def test_a_stray_quote_is_named_with_its_line(tmp_path, cell):
         cachecast.replay(saved(tmp_path / "u.csv", text))
 
 
+def test_rows_between_two_stray_quotes_are_warned_of_beside_the_bill(tmp_path):
+    ditto = f'{HEADER},note\n{ROWS[0]},a\n{ROWS[1]},"\n{ROWS[2]},"\n'
+    text = cachecast.replay(saved(tmp_path / "u.csv", ditto)).to_text()
+    assert "two stray quotes, at u.csv:3" in " ".join(text.split())
+    prose = f'{HEADER},note\n{ROWS[0]},"one,\ntwo, 3,4"\n'
+    assert "stray" not in cachecast.replay(saved(tmp_path / "u.csv", prose)).to_json()
+
+
 def test_a_row_that_a_gateway_may_have_answered_is_named(tmp_path):
     row = {"time": at(0), "model": "gpt-4o", "prompt_tokens": 1000, "cache_hit": True}
     report = cachecast.replay(saved(tmp_path / "u.csv", table([row])))

@@ -29,7 +29,9 @@ def test_ids_match_only_if_they_are_equal(tmp_path, first, second, read):
     assert tokens_read(tmp_path, first, second) == read
 
 
-@pytest.mark.parametrize("ids", [[None] * 4, [[0, 1], [2, 3]], "[0,1,2,3]", [], [0.5, 1, 2, 3], 7])
+@pytest.mark.parametrize(
+    "ids", [[None] * 4, [""] * 4, [[0, 1], [2, 3]], "[0,1,2,3]", [], [0.5, 1, 2, 3], 7]
+)
 def test_what_is_no_list_of_ids_is_refused_at_its_line(tmp_path, ids):
     with pytest.raises(cachecast.InputError, match=r"a\.jsonl:2: hash_ids must list one or more"):
         tokens_read(tmp_path, [0, 1, 2, 3], ids)

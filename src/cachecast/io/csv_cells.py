@@ -14,6 +14,7 @@ from cachecast.io.lines import Skip
 from cachecast.io.rows import LINE, as_mask, stripped
 
 TOTAL_ROW = "Total row(s)"
+SWALLOWED = "quoted cell(s) with lines like rows, as between two stray quotes"
 
 _TOTAL = r"(?i)^((grand|sub) ?-?)?(totals?|sum|average|overall|all)\b.{0,20}$"
 _SUBTOTAL = re.compile(r"(?i)(grand |sub-?)totals?:?")
@@ -81,6 +82,19 @@ def repeat_header(grid: Grid, header: Sequence[str]) -> Bools:
     return is_alike
 
 
+def note_swallowed_rows(grid: Grid, separator: str, file: InputFile, skip: Skip) -> None:
+    """Tells `skip` of each cell with a line like a row, as two stray quotes would enclose."""
+    spans_lines = as_mask(grid.cells.str.contains("\n", literal=True))
+    edge = re.escape(separator)
+    as_wide_as_a_row = rf"^([^{edge}]*{edge}){{{grid.width - 2}}}[^{edge}]*$"
+    with_counts = rf"(^|{edge})\d+{edge}\d+({edge}|$)"
+    lines = pl.element().str
+    is_like_a_row = lines.contains(as_wide_as_a_row) & lines.contains(with_counts)
+    has_row = grid.cells.filter(spans_lines).str.split("\n").list.eval(is_like_a_row).list.any()
+    for cell in np.flatnonzero(spans_lines)[as_mask(has_row)]:
+        skip(SWALLOWED, file, grid.lines[cell % len(grid.lines)])
+
+
 def without_remarks(grid: Grid, file: InputFile, skip: Skip) -> Grid:
     """Returns the rows that are data, and tells `skip` of comments and of rows of totals."""
     comments, totals = _lines_of_comments(grid), _lines_of_totals(grid)
@@ -104,8 +118,10 @@ def _lines_of_comments(grid: Grid) -> list[int]:
     is_comment = ~pl.any_horizontal(later_cells.str.contains(r"^\d").fill_null(False))
     others = first.filter(~is_marked).drop_nulls()
     names = others.filter(others.str.contains(r"^\D")).unique()
-    is_comment |= pl.col("0").str.strip_chars_start("# ").is_in(names.implode())
-    is_comment |= len(others) > 0 and others.str.contains(_TIME).all()
+    bare = pl.col("0").str.strip_chars_start("# ")
+    is_comment |= bare.is_in(names.implode())
+    if len(others) and others.str.contains(_TIME).all():
+        is_comment |= bare != ""  # a spreadsheet writes only #s for a time that does not fit
     return grid.frame.filter(is_marked).filter(is_comment)[LINE].to_list()
 
 

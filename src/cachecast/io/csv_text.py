@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from cachecast.core.errors import InputError
-from cachecast.io.csv_cells import Grid, repeat_header, without_remarks
+from cachecast.io.csv_cells import Grid, note_swallowed_rows, repeat_header, without_remarks
 from cachecast.io.files import MEBIBYTE, reading
 from cachecast.io.inputs import InputFile
 from cachecast.io.lines import CUT_OFF, Skip
@@ -192,7 +192,10 @@ def _header_and_cells(file: InputFile, wanted: Wanted, skip: Skip) -> tuple[_Spl
         raise
     has_quotes = b'"' in body
     del body  # it is as large as the file
-    return header, Grid.of(cells, header.line + 1, has_quotes)
+    grid = Grid.of(cells, header.line + 1, has_quotes)
+    if has_quotes and len(grid.lines):
+        note_swallowed_rows(grid, header.separator, file, skip)
+    return header, grid
 
 
 def _refuse_stray_quote(body: bytes, header: _Split, file: InputFile) -> None:

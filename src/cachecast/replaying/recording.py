@@ -117,6 +117,10 @@ class Recording:
         if self.log.markers_assumed:
             # The marker is on the last whole block. What follows gets another id as it fills up.
             last = np.flatnonzero(self.prompts.stops["mark"])
+        elif self.is_moved is not None:
+            # What was moved to the end is not sent again, yet the conversation goes on.
+            stays = np.where(self.is_moved, 0, np.arange(len(self.is_moved)))
+            last = np.maximum(np.maximum.accumulate(stays)[last], self.prompts.first)
         return links_of(self.prompts, self.slots, last)
 
     @cached_property

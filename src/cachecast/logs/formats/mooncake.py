@@ -20,7 +20,8 @@ from cachecast.logs.typed_lines import TypedLines, times_in
 
 _BLOCK = 512
 _SKIPPED = tuple(b"[] \t\r")
-_IDS = msgspec.json.Decoder(Annotated[list[int | str], msgspec.Meta(min_length=1)], strict=False)
+_FILLED = msgspec.Meta(min_length=1)
+_IDS = msgspec.json.Decoder(Annotated[list[int | Annotated[str, _FILLED]], _FILLED], strict=False)
 _ZERO, _NINE, _COMMA, _LINE_END = b"09,\n"
 # Larger ids, and names, are numbered from here on.
 _SMALL_IDS = 1 << 40

@@ -164,8 +164,9 @@ def _requests(columns: UsageColumns, audit: Audit) -> LoggedRequests:
     audit.note_excess(
         is_hit, "with a cache_status of hit, billed though a gateway may have answered"
     )
+    is_hit = columns.is_true("cache_hit") | columns.matches("cache_hit", "(?i)^hit$")
     audit.note_excess(
-        columns.is_true("cache_hit") & (requests.cached_tokens == 0),
+        is_hit & (requests.cached_tokens == 0),
         "with cache_hit and no cached tokens, billed though a gateway may have answered",
     )
     return requests

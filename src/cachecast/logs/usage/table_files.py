@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from cachecast.io.batches import Batch, batched
+from cachecast.io.csv_cells import SWALLOWED
 from cachecast.io.inputs import InputFile
 from cachecast.io.lines import is_json, json_batches
 from cachecast.io.nested import plain_name
@@ -38,6 +39,7 @@ def table_format(
     def read(file: InputFile, reading: Reading) -> Log:
         if is_parquet(file) or not is_json(file):
             wanted = partial(is_wanted, chosen=reading.options.columns, layout=layout)
+            reading.skipped.may_cost.add(SWALLOWED)
             table = read_table(file, wanted, reading.skipped.add, is_packed)
         else:
             table = table_of(file, usage_rows(file, reading, records), layout, reading)

@@ -15,6 +15,7 @@ from cachecast.replaying.logs import Logs
 from cachecast.replaying.remarks import remarks_on, spacing_caveat
 from cachecast.replaying.suite import suite_of
 from cachecast.replaying.threads import NONE
+from cachecast.replaying.traffic import LoggedPrompts
 from cachecast.scenario.schema import LogSetup
 from cachecast.simulation.plan import Plan
 from cachecast.studies.optimize.advice import Advice, advised
@@ -158,8 +159,17 @@ def _marking_sentences(space: LogSpace, config: Config) -> Iterator[str]:
         return
     if AUTO_CACHE in changed and not (rented and space.recording.outlined):
         yield f"Turn {'on' if changed[AUTO_CACHE] else 'off'} the automatic breakpoint."
-    if TTL in changed or HEAD_TTL in changed:
-        yield _lifetimes_sentence(space, space.value(config, TTL), space.value(config, HEAD_TTL))
+    ttl = space.value(config, TTL)
+    # Breakpoints that are placed anew have the short lifetime, whatever the old ones had.
+    is_shortened = BREAKPOINTS in changed and ttl is None and _has_long_breakpoints(space)
+    if is_shortened or TTL in changed or HEAD_TTL in changed:
+        yield _lifetimes_sentence(space, is_shortened or ttl, space.value(config, HEAD_TTL))
+
+
+def _has_long_breakpoints(space: LogSpace) -> bool:
+    prompts = space.baseline.prompts
+    assert isinstance(prompts, LoggedPrompts)
+    return bool((prompts.edited.marks() == LONG).any())
 
 
 def _lifetimes_sentence(space: LogSpace, ttl: Marker | None, head_ttl: Marker | None) -> str:
