@@ -160,3 +160,14 @@ def test_weights_leave_a_length_alone_until_its_rare_values_have_shown():
     costs = [baseline(source, seed=seed)["cost"] for seed in range(300)]
     standard_error = statistics.stdev(costs) / math.sqrt(len(costs))
     assert abs(statistics.mean(costs) - 50 * 399.8 * 3e-6) < 2.5 * standard_error
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_price_step_that_only_two_lengths_together_pass_is_met(seed, monkeypatch):
+    monkeypatch.setattr("cachecast.experiment.budget.AUTO_MOST_REPLICATIONS", 1500)
+    half = {"per": "request", "tokens": {"uniform": ["20k", "53k"]}}
+    source = suite({"name": "a"} | half, {"name": "b"} | half, cases=1)
+    row = baseline(source, {"model": "claude-haiku-5-5"}, seed=seed)
+    # The sum passes 100k in a corner of the square, and then averages 102k at five times the price.
+    expected = 73_000 * 0.1e-6 + (6 / 33) ** 2 / 2 * 102_000 * 0.4e-6
+    assert row["cost_low"] <= expected <= row["cost_high"]

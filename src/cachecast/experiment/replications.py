@@ -157,7 +157,7 @@ def _shortfall(sample: Sample) -> float:
     excess = _relative_margin(sample) / PRECISION
     # A margin falls with the root of the count. It falls with the count itself where it allows for
     # unseen events, and about so while more replications also bear more controls.
-    is_mostly_unseen = 2 * sample.unseen_misses > (sample.cost_margin or math.inf)
+    is_mostly_unseen = 2 * sample.unseen_cost > (sample.cost_margin or math.inf)
     gains_controls = sample.balance is not None and sample.count < balance.ENOUGH
     if are_equal(sample.costs) or is_mostly_unseen or gains_controls:
         return excess

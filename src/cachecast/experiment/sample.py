@@ -24,6 +24,8 @@ from cachecast.simulation.plan import Plan
 # The figures that are kept for each replication, from which intervals come.
 COST, PLAIN_COST, READ, CACHEABLE = range(4)
 _REQUESTS, _PINGS = 0, 1
+# A prompt that is yet to come may be so many times the longest so far.
+_REACH = 1.5
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Sample:
     was_cut: bool
     coverage: Counter[str]
     """For each quantity with rare values, its draws as a share of those that it needs."""
+    steps: dict[int, float]
+    """For each length at which prices rise, the most that a prompt of that length can cost."""
     loads: tuple[Load, ...] = ()
     """For each replication that was metered."""
     whole: "Sample | None" = None
@@ -130,12 +134,20 @@ class Sample:
         return float(self.costs.mean())
 
     @property
-    def unseen_misses(self) -> float:
-        """Returns what misses too rare to have been seen yet could add to the mean cost."""
-        if not self.mean_totals[:, usage.CACHEABLE].any():
-            return 0.0
-        uncached_request_cost = self.series[:, PLAIN_COST].mean() / self.requests
-        return float(UNSEEN * uncached_request_cost / self.count)
+    def unseen_cost(self) -> float:
+        """Returns what events too rare to have been seen yet could add to the mean cost.
+
+        They are misses, and prompts that pass a step in the prices.
+        """
+        dearest = 0.0
+        if self.mean_totals[:, usage.CACHEABLE].any():
+            dearest = self.series[:, PLAIN_COST].mean() / self.requests
+        longest = self.blocks.totals[..., usage.LONGEST].reshape(len(self.blocks.totals), -1)
+        longest = longest.max(axis=1)
+        if np.ptp(longest):  # lengths that never vary pass no step by chance
+            reach = _REACH * longest.max()
+            dearest = max([dearest, *(cost for step, cost in self.steps.items() if step < reach)])
+        return float(UNSEEN * dearest / self.count)
 
     @property
     def cost_margin(self) -> float | None:
@@ -146,7 +158,7 @@ class Sample:
         half = cost_margin(self.costs, trials=len(self.by_group))
         if half is None or not self.requests:
             return None
-        return widened(half, self.unseen_misses)
+        return widened(half, self.unseen_cost)
 
     @property
     def least_coverage(self) -> float:
@@ -172,6 +184,7 @@ class Sample:
             random=self.random or later.random,
             was_cut=self.was_cut or later.was_cut,
             coverage=self.coverage + later.coverage,
+            steps=self.steps,
             loads=self.loads + later.loads,
         )
 
@@ -229,6 +242,7 @@ def simulate(
         random=random,
         was_cut=any(ending.was_cut for ending in endings),
         coverage=coverage,
+        steps=plan.price_steps,
         loads=tuple(loads),
     )
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from cachecast.billing.prices import PriceTable
 from cachecast.billing.tariff import Tariff
-from cachecast.cache.usage import Outcomes
+from cachecast.cache.usage import UNCACHED, Outcomes
 from cachecast.client.policy import ClientPolicy
 from cachecast.core.arrays import Floats, Ints
 from cachecast.core.outlook import Doubt
@@ -106,6 +106,17 @@ class Plan:
     """The names of the segments that grow with a conversation."""
     kept_labels: tuple[str, ...] = ()
     """The labels that requests take along to the caches, for whoever watches them there."""
+
+    @cached_property
+    def price_steps(self) -> dict[int, float]:
+        """Returns, for each length at which prices rise, the most that such a prompt can cost."""
+        steps: dict[int, float] = {}
+        for planned in self.models:
+            prices = planned.tariff.prices
+            for step in planned.tariff.long_prompts.tolist():
+                per_million = max(prices.quoted(band)[UNCACHED] for band in range(prices.bands))
+                steps[step] = max(step * per_million / 1e6, steps.get(step, 0))
+        return steps
 
     @cached_property
     def prices(self) -> PriceTable:

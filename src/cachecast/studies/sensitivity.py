@@ -247,7 +247,7 @@ def _cost(end: Sample, present: Sample) -> _Cost:
     paired = present.bills[:count]
     ratio = end.bills.sum() / paired.sum()
     of_ratio = (ratio_margin(end.bills, paired) or 0) * present.mean_cost
-    of_ratio = widened(of_ratio, end.unseen_misses)
+    of_ratio = widened(of_ratio, end.unseen_cost)
     margin = math.hypot(of_ratio, ratio * (present.cost_margin or 0))
     if of_ratio >= alone.margin or margin > max(alone.margin, PRECISION * alone.mean):
         return alone

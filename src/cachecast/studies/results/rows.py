@@ -129,7 +129,7 @@ def _difference(sample: Sample, baseline: Sample) -> Row:
     if sample is not baseline and (sample.random or baseline.random):
         paired_margin = margin(differences)
         if paired_margin is not None:
-            unseen = max(sample.unseen_misses, baseline.unseen_misses)
+            unseen = max(sample.unseen_cost, baseline.unseen_cost)
             paired_margin = widened(paired_margin, unseen)
     mean = differences.mean()
     return {"cost_difference": mean} | _around("cost_difference", mean, paired_margin)

@@ -1,5 +1,6 @@
 """How results change with one key or two, and where the best choice changes."""
 
+from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -26,6 +27,8 @@ __all__ = ["Sweep", "Vary", "sweep"]
 
 # Any difference from no cache counts towards a break-even, unless it is only rounding.
 _ROUNDING = 1e-9
+# To find the crossings of a line takes about as long as so many more points.
+_POINTS_FOR_CROSSINGS = 25
 
 
 class _Trial(NamedTuple):
@@ -46,7 +49,7 @@ def sweep(scenario: Scenario, vary: Vary, points: int | None, runner: Runner) ->
     trials = _plan_trials(space)
     comparisons = [trial.comparison for trial in trials]
     _check_effort(comparisons)
-    with progress.part(0.8):
+    with progress.part(len(axes[0].values) / (len(axes[0].values) + _POINTS_FOR_CROSSINGS)):
         replicate(comparisons, runner)
 
     found = Sweep(
@@ -57,7 +60,7 @@ def sweep(scenario: Scenario, vary: Vary, points: int | None, runner: Runner) ->
         inputs=input_files(scenario),
         axes=axes,
     )
-    with progress.part(0.5):
+    with progress.part(0.1):
         for trial in progress.each(trials):
             add_ends(trial.comparison, scenario_planners(trial.variants.values()), runner)
             _add_rows(found, trial)
@@ -67,6 +70,7 @@ def sweep(scenario: Scenario, vary: Vary, points: int | None, runner: Runner) ->
         measure = partial(_measure, space, runner, other_values)
         line = Line(axes[0], [_point(trial) for trial in line_trials], measure)
         _add_crossings(found, line, other_values, rivals)
+    found.caveats += _on_fixed_values(scenario, axes)
     found.notes = _notes_on_ignored(space) + notes_on(comparisons)
     return found
 
@@ -154,7 +158,8 @@ def _measure(
     """Returns the point of the variants of these indexes, at any value of the first axis."""
     variants = list(space.variants_at((value, *other_values)).values())
     comparison = Comparison([plan_scenario(variants[index]) for index in chosen], replications)
-    replicate([comparison], runner)
+    with progress.part(1 / _POINTS_FOR_CROSSINGS):
+        replicate([comparison], runner)
     return Point(value, dict(zip(chosen, comparison.samples, strict=True)))
 
 
@@ -217,6 +222,20 @@ def _cell(axis: Axis, value: Any) -> Any:
     if axis.kind in ("count", "choice"):
         return axis.cell(value)
     return tidy(value)
+
+
+def _on_fixed_values(scenario: Scenario, axes: list[Axis]) -> Iterator[str]:
+    """Yields a sentence for each axis whose numbers take the place of a distribution."""
+    for axis in axes:
+        written = scenario.document.value_at(axis.key)
+        if axis.ordered and isinstance(written, dict):
+            remedy = "list whole distributions"
+            if "exponential" in written:
+                remedy = f"vary {axis.key}.exponential"
+            yield (
+                f"{axis.key} is random in your scenario but fixed here, which can change the "
+                f"answer. To keep it random, {remedy}."
+            )
 
 
 def _notes_on_ignored(space: Space) -> list[str]:
