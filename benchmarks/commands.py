@@ -15,7 +15,7 @@ SMALL = HERE.parent / "scenarios" / "endpoint-quiet.yaml"
 AGENT = HERE.parent / "scenarios" / "coding-agent.yaml"
 PLATFORM = HERE / "platform.yaml"
 MODELS = "claude-sonnet-5,claude-haiku-4-5,gpt-5.1,gemini-2.5-flash,gpt-6-sol"
-TRIES = 3
+TRIES = 5
 
 CHAT = {
     "model": "claude-sonnet-4-6",
@@ -76,15 +76,16 @@ def in_python(name, source, small, arguments):
 
 def targets():
     print_head(["Work"], [f"Units of {unit():.2f} s", "Target", "Peak MiB"])
-    for work, target, arguments in [
+    for work, target, (name, source) in [
         ("`run`, small", 1.7, ["run", SMALL]),
         ("`run`, coding agent", 8, ["run", AGENT]),
         ("`run`, platform", 12, ["run", PLATFORM]),
         ("`optimize`, platform", 50, ["optimize", PLATFORM]),
-        ("`replay`, 2 million rows", 20, ["replay", log(log_samples.flat_csv, 2_000_000)]),
-        ("`replay`, 2,000 files", 8, ["replay", log(log_samples.small_json_files, 40_000)]),
+        ("`replay`, 2 million rows", 20, ["replay", (log_samples.flat_csv, 2_000_000)]),
+        ("`replay`, 2,000 files", 8, ["replay", (log_samples.small_json_files, 40_000)]),
     ]:
-        tries = [command(*arguments) for _ in range(TRIES)]
+        path = source if isinstance(source, Path) else log(*source)
+        tries = [command(name, path) for _ in range(TRIES)]
         units = [taken.seconds / unit() for taken in tries]
         print_row(
             work,

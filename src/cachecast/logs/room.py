@@ -1,4 +1,4 @@
-"""The limit on the size of logs, which keeps their replay within 8 GiB of memory."""
+"""The limit on the size of logs, which keeps the replay of a table within 8 GiB of memory."""
 
 from dataclasses import dataclass
 
