@@ -68,3 +68,14 @@ def test_the_step_says_to_shorten_a_breakpoint_that_stays(tmp_path):
     write_lines(log, lines)
     (step,) = json.loads(cachecast.optimize(log).to_json())["steps"]
     assert step["change"].endswith("the 1h lifetime, and the later ones 5m.")
+
+
+def test_conversations_that_a_timestamp_hides_are_found_by_a_move_or_by_their_ids(tmp_path):
+    log = conversations(tmp_path / "a.jsonl", 4000, turns=3, marks_end=True, is_stamped=True)
+    moved = cachecast.replay(log, {"move": ["system[0].text"]}, by="conversation")
+    lines = [json.loads(line) for line in log.read_text().splitlines()]
+    write_lines(log, [line | {"conversation_id": f"c{n // 3}"} for n, line in enumerate(lines)])
+    for report in (moved, cachecast.replay(log, by="conversation")):
+        own = report.results.filter(variant="baseline")
+        assert own["requests"].to_list() == [3] * 6
+        assert sorted(own["line"]) == [1, 4, 7, 10, 13, 16]

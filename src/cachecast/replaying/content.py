@@ -64,7 +64,7 @@ def _link(stops: Array, first: Ints, last: Ints, newest: Ints, older: Ints, link
             newest[whole["slot"]] = i
 
 
-def name_pinged_prefixes(prompts: Prompts, links: Links) -> None:
+def name_pinged_prefixes(prompts: Prompts, openers: Ints) -> None:
     """Gives keys to the prefixes that the log never sends again, but that a ping would.
 
     A client cannot know that a conversation has ended, or that a tenant will not come back. So it
@@ -73,7 +73,7 @@ def name_pinged_prefixes(prompts: Prompts, links: Links) -> None:
     """
     stops = prompts.stops
     owners = prompts.owners()
-    in_conversation = links.opener[owners] != NONE
+    in_conversation = openers[owners] != NONE
     is_block = stops["role"] != FRAMING
     before = stops["blocks"].cumsum(dtype=np.int64) - stops["blocks"]
     positions = np.minimum(before - before[prompts.first][owners], _MOST_POSITIONS)

@@ -68,7 +68,7 @@ def conversations_in(recording: Recording) -> Numbered:
         has_id = recording.log.requests.thread != 0
         opener = np.where(has_id, recording.outlined.threads.first_with_id, NONE)
     else:
-        opener = recording.links.opener
+        opener = recording.openers
     opens = opener == np.arange(len(opener))
     numbers = np.cumsum(opens) - 1
     return Numbered(np.where(opener == NONE, NONE, numbers[opener]), np.flatnonzero(opens))

@@ -106,7 +106,7 @@ def marked(
     if recording.outlined and outlook.is_at_an_end:
         follow_other_sessions(recording, prompts, outlook)
     if needs_keys_for_pings:
-        name_pinged_prefixes(prompts, recording.links)
+        name_pinged_prefixes(prompts, recording.openers)
     return Marked(EditedPrompts.between(recording.prompts, prompts), marks)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cachecast.cache.stops import ESTIMATED, NO_SLOT, Prompts, has_flag
 from cachecast.core import keys
-from cachecast.core.arrays import INSTANT, Bools, Floats, Ints, spread_out, zeros
+from cachecast.core.arrays import INSTANT, Bools, Floats, Ints, occurrences, spread_out, zeros
 from cachecast.core.outlook import ONE, Doubt, Outlook, Range
 from cachecast.logs.combined import CombinedLog
 from cachecast.prompts import index
@@ -20,7 +20,14 @@ from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.replaying.bodies.spots import Spots, name_spots
 from cachecast.replaying.content import Links, links_of
 from cachecast.replaying.sifting import owners_of
-from cachecast.replaying.threads import NONE, Conversations, Threads, numbered, seconds_until_next
+from cachecast.replaying.threads import (
+    NONE,
+    Conversations,
+    Threads,
+    first_with_key,
+    numbered,
+    seconds_until_next,
+)
 
 # Most of a request's blocks were sent before, and an index with room for them all is mostly empty.
 _USUAL_NEW_BLOCKS = 3
@@ -180,7 +187,19 @@ class Recording:
         if self.outlined:
             threads = self.outlined.threads
             return Conversations(numbered(threads.opener), threads.turn)
-        return Conversations(numbered(self.links.opener), zeros(self.log.requests.size))
+        return Conversations(numbered(self.openers), zeros(self.log.requests.size))
+
+    @cached_property
+    def openers(self) -> Ints:
+        """Returns the request that began each one's conversation in a log of content, or NONE.
+
+        A timestamp hides a conversation from `links`, and then its logged id is all that shows it.
+        """
+        shown = self.links.opener
+        ids = self.log.requests.thread * (shown == NONE)
+        if not ids.any():
+            return shown
+        return np.where((ids != 0) & (occurrences(ids) > 1), first_with_key(ids), shown)
 
     @cached_property
     def cases(self) -> list[list[int]]:

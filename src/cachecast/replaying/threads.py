@@ -66,7 +66,7 @@ def threads_of(requests: LoggedRequests, strands: Strands, time: Floats) -> Thre
     """
     conversation_keys, thread_keys, rewound_to = strands
     in_thread = thread_keys != 0
-    opener = _first_with_key(thread_keys)
+    opener = first_with_key(thread_keys)
     previous = np.where(in_thread, previous_alike(opener), NONE)
     on_same_model = previous
     if requests.model.any():
@@ -87,7 +87,7 @@ def threads_of(requests: LoggedRequests, strands: Strands, time: Floats) -> Thre
     turn = (sums_within(opener, is_human.astype(np.int64)) - 1).clip(0)
     are_same = np.array_equal(conversation_keys, thread_keys)
     return Threads(
-        first_with_id=opener if are_same else _first_with_key(conversation_keys),
+        first_with_id=opener if are_same else first_with_key(conversation_keys),
         opener=opener,
         previous=previous,
         parent=_shared_if_equal(parent, previous),
@@ -97,7 +97,7 @@ def threads_of(requests: LoggedRequests, strands: Strands, time: Floats) -> Thre
     )
 
 
-def _first_with_key(own_keys: Keys) -> Ints:
+def first_with_key(own_keys: Keys) -> Ints:
     """Returns the first row that has each row's key, or NONE for a key of 0."""
     _, first_rows, distinct = np.unique(own_keys, return_index=True, return_inverse=True)
     return np.where(own_keys != 0, first_rows[distinct], NONE)

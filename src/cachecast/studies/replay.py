@@ -181,7 +181,7 @@ def _compared(
     found.break_down(comparison)
     recording = space.recording_of(NO_CHANGE)
     _add_bill(found, ledger, recording, _log_columns(logs))
-    _describe_groups(found, space.recording)
+    _describe_groups(found, recording)
     if recording.is_summary is not None:
         _count_summaries(found, logs)
     found.caveats += on_compaction(recording, setup)
