@@ -133,7 +133,7 @@ class Sample:
         """Returns the cost of a mean replication."""
         return float(self.costs.mean())
 
-    @property
+    @cached_property
     def unseen_cost(self) -> float:
         """Returns what events too rare to have been seen yet could add to the mean cost.
 

@@ -104,11 +104,8 @@ class SegmentPrompts:
                 revision = revisions.get(position)
                 content = _content(placed, placed.labels, requests, draws.context, revision)
                 total = total + _lengths_of_content(placed, content, draws)
-                needed = max(needed, placed.segment.tokens.draws_needed)
-                versions = math.prod(placed.versions.values())
-                most = math.inf if revision is not None or placed.segment.every else versions
-                distinct = min(len(content), versions)
-                draws.streams.count_draws(draws.stream_name(name), distinct, needed, most)
+                is_revised = revision is not None
+                _count_contents(placed, len(content), is_revised, draws, name, needed)
             stops["tokens"][:, position] = np.minimum(total, _LONGEST)
 
 
@@ -162,6 +159,16 @@ def _slots(placed: PlacedSegment, requests: Requests, context: Context) -> Ints:
     if too_many or "conversation" in placed.versions:
         version = version % placed.slots.size
     return placed.slots.first + version
+
+
+def _count_contents(
+    placed: PlacedSegment, sent: int, is_revised: bool, draws: Draws, name: str, needed: float
+) -> None:
+    """Adds a batch's contents to the coverage of their length, which is drawn once for each."""
+    versions = math.prod(placed.versions.values())
+    most = math.inf if is_revised or placed.segment.every else versions
+    needed = max(needed, placed.segment.tokens.draws_needed)
+    draws.streams.count_draws(draws.stream_name(name), min(sent, versions), needed, most)
 
 
 def _lengths_of_content(placed: PlacedSegment, content: Keys, draws: Draws) -> Ints:

@@ -186,10 +186,12 @@ class LogSetup(Setup):
         follows_ttl = self.auto_cache is True or self.auto_cache == self.ttl
         if self.ttl is False or not follows_ttl:
             mend = "Set `auto_cache` to true, and `ttl` to the lifetime"
+            if self.ttl is False:
+                mend = "Leave one of the two out"
             with self.locating("auto_cache"):
                 raise InputError(
                     "`ttl` is for every breakpoint, the automatic one too, and says otherwise. "
-                    + ("Leave one of the two out" if self.ttl is False else mend)
+                    + mend
                 )
 
 
