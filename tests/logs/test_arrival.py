@@ -171,6 +171,26 @@ def test_rows_between_two_stray_quotes_are_warned_of_beside_the_bill(tmp_path):
     assert "stray" not in cachecast.replay(saved(tmp_path / "u.csv", prose)).to_json()
 
 
+@pytest.mark.parametrize("name", ["id", "session_id"])
+def test_a_row_that_may_be_commented_out_is_warned_of_beside_the_bill(tmp_path, name):
+    some = f"{name},{HEADER}\nreq_a,{ROWS[0]}\n#req_b,{ROWS[1]}\n"
+    text = cachecast.replay(saved(tmp_path / "u.csv", some)).to_text()
+    assert "may be a comment, at u.csv:3" in " ".join(text.split())
+    every = some.replace("req_a", "#req_a")
+    assert "comment" not in cachecast.replay(saved(tmp_path / "u.csv", every)).to_json()
+
+
+@pytest.mark.parametrize("count", [9000, "1,024"])
+def test_a_cache_hit_that_counts_tokens_is_not_passed_over(tmp_path, count):
+    path = saved(tmp_path / "u.csv", f'model,prompt_tokens,cache_hit\ngpt-4o,10000,"{count}"\n')
+    with pytest.raises(cachecast.InputError, match=r"u\.csv:2: 'cache_hit' looks like a count"):
+        cachecast.replay(path)
+    report = cachecast.replay(path, set={"log.columns.read": "cache_hit"})
+    read = int(str(count).replace(",", ""))
+    dollars = (read * 1.25 + (10_000 - read) * 2.5) / 1e6
+    assert report.findings.baseline["billed_cost"] == pytest.approx(dollars)
+
+
 def test_a_row_that_a_gateway_may_have_answered_is_named(tmp_path):
     row = {"time": at(0), "model": "gpt-4o", "prompt_tokens": 1000, "cache_hit": True}
     report = cachecast.replay(saved(tmp_path / "u.csv", table([row])))

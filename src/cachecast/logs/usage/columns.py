@@ -102,9 +102,17 @@ class UsageColumns:
 
     def is_true(self, role: str) -> Bools:
         """Returns which rows say yes in this field. None does if it holds a number like 2."""
-        if self.matches(role, r"^([2-9]|\d\d)").any():
+        if self._holds_amounts(role):
             return np.zeros(self.size, np.bool_)
         return self.matches(role, r"(?i)^(true|t|yes|1|1\.0)$")
+
+    def _holds_amounts(self, role: str) -> bool:
+        return bool(self.matches(role, r"^([2-9]|\d\d|1[,.'\s]\d{3})").any())
+
+    def _may_count_reads(self, role: str | None) -> bool:
+        """Returns whether this is a `cache_hit` of numbers, in a table with no other reads."""
+        has_reads = any(map(self.has, _REPLACED_BY["read"]))
+        return role == "cache_hit" and not has_reads and self._holds_amounts(role)
 
     def has_time(self, row: int) -> bool:
         """Returns whether the row has something like a time, and not a label or nothing."""
@@ -127,7 +135,8 @@ class UsageColumns:
         """Returns the counts and the charges, and the unknown columns that look like either."""
         written = {plain_name(name): name for name in self.table.names}
         fields = []
-        for known_role, columns in self._names.items():
+        for named_role, columns in self._names.items():
+            known_role = None if self._may_count_reads(named_role) else named_role
             for column in columns:
                 name = written.get(column, column)
                 role = known_role or kind_of(name)

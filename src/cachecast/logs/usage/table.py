@@ -169,7 +169,15 @@ def _requests(columns: UsageColumns, audit: Audit) -> LoggedRequests:
         is_hit & (requests.cached_tokens == 0),
         "with cache_hit and no cached tokens, billed though a gateway may have answered",
     )
+    _note_marked_ids(columns, audit)
     return requests
+
+
+def _note_marked_ids(columns: UsageColumns, audit: Audit) -> None:
+    """A # before some rows' ids may be part of them, or may comment those rows out."""
+    is_marked = columns.matches("id", "^#") | columns.matches("conversation", "^#")
+    if not is_marked.all():
+        audit.note_excess(is_marked, "with a # before the id, billed though it may be a comment")
 
 
 def _iterations(columns: UsageColumns, audit: Audit) -> dict[int, Iterations]:
