@@ -9,7 +9,7 @@ from cachecast.core.arrays import Floats, spread_out
 from cachecast.core.outlook import Outlook
 from cachecast.providers.markers import LONG
 from cachecast.replaying import sizes
-from cachecast.replaying.content import made_up_keys
+from cachecast.replaying.lone_prefixes import made_up_keys
 from cachecast.replaying.recording import Estimates, Recording
 
 

@@ -20,7 +20,6 @@ from cachecast.providers.markers import Marker
 from cachecast.providers.model import Model
 from cachecast.providers.rules import Rules
 from cachecast.replaying.bodies.places import Places
-from cachecast.replaying.content import name_pinged_prefixes
 from cachecast.replaying.edits import EditedPrompts
 from cachecast.replaying.estimating import (
     drop_chance_misses,
@@ -31,6 +30,7 @@ from cachecast.replaying.estimating import (
     shorten_histories,
     warm_possible_reads,
 )
+from cachecast.replaying.lone_prefixes import name_pinged_prefixes
 from cachecast.replaying.models import is_same_cache
 from cachecast.replaying.moving import (
     keeps_chance_misses,

@@ -168,7 +168,7 @@ def usual_breakpoints(recording: Recording, rows: Ints, model: Model, most: int)
     They end the tools and the system prompt, each prefix that several requests share, and a
     conversation so far.
     """
-    prompts, links = recording.prompts, recording.links
+    prompts, links = recording.prompts, recording.extensions
     stops, owners = prompts.stops, prompts.owners()
     blocks = np.flatnonzero((stops["blocks"] > 0) & (stops["role"] != FRAMING))
     owner, recurs = owners[blocks], stops["key"][blocks] != 0

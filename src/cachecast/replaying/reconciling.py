@@ -19,9 +19,9 @@ from cachecast.core.arrays import Array, Bools, Floats, Ints, Keys
 from cachecast.logs.events import PART_CHANGED
 from cachecast.providers.model import Model
 from cachecast.replaying.by_row import reads_by_row
-from cachecast.replaying.content import made_up_keys
 from cachecast.replaying.exposure import Exposure
 from cachecast.replaying.hidden import is_known_loss, went_unread
+from cachecast.replaying.lone_prefixes import made_up_keys
 from cachecast.replaying.models import are_grids
 from cachecast.replaying.outline import segments_after
 from cachecast.replaying.reconstruction import ROUNDING

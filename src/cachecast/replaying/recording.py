@@ -16,9 +16,10 @@ from cachecast.prompts.index import PrefixIndex
 from cachecast.prompts.spots import Spot
 from cachecast.providers.chance import ChanceMisses
 from cachecast.providers.markers import Marker
+from cachecast.replaying.bodies.exchanges import by_exchange
 from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.replaying.bodies.spots import Spots, name_spots
-from cachecast.replaying.content import Links, links_of
+from cachecast.replaying.links import Links, by_prefix, linked
 from cachecast.replaying.sifting import owners_of
 from cachecast.replaying.threads import (
     NONE,
@@ -120,6 +121,14 @@ class Recording:
     @cached_property
     def links(self) -> Links:
         """Returns which request of a log of content continues which."""
+        if not self.log.has_bodies:
+            return self.extensions
+        matching = by_exchange(BodyStops(self.log, self.prompts))
+        return linked(self.extensions, matching, self.log.requests.thread)
+
+    @cached_property
+    def extensions(self) -> Links:
+        """Returns the links in which a prompt begins with all of the one that it continues."""
         last = self.prompts.last_blocks()
         if self.log.markers_assumed:
             # The marker is on the last whole block. What follows gets another id as it fills up.
@@ -128,7 +137,8 @@ class Recording:
             # What was moved to the end is not sent again, yet the conversation goes on.
             stays = np.where(self.is_moved, 0, np.arange(len(self.is_moved)))
             last = np.maximum(np.maximum.accumulate(stays)[last], self.prompts.first)
-        return links_of(self.prompts, self.slots, last)
+        matching = by_prefix(self.prompts, self.slots, last)
+        return linked(Links.none(len(last)), matching, self.log.requests.thread)
 
     @cached_property
     def rows_by_model(self) -> list[Ints]:
@@ -193,7 +203,7 @@ class Recording:
     def openers(self) -> Ints:
         """Returns the request that began each one's conversation in a log of content, or NONE.
 
-        A timestamp hides a conversation from `links`, and then its logged id is all that shows it.
+        Where a client rewrites its turns, a conversation's logged id is all that shows it.
         """
         shown = self.links.opener
         ids = self.log.requests.thread * (shown == NONE)

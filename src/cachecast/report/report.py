@@ -60,7 +60,7 @@ class Report:
         content, _lines = parse_yaml(self.scenario_text)
         # Relative paths in the scenario start from the folder of this file.
         first_input = next(iter(self.findings.inputs), None)
-        return Scenario.from_document(Document(content, file=first_input))
+        return Scenario.from_document(Document(content, file=first_input, is_derived=True))
 
     @cached_property
     def story(self) -> Story:

@@ -57,6 +57,8 @@ class Document:
     file: Path | None = None
     variant: str | None = None
     move: Move = NO_MOVE
+    is_derived: bool = False
+    """The data was made from `file`, which may be a log, and is not what that file holds."""
 
     def origin(self, path: KeyPath) -> str:
         """Returns where the value at `path` was written, like "chat.yaml:12".

@@ -137,7 +137,7 @@ class Places:
     def _senders(self) -> Ints:
         """Returns, for each stop, how many conversations or lone requests have its prefix."""
         slots, recurs = self._stops["slot"].clip(0), self._stops["key"] != 0
-        opens = self._recording.links.parent[self.body.owner] == NONE
+        opens = self._recording.extensions.parent[self.body.owner] == NONE
         return np.asarray(np.bincount(slots, recurs & opens)[slots] * recurs).astype(np.int64)
 
     @cached_property

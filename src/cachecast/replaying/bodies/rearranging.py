@@ -13,7 +13,7 @@ from cachecast.core.errors import InputError, unknown
 from cachecast.core.roles import SYSTEM, TOOLS, USER
 from cachecast.prompts.index import Blocks
 from cachecast.replaying.bodies.parts import BodyStops
-from cachecast.replaying.content import made_up_keys
+from cachecast.replaying.lone_prefixes import made_up_keys
 from cachecast.replaying.recording import Recording, recording_of_content
 from cachecast.wire.first_change import in_order, tool_name
 from cachecast.wire.pieces import digest, utf8

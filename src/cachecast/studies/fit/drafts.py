@@ -82,13 +82,16 @@ def _alike_requests(calls: Observed, knobs: Knobs, period: float) -> Draft:
 
     That is a prefix, in a version for each of its common lengths, and a rest that is new each time.
     """
-    prefix = np.where(calls.on_grid, calls.head, calls.extent)
+    cached = np.where(calls.on_grid, calls.head, calls.extent)
+    prefix = np.where(calls.on_grid, cached, np.minimum(cached, calls.repeated))
+    # Its breakpoint then comes after text that no other request has, such as a timestamp.
+    writes_rest = (cached - prefix).sum() > (calls.total - cached).sum()
     if (prefix > 0).mean() < _A_FEW:
         prefix = np.zeros_like(prefix)
     head: Draft = {
         "name": "prefix",
         "tokens": round(prefix.sum() / max(np.count_nonzero(prefix), 1)),
-        "cache": _marker(calls),
+        "cache": _marker(calls) if not writes_rest or calls.read.any() else None,
     }
     populations = None
     if tenants := _tenants(prefix):
@@ -96,18 +99,19 @@ def _alike_requests(calls: Observed, knobs: Knobs, period: float) -> Draft:
         head["per"] = "tenant"
     remarked_head: Draft | Fitted = head
     if not prefix.any():
-        remarked_head = Fitted(head, "nothing was cached, so move here what you know to repeat")
-    rest = shapes.amounts(calls.total - prefix, knobs.growth)
+        remarked_head = Fitted(head, "nothing was read, so move here what you know to repeat")
+    rest = {
+        "name": "rest",
+        "tokens": shapes.amounts(calls.total - prefix, knobs.growth),
+        "per": "request",
+        "cache": _marker(calls) if writes_rest else None,
+    }
     return {
         "traffic": _suite(calls, calls.size)
         if calls.is_suite
         else shapes.arrivals(calls.time, period),
         "populations": populations,
-        "prompt": [
-            *_edits(knobs),
-            remarked_head,
-            {"name": "rest", "tokens": rest, "per": "request"},
-        ],
+        "prompt": [*_edits(knobs), remarked_head, rest],
         "output_tokens": shapes.amounts(calls.output),
     }
 
@@ -203,9 +207,11 @@ def _prompt(calls: Observed, knobs: Knobs, name_prefix: str) -> list[Any]:
         prompt.append(_head(calls, f"{name_prefix}head", round(head)))
     first_message = adds.mean() * knobs.growth
     opening = round(first_extent - head - first_message)
+    openings = []
     if opening > 0:
-        prompt.append({"name": f"{name_prefix}opening", "tokens": opening, "per": "conversation"})
-    prompt += _edits(knobs, per="conversation")
+        openings.append({"name": f"{name_prefix}opening", "tokens": opening, "per": "conversation"})
+    edits = _edits(knobs, per="conversation")
+    prompt += [*edits, *openings] if _changes_early(calls, head + opening) else [*openings, *edits]
     prompt.append(
         {
             "name": f"{name_prefix}history",
@@ -218,6 +224,16 @@ def _prompt(calls: Observed, knobs: Knobs, name_prefix: str) -> list[Any]:
     if tail > _FRAMING_SHARE * first_extent:
         prompt.append({"name": "tail", "tokens": tail, "per": "request"})
     return prompt
+
+
+def _changes_early(calls: Observed, tokens: float) -> bool:
+    """Returns whether most later calls differ within their first so many tokens, as by a timestamp.
+
+    Only a log of content can show that.
+    """
+    later = calls.take(~calls.opens)
+    differs = later.repeated < np.minimum(later.extent, tokens)
+    return bool(2 * differs.sum() > later.size)
 
 
 def _head(calls: Observed, name: str, tokens: int) -> Draft | Fitted:

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from cachecast.cache.stops import Prompts
 from cachecast.cache.usage import CLASS_NAMES, OUTPUT, READ
 from cachecast.core.arrays import Array, Bools, Floats, Ints
 from cachecast.core.columns import TimedColumns
 from cachecast.logs.rows import LoggedRequests
 from cachecast.replaying.by_row import outcomes_by_row
-from cachecast.replaying.content import Links
+from cachecast.replaying.links import Links
 from cachecast.replaying.logs import Logs
 from cachecast.replaying.reconstruction import heads
 from cachecast.replaying.sizes import IF_ASKED, LONG
@@ -37,6 +38,8 @@ class Observed(TimedColumns):
 
     total: Ints
     extent: Ints
+    repeated: Ints
+    """The most of it that another request could read."""
     head: Ints
     """The tokens that it shares with other conversations."""
     earlier: Ints
@@ -58,14 +61,14 @@ class Observed(TimedColumns):
         return bool(self.workers.all())
 
 
-def with_usage(logs: Logs, setup: LogSetup) -> Logs:
-    """Returns logs of usage as they are, and turns logs of content into logs of usage.
+def with_usage(logs: Logs, setup: LogSetup) -> tuple[Logs, Observed]:
+    """Returns the logs as logs of usage, and what they show.
 
-    Their usage is what a replay bills them, and their conversations are those that their prompts
-    show.
+    The usage of a log of content is what a replay bills it, and its conversations are those that
+    its prompts show.
     """
     if not logs.has_content:
-        return logs
+        return logs, _observed(logs, logs.log.requests.prompt_tokens)
     replayer = logs.reconstruction()
     usage = outcomes_by_row(replayer.plan(setup)).tokens[:, : len(CLASS_NAMES)]
     logged = logs.log.requests
@@ -80,7 +83,14 @@ def with_usage(logs: Logs, setup: LogSetup) -> Logs:
     cached = requests.cached_tokens
     # Adding 1 turns NONE into 0, which stands for no thread.
     requests.thread = (_openers(replayer.recording.links, cached) + 1).astype(np.uint64)
-    return Logs(replace(logs.log, requests=requests, blocks=None), logs.models)
+    of_usage = Logs(replace(logs.log, requests=requests, blocks=None), logs.models)
+    return of_usage, _observed(of_usage, _repeated(replayer.recording.prompts))
+
+
+def _repeated(prompts: Prompts) -> Ints:
+    """Returns the length of each prompt's longest prefix that another request has too."""
+    tokens = prompts.stops["tokens"] * (prompts.stops["key"] != 0)
+    return np.maximum.reduceat(tokens, prompts.first).astype(np.int64)
 
 
 def _openers(links: Links, cached: Ints) -> Ints:
@@ -99,7 +109,7 @@ def _openers(links: Links, cached: Ints) -> Ints:
     return links.opener
 
 
-def observed(logs: Logs) -> Observed:
+def _observed(logs: Logs, repeated: Ints) -> Observed:
     """Returns what a log of usage shows."""
     sizes = logs.sizes()
     requests, threads, time = sizes.requests, sizes.threads, logs.log.time
@@ -121,6 +131,7 @@ def observed(logs: Logs) -> Observed:
         pause=np.where(has_parent, time - time[parent] - reply_seconds, 0),
         total=sizes.total,
         extent=sizes.extent,
+        repeated=repeated,
         head=heads(sizes).tokens,
         earlier=sizes.earlier,
         parent_extent=np.where(has_parent, sizes.extent[parent], 0),

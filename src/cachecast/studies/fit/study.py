@@ -29,7 +29,7 @@ from cachecast.simulation.plan import Plan
 from cachecast.studies.fit import drafts
 from cachecast.studies.fit.commented import as_yaml
 from cachecast.studies.fit.drafts import Draft, Knobs
-from cachecast.studies.fit.observed import Observed, observed, with_usage
+from cachecast.studies.fit.observed import Observed, with_usage
 from cachecast.studies.fit.provider import loses_tiers, own_miss_rate, provider_keys, with_miss_rate
 from cachecast.studies.fit.tuning import Tuner
 from cachecast.studies.results.billed import billed_by_group
@@ -60,8 +60,7 @@ class Fit(Run):
 def fit(paths: list[Path], setup: LogSetup, runner: Runner) -> Fit:
     """Returns the scenario that describes these logs, checked on seeds that it was not tuned on."""
     ledger, logs = _read(paths, setup)
-    logs = with_usage(logs, setup)
-    calls = observed(logs)
+    logs, calls = with_usage(logs, setup)
     if calls.size < 2 or not calls.time[-1]:
         first = logs.log.inputs[0]
         raise InputError(f"{first}: a fit needs at least two requests at different times")
@@ -84,7 +83,7 @@ def fit(paths: list[Path], setup: LogSetup, runner: Runner) -> Fit:
     (row,) = scenario_rows({BASELINE: scenario}, check)
     dearer = row["cost"] / row["requests"] / request_cost - 1
     doubts = _doubts(dearer, loses_tiers(logs, calls))
-    doubts += _differences(row, check.plans[0], calls)
+    doubts += _differences(row, check.plans[0], calls, knobs)
     return Fit(
         rows=[row | bill],
         notes=list(
@@ -158,7 +157,7 @@ def _checked(scenario: Scenario, runner: Runner) -> Comparison:
     return check
 
 
-def _differences(row: Row, plan: Plan, calls: Observed) -> list[str]:
+def _differences(row: Row, plan: Plan, calls: Observed, knobs: Knobs) -> list[str]:
     """Returns warnings on what the fit has wrong although its cost matches."""
     faults = []
     length = sum(row[column] for column in _INPUT_COLUMNS) / row["requests"]
@@ -166,6 +165,8 @@ def _differences(row: Row, plan: Plan, calls: Observed) -> list[str]:
         faults.append(f"the length of its prompts differs from the log's by {longer:+.0%}")
     if lacking := set(calls.spelling) - {each.model.spelling for each in plan.models}:
         faults.append(f"it has no requests to {either(sorted(lacking))}")
+    if knobs.changes > 0.5:
+        faults.append("most of its requests miss for a cause that it cannot place in the prompt")
     if not faults:
         return []
     return [

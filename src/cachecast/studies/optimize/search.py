@@ -78,6 +78,9 @@ class Search:
         with progress.part(0.6):
             found = [self._descend(start) for start in progress.each(starts)]
             rerouted = self._tried(found[0], moves.routings)[0]
+            if len(starts) < len(moves.routings) and rerouted != found[0]:
+                # What was chosen for the other routing may not be the best for this one.
+                rerouted = self._descend(rerouted)
             cheapest = self._ranked([*found, rerouted])[0]
             # Priming may not be needed after all. Trying that puts it in `seen`, for the finalists.
             self._tried(cheapest, [dict.fromkeys(moves.primers, False)])

@@ -75,14 +75,28 @@ def _is_as_good(one: Level, other: Level) -> bool:
 
 def _allowed_orders(prompt: list[Segment], traffic: Traffic) -> Iterator[list[Segment]]:
     """Yields the orders in which pinned segments keep their places, and tools stay in front."""
-    free = [index for index, segment in enumerate(prompt) if not segment.pinned]
+    free = [index for index, each in enumerate(prompt) if not (each.pinned or _is_a_loss(each))]
     tools = [index for index, segment in enumerate(prompt) if segment.role == "tools"]
     for arrangement in _arrangements([prompt[index] for index in free], traffic):
         order = list(prompt)
         for index, segment in zip(free, arrangement, strict=True):
             order[index] = segment
-        if all(order[index].role == "tools" for index in tools):
+        if all(order[index].role == "tools" for index in tools) and _keeps_losses(prompt, order):
             yield order
+
+
+def _is_a_loss(segment: Segment) -> bool:
+    """Returns whether a segment has no text to move, and only stands for a loss of what follows."""
+    return bool(segment.changes) and not segment.adds and not segment.tokens.mean
+
+
+def _keeps_losses(prompt: list[Segment], order: list[Segment]) -> bool:
+    """Returns whether all that followed such a loss still does."""
+    return all(
+        {each.name for each in prompt[index:]} == {each.name for each in order[index:]}
+        for index, segment in enumerate(prompt)
+        if _is_a_loss(segment)
+    )
 
 
 def _arrangements(movable: list[Segment], traffic: Traffic) -> Iterator[tuple[Segment, ...]]:

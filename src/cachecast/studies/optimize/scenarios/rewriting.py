@@ -54,7 +54,7 @@ def rewritten(
 def _as_loaded(scenario: Scenario, stated: list[Change]) -> EditedYaml:
     """Returns the scenario's file with the `stated` changes, or its data if it has no file."""
     file, data = scenario.document.file, scenario.document.data
-    if file is None or not file.is_file():
+    if file is None or scenario.document.is_derived or not file.is_file():
         return EditedYaml.of_data(data)
     yaml = EditedYaml.of_file(file)
     for change in stated:
