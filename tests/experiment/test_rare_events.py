@@ -171,3 +171,13 @@ def test_a_price_step_that_only_two_lengths_together_pass_is_met(seed, monkeypat
     # The sum passes 100k in a corner of the square, and then averages 102k at five times the price.
     expected = 73_000 * 0.1e-6 + (6 / 33) ** 2 / 2 * 102_000 * 0.4e-6
     assert row["cost_low"] <= expected <= row["cost_high"]
+
+
+def test_a_length_is_drawn_once_for_a_conversation_however_many_turns_it_has():
+    doc = {"name": "doc", "tokens": {"uniform": [4095, 4400]}, "per": "conversation", "cache": True}
+    talk = {"kind": "conversations", "count": 3, "turns": 30, "think": "10s"}
+    row = baseline({"model": "claude-haiku-4-5", "traffic": talk, "prompt": [doc]}, {"seed": 2})
+    # One length in 306 is under the minimum, and is sent 30 times at the plain price.
+    by_length = [30 * 4095, *((1.25 + 29 * 0.1) * tokens for tokens in range(4096, 4401))]
+    assert 3 * row["replications"] >= 10 * 306
+    assert row["cost"] == pytest.approx(3e-6 * statistics.mean(by_length), rel=0.01)

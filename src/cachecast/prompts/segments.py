@@ -105,7 +105,7 @@ class SegmentPrompts:
                 content = _content(placed, placed.labels, requests, draws.context, revision)
                 total = total + _lengths_of_content(placed, content, draws)
                 is_revised = revision is not None
-                _count_contents(placed, len(content), is_revised, draws, name, needed)
+                _count_contents(placed, content, is_revised, draws, name, needed)
             stops["tokens"][:, position] = np.minimum(total, _LONGEST)
 
 
@@ -162,13 +162,15 @@ def _slots(placed: PlacedSegment, requests: Requests, context: Context) -> Ints:
 
 
 def _count_contents(
-    placed: PlacedSegment, sent: int, is_revised: bool, draws: Draws, name: str, needed: float
+    placed: PlacedSegment, content: Keys, is_revised: bool, draws: Draws, name: str, needed: float
 ) -> None:
     """Adds a batch's contents to the coverage of their length, which is drawn once for each."""
-    versions = math.prod(placed.versions.values())
-    most = math.inf if is_revised or placed.segment.every else versions
     needed = max(needed, placed.segment.tokens.draws_needed)
-    draws.streams.count_draws(draws.stream_name(name), min(sent, versions), needed, most)
+    stream = draws.stream_name(name)
+    if not needed or draws.streams.coverage.get(stream, 0) >= 1:
+        return  # counting takes a sort
+    most = math.inf if is_revised or placed.segment.every else math.prod(placed.versions.values())
+    draws.streams.count_draws(stream, len(np.unique(content)), needed, most)
 
 
 def _lengths_of_content(placed: PlacedSegment, content: Keys, draws: Draws) -> Ints:
