@@ -143,6 +143,7 @@ def test_a_workbook_with_a_title_real_dates_a_total_and_another_sheet(tmp_path):
         ("\r".join([HEADER, *ROWS]), CALLS, ""),
         (CLEAN + "# exported by hand\n", CALLS, "1 comment, at u.csv:5"),
         (f"{CLEAN}#{ROWS[0]}\n", CALLS, "1 comment, at u.csv:5"),
+        (f"{CLEAN}// {ROWS[0]}\n", CALLS, "1 comment, at u.csv:5"),
         (f"kind,{HEADER}\nchat,{ROWS[0]}\n# chat,{ROWS[1]}", CALLS[:1], "1 comment, at u.csv:3"),
         (f"ticket,{HEADER}\n7,{ROWS[0]}\n#7,{ROWS[1]}", CALLS[:2], ""),
         (CLEAN[: CLEAN.index("5300") + 2], CALLS[:2], "1 cut-off last line, at u.csv:4"),
@@ -169,6 +170,14 @@ def test_rows_between_two_stray_quotes_are_warned_of_beside_the_bill(tmp_path):
     assert "two stray quotes, at u.csv:3" in " ".join(text.split())
     prose = f'{HEADER},note\n{ROWS[0]},"one,\ntwo, 3,4"\n'
     assert "stray" not in cachecast.replay(saved(tmp_path / "u.csv", prose)).to_json()
+
+
+@pytest.mark.parametrize("words", ["hello", "well, hello"])
+def test_stray_quotes_in_a_middle_column_of_neighbouring_rows_are_warned_of(tmp_path, words):
+    header = "time,model,note,prompt_tokens,completion_tokens"
+    text = f'{header}\n{at(0)},gpt-4o,"{words},900,10\n{at(1)},gpt-4o,bye",900,10\n'
+    report = cachecast.replay(saved(tmp_path / "u.csv", text))
+    assert "two stray quotes, at u.csv:2" in " ".join(report.to_text().split())
 
 
 @pytest.mark.parametrize("name", ["id", "session_id"])

@@ -86,11 +86,14 @@ def note_swallowed_rows(grid: Grid, separator: str, file: InputFile, skip: Skip)
     """Tells `skip` of each cell with a line like a row, as two stray quotes would enclose."""
     spans_lines = as_mask(grid.cells.str.contains("\n", literal=True))
     edge = re.escape(separator)
-    as_wide_as_a_row = rf"^([^{edge}]*{edge}){{{grid.width - 2}}}[^{edge}]*$"
-    with_counts = rf"(^|{edge})\d+{edge}\d+({edge}|$)"
     lines = pl.element().str
-    is_like_a_row = lines.contains(as_wide_as_a_row) & lines.contains(with_counts)
-    has_row = grid.cells.filter(spans_lines).str.split("\n").list.eval(is_like_a_row).list.any()
+    extra_cells = lines.count_matches(separator, literal=True).cast(pl.Int64) - (grid.width - 2)
+    # The stray text may have separators of its own, and then a time tells a row from a list.
+    is_as_wide = (extra_cells == 0) | ((extra_cells > 0) & lines.contains(_TIME_OF_DAY.pattern))
+    is_like_a_row = is_as_wide & lines.contains(rf"(^|{edge})\d+{edge}\d+({edge}|$)")
+    # The cell begins with the end of one row, and ends with the start of another.
+    rejoined = grid.cells.filter(spans_lines).str.replace(r"(?s)^(.*?)\r?\n(.*)$", "${2}${1}")
+    has_row = rejoined.str.split("\n").list.eval(is_like_a_row).list.any()
     for cell in np.flatnonzero(spans_lines)[as_mask(has_row)]:
         skip(SWALLOWED, file, grid.lines[cell % len(grid.lines)])
 
@@ -111,14 +114,14 @@ def _lines_of_comments(grid: Grid) -> list[int]:
     after it, unless the column holds times, or holds the same name without the #.
     """
     first = grid.column(0)
-    is_marked = as_mask(first.str.starts_with("#"))
+    is_marked = as_mask(first.str.contains("^(#|//)"))
     if not is_marked.any():
         return []
     later_cells = pl.exclude(LINE, "0")
     is_comment = ~pl.any_horizontal(later_cells.str.contains(r"^\d").fill_null(False))
     others = first.filter(~is_marked).drop_nulls()
     names = others.filter(others.str.contains(r"^\D")).unique()
-    bare = pl.col("0").str.strip_chars_start("# ")
+    bare = pl.col("0").str.strip_chars_start("#/ ")
     is_comment |= bare.is_in(names.implode())
     if len(others) and others.str.contains(_TIME).all():
         is_comment |= bare != ""  # a spreadsheet writes only #s for a time that does not fit
