@@ -164,6 +164,12 @@ def test_a_stray_quote_is_named_with_its_line(tmp_path, cell):
         cachecast.replay(saved(tmp_path / "u.csv", text))
 
 
+def test_a_lone_carriage_return_in_a_cell_ends_no_row(tmp_path):
+    text = "model,note,prompt_tokens\ngpt-4o,a\rb,1000\ngpt-4o,c,1000\n"
+    report = cachecast.replay(saved(tmp_path / "u.csv", text))
+    assert report.findings.baseline["billed_cost"] == pytest.approx(2000 * 2.5e-6)
+
+
 def test_rows_between_two_stray_quotes_are_warned_of_beside_the_bill(tmp_path):
     ditto = f'{HEADER},note\n{ROWS[0]},a\n{ROWS[1]},"\n{ROWS[2]},"\n'
     text = cachecast.replay(saved(tmp_path / "u.csv", ditto)).to_text()

@@ -54,9 +54,55 @@ def test_a_late_turn_continues_its_own_history_and_not_a_newer_opening(tmp_path)
 def test_an_id_made_up_for_each_request_hides_no_conversation(tmp_path):
     log = tmp_path / "a.jsonl"
     known = chats(log, "system")
-    lines = map(json.loads, log.read_text().splitlines())
+    lines = lines_of(log)
     write_lines(log, [line | {"session_id": f"call-{n}"} for n, line in enumerate(lines)])
     assert found(log) == groups(known)
+
+
+def lines_of(log):
+    return [json.loads(line) for line in log.read_text().splitlines()]
+
+
+@pytest.mark.parametrize("stamp", STAMPS)
+@pytest.mark.parametrize(("turn", "is_edited"), [(0, False), (2, False), (2, True)])
+def test_a_turn_that_is_sent_again_stays_in_its_conversation(tmp_path, stamp, turn, is_edited):
+    log = tmp_path / "a.jsonl"
+    chats(log, stamp, count=2, apart=100, ids=IDS["own"])
+    lines = lines_of(log)
+    again = json.dumps(lines[turn] | {"time": lines[turn]["time"] + 5})
+    if is_edited:
+        again = again.replace(f"Question 0.{turn}", "Another question")
+    write_lines(log, [*lines[: turn + 1], json.loads(again), *lines[turn + 1 :]])
+    assert found(log) == groups([0] * 5 + [1] * 4)
+
+
+def test_a_history_that_goes_on_under_another_id_is_another_conversation(tmp_path):
+    log = tmp_path / "a.jsonl"
+    chats(log, count=1)
+    write_lines(log, [line | {"session_id": f"s{n // 2}"} for n, line in enumerate(lines_of(log))])
+    assert found(log) == [[0, 1], [2, 3]]
+
+
+def test_a_line_added_to_the_newest_turn_hides_no_conversation(tmp_path):
+    log = tmp_path / "a.jsonl"
+    known = chats(log, "after")
+    lines = lines_of(log)
+    for line in lines:
+        newest = line["request"]["messages"][-1]
+        newest["content"] = "\n\n".join(block["text"] for block in newest["content"])
+    assert found(write_lines(log, lines)) == groups(known)
+
+
+def test_a_prefill_is_no_reply(tmp_path):
+    log = tmp_path / "a.jsonl"
+    known = chats(log)
+    at_replies = {"breakpoints": ["system", "reply"]}
+    read = cachecast.replay(log, at_replies).results["read_tokens"][0]
+    lines = lines_of(log)
+    for line in lines:
+        line["request"]["messages"].append({"role": "assistant", "content": "{"})
+    assert found(write_lines(log, lines)) == groups(known)
+    assert cachecast.replay(log, at_replies).results["read_tokens"][0] == read
 
 
 def test_examples_in_a_prompt_are_no_conversation(tmp_path):

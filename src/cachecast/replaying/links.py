@@ -1,7 +1,8 @@
 """Finds which request continues which in a log of content.
 
 Each request offers some keys and seeks others. It continues the latest earlier request that offers
-what it seeks, among those that nothing has continued yet.
+what it seeks, among those that nothing has continued yet. Only a logged conversation id shows that
+one was continued twice, by a retry or an edit.
 """
 
 from typing import NamedTuple
@@ -40,12 +41,24 @@ class Clues(NamedTuple):
         """Returns keys that match only between requests which have the same id."""
         return Clues(self.row, keys.mix(self.key, ids[self.row]))
 
+    def of(self, requests: Bools) -> "Clues":
+        """Returns the keys of the selected requests."""
+        return Clues(self.row[requests[self.row]], self.key[requests[self.row]])
+
+    def joined(self, preferred: "Clues") -> "Clues":
+        """Returns each request's keys, followed by its preferred ones."""
+        rows = np.append(self.row, preferred.row)
+        order = rows.argsort(kind="stable")
+        return Clues(rows[order], np.append(self.key, preferred.key)[order])
+
 
 class Matching(NamedTuple):
     """What requests offer and seek. Of its own keys, a request prefers the last."""
 
     offered: Clues
     sought: Clues
+    wholes: Clues
+    """The offered key that only the same request, sent again, would offer too."""
 
 
 def by_prefix(prompts: Prompts, slots: int, last: Ints) -> Matching:
@@ -61,25 +74,31 @@ def by_prefix(prompts: Prompts, slots: int, last: Ints) -> Matching:
     stops = np.flatnonzero(recurs & is_offered[slot])
     rows = owners_of(prompts, stops)
     is_proper = stops < last[rows]
-    return Matching(
-        offered=Clues(offering, wholes.astype(np.uint64)),
-        sought=Clues(rows[is_proper], slot[stops[is_proper]].astype(np.uint64)),
-    )
+    offered = Clues(offering, wholes.astype(np.uint64))
+    sought = Clues(rows[is_proper], slot[stops[is_proper]].astype(np.uint64))
+    return Matching(offered, sought, wholes=offered)
 
 
 def linked(known: Links, matching: Matching, ids: Keys) -> Links:
-    """Returns the known links and those that match, first among requests with one logged id."""
-    parent = known.parent.copy()
+    """Returns the known links and those that match. No link joins two different logged ids."""
+    parent, offered, sought = known.parent.copy(), matching.offered, matching.sought
     if ids.any():
         ids = ids * (occurrences(ids) > 1)  # some gateways make up an id for each request
-        _match(parent, matching.offered.under(ids), matching.sought.under(ids))
-    _match(parent, *matching)
+    _match(parent, offered.under(ids), sought.under(ids))
+    if ids.any():
+        has_id = ids != 0
+        # A first call may not have its id yet.
+        _match(parent, offered.of(~has_id), sought)
+        _match(parent, offered, sought.of(~has_id))
+        # A retry seeks just what it offers.
+        sought_again = sought.joined(matching.wholes).of(has_id).under(ids)
+        _match(parent, offered.under(ids), sought_again, may_branch=True)
     opener = np.full(len(parent), NONE)
     _follow_to_openers(parent, opener)
     return Links(parent, opener)
 
 
-def _match(parent: Ints, offered: Clues, sought: Clues) -> None:
+def _match(parent: Ints, offered: Clues, sought: Clues, may_branch: bool = False) -> None:
     """Fills in a parent for each request that has none yet and finds one."""
     distinct, numbers = np.unique(np.append(offered.key, sought.key), return_inverse=True)
     is_continued = np.zeros(len(parent), np.bool_)
@@ -92,7 +111,8 @@ def _match(parent: Ints, offered: Clues, sought: Clues) -> None:
     )
     # Reversed within each request, so that the key it prefers comes first.
     order = np.lexsort((-np.arange(len(sought.row)), sought.row))
-    _take_offers(stacks, sought.row, numbers[len(offered.row) :][order], parent, is_continued)
+    wanted = numbers[len(offered.row) :][order]
+    _take_offers(stacks, sought.row, wanted, parent, is_continued, may_branch)
 
 
 class _Stacks(NamedTuple):
@@ -106,7 +126,7 @@ class _Stacks(NamedTuple):
 
 @kernel
 def _take_offers(
-    stacks: _Stacks, rows: Ints, sought: Ints, parent: Ints, is_continued: Bools
+    stacks: _Stacks, rows: Ints, sought: Ints, parent: Ints, is_continued: Bools, may_branch: bool
 ) -> None:
     stacked = 0
     for i in range(len(rows)):
@@ -114,6 +134,8 @@ def _take_offers(
             stacks.below[stacked] = stacks.top[stacks.key[stacked]]
             stacks.top[stacks.key[stacked]] = stacked
             stacked += 1
+        if may_branch and parent[rows[i]] == NONE and stacks.top[sought[i]] != NONE:
+            parent[rows[i]] = stacks.row[stacks.top[sought[i]]]
         while parent[rows[i]] == NONE and stacks.top[sought[i]] != NONE:
             offer = stacks.top[sought[i]]
             stacks.top[sought[i]] = stacks.below[offer]

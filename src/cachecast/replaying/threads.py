@@ -135,7 +135,7 @@ def first_tokens(requests: LoggedRequests, time: Floats, threads: Threads) -> Fl
 def seconds_until_next(time: Floats, previous: Ints) -> Floats:
     """Returns how long after each request the next of its conversation came, or infinity."""
     seconds = np.full(len(time), np.inf)
-    later = np.flatnonzero(previous != NONE)
+    later = np.flatnonzero(previous != NONE)[::-1]  # so that the earliest of several stands
     seconds[previous[later]] = time[later] - time[previous[later]]
     return seconds
 

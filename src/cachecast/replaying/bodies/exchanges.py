@@ -9,37 +9,58 @@ import numpy as np
 from cachecast.cache.stops import REPEATS, has_flag
 from cachecast.core import keys
 from cachecast.core.arrays import Bools, Ints, Keys
-from cachecast.core.roles import ASSISTANT, SYSTEM, TOOL_USE, TOOLS
+from cachecast.core.roles import TOOL_RESULT, USER
 from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.replaying.links import Clues, Matching
+
+# So many lines at the end of a text may be a client's addition.
+_MOST_ADDED_LINES = 4
 
 
 def by_exchange(body: BodyStops) -> Matching:
     """Returns the matching of each request's last turn with the turn before another's last."""
     assert body.log.blocks
-    roles = body.prompts.stops["role"]
+    is_spoken = body.is_reply | np.isin(body.prompts.stops["role"], [USER, TOOL_RESULT])
     # Thinking is left out, since clients and providers drop it from earlier replies.
-    stops = np.flatnonzero(body.can_be_marked & ~np.isin(roles, [TOOLS, SYSTEM]))
+    stops = np.flatnonzero(body.can_be_marked & is_spoken)
     rows, count = body.owner[stops], len(body.prompts.first)
-    is_reply = np.isin(roles[stops], [ASSISTANT, TOOL_USE])
+    is_reply = body.is_reply[stops]
     age = _replies_from_here_on(rows, is_reply, count)
     content = keys.mix(np.uint64(0), body.log.blocks.words[stops].view(np.uint64))
     # What is sent only once, as most timestamps are, cannot tie two requests together.
-    in_turn = ~is_reply & has_flag(body.prompts.stops, REPEATS)[stops]
+    repeats = has_flag(body.prompts.stops, REPEATS)[stops]
 
     def sums(selected: Bools) -> Keys:
         by_request = np.zeros(count, np.uint64)
         np.add.at(by_request, rows[selected], content[selected])
         return by_request
 
-    last, earlier = in_turn & (age == 0), in_turn & (age == 1)
-    offered = _ends_of_turns(rows[last], content[last], sums(last))
-    seeking = np.unique(rows[earlier])
-    sought = Clues(seeking, sums(earlier)[seeking])
+    def whole(turn: Bools) -> Clues:
+        requests = np.unique(rows[turn & repeats])
+        return Clues(requests, sums(turn & repeats)[requests])
+
+    last, earlier = ~is_reply & (age == 0), ~is_reply & (age == 1)
+    parts = last & repeats
+    offered = _ends_of_turns(rows[parts], content[parts], sums(parts))
+    offered = offered.joined(_last_texts(body, stops[last], range(1, _MOST_ADDED_LINES + 1)))
+    sought = _last_texts(body, stops[earlier], range(1)).joined(whole(earlier))
+    last_reply = sums(is_reply & (age == 1))
     return Matching(
-        offered=offered.under(sums(is_reply & (age == 1))),
+        offered=offered.under(last_reply),
         sought=sought.under(sums(is_reply & (age == 2))),
+        wholes=whole(last).under(last_reply),
     )
+
+
+def _last_texts(body: BodyStops, stops: Ints, lines_left_out: range) -> Clues:
+    """Returns keys of the text in each request's last of these stops, without its last lines."""
+    rows, found = [], []
+    for stop in stops[np.diff(body.owner[stops], append=-1) != 0].tolist():
+        if isinstance(text := body.block(stop).content, str):
+            for count in lines_left_out:
+                rows.append(body.owner[stop])
+                found.append(keys.named(text.rsplit("\n", count)[0].rstrip()))
+    return Clues(np.array(rows, np.int64), np.array(found, np.uint64))
 
 
 def _replies_from_here_on(rows: Ints, is_reply: Bools, count: int) -> Ints:

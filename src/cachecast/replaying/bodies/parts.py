@@ -7,7 +7,7 @@ import numpy as np
 
 from cachecast.cache.stops import Prompts
 from cachecast.core.arrays import Bools, Ints
-from cachecast.core.roles import FRAMING
+from cachecast.core.roles import ASSISTANT, FRAMING, TOOL_USE
 from cachecast.logs.combined import CombinedLog
 from cachecast.prompts.index import NO_PIECE
 from cachecast.wire.block import Block
@@ -84,6 +84,15 @@ class BodyStops:
         """Returns which stops are in blocks that take a breakpoint, as thinking does not."""
         by_piece = [not is_thinking(piece.block) for piece in self.log.pieces]
         return np.asarray(self.is_content & np.array([*by_piece, False])[self.piece])
+
+    @cached_property
+    def is_reply(self) -> Bools:
+        """Returns which stops the model wrote. One that no turn follows is a client's prefill."""
+        is_its_role = np.isin(self.prompts.stops["role"], [ASSISTANT, TOOL_USE])
+        ends = np.zeros(len(self.prompts.first), np.int64)
+        last = self.last_of_each(self.is_content & ~is_its_role)
+        ends[self.owner[last]] = last
+        return np.asarray(is_its_role & (np.arange(len(self.owner)) < ends[self.owner]))
 
     @cached_property
     def own_tokens(self) -> Ints:

@@ -11,7 +11,7 @@ import numpy as np
 
 from cachecast.core.arrays import Bools, Ints, sums_within
 from cachecast.core.errors import InputError, unknown
-from cachecast.core.roles import ASSISTANT, SYSTEM, TOOL_USE, TOOLS, USER
+from cachecast.core.roles import SYSTEM, TOOLS, USER
 from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.replaying.recording import Recording
 from cachecast.replaying.threads import NONE
@@ -48,11 +48,10 @@ class Places:
             return body.last_of_each(self._is_in_head & (roles == SYSTEM))
         if name == END:
             return body.last_of_each(self._stays)
-        is_reply = np.isin(roles, [ASSISTANT, TOOL_USE])
         if name == LAST_REPLY:
-            return body.last_of_each(self._stays & is_reply)
+            return body.last_of_each(self._stays & body.is_reply)
         if name == HISTORY:
-            has_reply = np.bincount(body.owner, is_reply) > 0
+            has_reply = np.bincount(body.owner, body.is_reply) > 0
             return body.last_of_each(self._stays & has_reply[body.owner])
         path = name.removesuffix(START).removesuffix(SHARED).removesuffix(MOVED)
         at_path = self._at(path)

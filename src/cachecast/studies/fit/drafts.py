@@ -197,7 +197,7 @@ def _prompt(calls: Observed, knobs: Knobs, name_prefix: str) -> list[Any]:
 
     The opening is what a conversation's first request has besides the head and the user's message.
     """
-    head = float(np.median(calls.head))
+    head = float(np.median(np.minimum(calls.head, calls.common)))
     first_extent = max(float(calls.extent[calls.opens].mean()), head)
     adds = calls.added[calls.is_human & ~calls.opens]
     if not len(adds):

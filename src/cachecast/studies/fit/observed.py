@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from cachecast.cache.stops import Prompts
 from cachecast.cache.usage import CLASS_NAMES, OUTPUT, READ
 from cachecast.core.arrays import Array, Bools, Floats, Ints
 from cachecast.core.columns import TimedColumns
@@ -13,6 +12,7 @@ from cachecast.replaying.by_row import outcomes_by_row
 from cachecast.replaying.links import Links
 from cachecast.replaying.logs import Logs
 from cachecast.replaying.reconstruction import heads
+from cachecast.replaying.recording import Recording
 from cachecast.replaying.sizes import IF_ASKED, LONG
 from cachecast.replaying.threads import NONE
 from cachecast.scenario.schema import LogSetup
@@ -40,6 +40,8 @@ class Observed(TimedColumns):
     extent: Ints
     repeated: Ints
     """The most of it that another request could read."""
+    common: Ints
+    """The most of it that most conversations and lone requests begin with."""
     head: Ints
     """The tokens that it shares with other conversations."""
     earlier: Ints
@@ -68,7 +70,8 @@ def with_usage(logs: Logs, setup: LogSetup) -> tuple[Logs, Observed]:
     its prompts show.
     """
     if not logs.has_content:
-        return logs, _observed(logs, logs.log.requests.prompt_tokens)
+        whole = logs.log.requests.prompt_tokens  # usage sets no bound on what is shared
+        return logs, _observed(logs, repeated=whole, common=whole)
     replayer = logs.reconstruction()
     usage = outcomes_by_row(replayer.plan(setup)).tokens[:, : len(CLASS_NAMES)]
     logged = logs.log.requests
@@ -84,13 +87,20 @@ def with_usage(logs: Logs, setup: LogSetup) -> tuple[Logs, Observed]:
     # Adding 1 turns NONE into 0, which stands for no thread.
     requests.thread = (_openers(replayer.recording.links, cached) + 1).astype(np.uint64)
     of_usage = Logs(replace(logs.log, requests=requests, blocks=None), logs.models)
-    return of_usage, _observed(of_usage, _repeated(replayer.recording.prompts))
+    return of_usage, _observed(of_usage, *_shared_lengths(replayer.recording))
 
 
-def _repeated(prompts: Prompts) -> Ints:
-    """Returns the length of each prompt's longest prefix that another request has too."""
-    tokens = prompts.stops["tokens"] * (prompts.stops["key"] != 0)
-    return np.maximum.reduceat(tokens, prompts.first).astype(np.int64)
+def _shared_lengths(recording: Recording) -> tuple[Ints, Ints]:
+    """Returns `Observed.repeated` and `Observed.common` for a log of content."""
+    prompts, opens = recording.prompts, recording.links.parent == NONE
+    stops = prompts.stops
+    recurs, slots = stops["key"] != 0, stops["slot"].clip(0)
+    senders = np.bincount(slots, recurs & opens[prompts.owners()])[slots]
+
+    def longest(selected: Bools) -> Ints:
+        return np.maximum.reduceat(stops["tokens"] * selected, prompts.first).astype(np.int64)
+
+    return longest(recurs), longest(recurs & (2 * senders > opens.sum()))
 
 
 def _openers(links: Links, cached: Ints) -> Ints:
@@ -109,7 +119,7 @@ def _openers(links: Links, cached: Ints) -> Ints:
     return links.opener
 
 
-def _observed(logs: Logs, repeated: Ints) -> Observed:
+def _observed(logs: Logs, repeated: Ints, common: Ints) -> Observed:
     """Returns what a log of usage shows."""
     sizes = logs.sizes()
     requests, threads, time = sizes.requests, sizes.threads, logs.log.time
@@ -132,6 +142,7 @@ def _observed(logs: Logs, repeated: Ints) -> Observed:
         total=sizes.total,
         extent=sizes.extent,
         repeated=repeated,
+        common=common,
         head=heads(sizes).tokens,
         earlier=sizes.earlier,
         parent_extent=np.where(has_parent, sizes.extent[parent], 0),

@@ -42,6 +42,8 @@ from cachecast.studies.run import Run, scenario_planners, scenario_rows
 _SETTABLE = {"model", "rules", "prices", "log"}
 # A fit whose cost is further than this share from the log's is called poor.
 _GOOD_ENOUGH = 0.1
+# Calls that were cut to less than this share, to match the cost, are no longer like the log's.
+_LEAST_GROWTH = 0.25
 # If this share of the requests open their conversation, all are fitted as independent requests.
 _NEARLY_ALL = 0.9
 _INPUT_COLUMNS = ("read_tokens", "write_tokens", "long_write_tokens", "uncached_tokens")
@@ -77,8 +79,7 @@ def fit(paths: list[Path], setup: LogSetup, runner: Runner) -> Fit:
         f"What is added to the prompt was scaled by {knobs.growth:.2f}, to match their length and "
         "cost.",
     ]
-    text = as_yaml(draft(knobs), heading)
-    scenario = load(parse_yaml(text)[0])
+    scenario = load(parse_yaml(as_yaml(draft(knobs), heading))[0])
     check = _checked(scenario, runner)
     (row,) = scenario_rows({BASELINE: scenario}, check)
     dearer = row["cost"] / row["requests"] / request_cost - 1
@@ -94,7 +95,8 @@ def fit(paths: list[Path], setup: LogSetup, runner: Runner) -> Fit:
         period=check.plans[0].period,
         inputs=logs.log.inputs,
         plans={BASELINE: check.plans[0]},
-        scenario_text=text,
+        # The warnings stay with the file, which is what later commands are run on.
+        scenario_text=as_yaml(draft(knobs), [*heading, *doubts]),
     )
 
 
@@ -165,8 +167,12 @@ def _differences(row: Row, plan: Plan, calls: Observed, knobs: Knobs) -> list[st
         faults.append(f"the length of its prompts differs from the log's by {longer:+.0%}")
     if lacking := set(calls.spelling) - {each.model.spelling for each in plan.models}:
         faults.append(f"it has no requests to {either(sorted(lacking))}")
+    if knobs.growth < _LEAST_GROWTH:
+        faults.append(f"each call adds only {knobs.growth:.0%} of what it did in the log")
     if knobs.changes > 0.5:
         faults.append("most of its requests miss for a cause that it cannot place in the prompt")
+    if np.median(calls.common) < np.median(np.minimum(calls.head, calls.repeated)) / 2:
+        faults.append("it cannot hold the many different prefixes that the log's requests share")
     if not faults:
         return []
     return [
