@@ -141,6 +141,7 @@ def test_a_workbook_with_a_title_real_dates_a_total_and_another_sheet(tmp_path):
         (CLEAN + "Total,,36,10300,5700,350\n", CALLS, "1 Total row, at u.csv:5"),
         (CLEAN + ",Grand total,36,10300,5700,350", CALLS, "1 Total row, at u.csv:5"),
         ("\r".join([HEADER, *ROWS]), CALLS, ""),
+        (f"{HEADER}\n{ROWS[0]}\n# more\r{ROWS[1]}\r{ROWS[2]}", CALLS, "1 comment"),
         (CLEAN + "# exported by hand\n", CALLS, "1 comment, at u.csv:5"),
         (f"{CLEAN}#{ROWS[0]}\n", CALLS, "1 comment, at u.csv:5"),
         (f"{CLEAN}// {ROWS[0]}\n", CALLS, "1 comment, at u.csv:5"),
@@ -162,12 +163,6 @@ def test_a_stray_quote_is_named_with_its_line(tmp_path, cell):
     text = f'{HEADER},note\n{ROWS[0]},"two\n""lines"""\n{ROWS[1]},{cell}\n{ROWS[2]},b\n'
     with pytest.raises(cachecast.InputError, match=r"u\.csv:4: has a stray quote"):
         cachecast.replay(saved(tmp_path / "u.csv", text))
-
-
-def test_a_lone_carriage_return_in_a_cell_ends_no_row(tmp_path):
-    text = "model,note,prompt_tokens\ngpt-4o,a\rb,1000\ngpt-4o,c,1000\n"
-    report = cachecast.replay(saved(tmp_path / "u.csv", text))
-    assert report.findings.baseline["billed_cost"] == pytest.approx(2000 * 2.5e-6)
 
 
 def test_rows_between_two_stray_quotes_are_warned_of_beside_the_bill(tmp_path):

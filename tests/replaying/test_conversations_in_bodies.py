@@ -2,6 +2,7 @@
 
 import csv
 import json
+from itertools import product
 
 import pytest
 from support import write_lines
@@ -63,8 +64,10 @@ def lines_of(log):
     return [json.loads(line) for line in log.read_text().splitlines()]
 
 
-@pytest.mark.parametrize("stamp", STAMPS)
-@pytest.mark.parametrize(("turn", "is_edited"), [(0, False), (2, False), (2, True)])
+AGAIN = [(None, 0, False), *product(STAMPS, [2], [False, True])]
+
+
+@pytest.mark.parametrize(("stamp", "turn", "is_edited"), AGAIN)
 def test_a_turn_that_is_sent_again_stays_in_its_conversation(tmp_path, stamp, turn, is_edited):
     log = tmp_path / "a.jsonl"
     chats(log, stamp, count=2, apart=100, ids=IDS["own"])
@@ -83,14 +86,39 @@ def test_a_history_that_goes_on_under_another_id_is_another_conversation(tmp_pat
     assert found(log) == [[0, 1], [2, 3]]
 
 
-def test_a_line_added_to_the_newest_turn_hides_no_conversation(tmp_path):
+@pytest.mark.parametrize("stamp", ["before", "after"])
+def test_a_line_added_to_the_newest_turn_hides_no_conversation(tmp_path, stamp):
     log = tmp_path / "a.jsonl"
-    known = chats(log, "after")
+    known = chats(log, stamp)
     lines = lines_of(log)
     for line in lines:
         newest = line["request"]["messages"][-1]
         newest["content"] = "\n\n".join(block["text"] for block in newest["content"])
     assert found(write_lines(log, lines)) == groups(known)
+
+
+@pytest.mark.parametrize("ids", ["none", "own"])
+def test_side_calls_on_another_model_take_no_pings_from_a_chat(tmp_path, ids):
+    log = tmp_path / "a.jsonl"
+    chats(log, count=1, gaps=(400, 400, 400), ids=IDS[ids])
+    lines = []
+    for number, line in enumerate(lines_of(log)):
+        side = json.loads(json.dumps(line).replace("cache_control", "unused"))
+        side["request"]["model"] = "claude-haiku-4-5"
+        side["request"]["messages"] += [
+            {"role": "assistant", "content": f"Answer 0.{number}."},
+            {"role": "user", "content": "Suggest a next question."},
+        ]
+        lines += [line, side | {"time": line["time"] + 9}]
+    pings = {"keep_alive": {"every": "290s", "max_pings": 1}}
+    assert cachecast.replay(write_lines(log, lines), pings).results["pings"][0] == 4
+
+
+def test_a_report_by_conversation_keeps_the_threads_of_an_id_together(tmp_path):
+    log = tmp_path / "a.jsonl"
+    chats(log, ids=IDS["of a user"])
+    rows = cachecast.replay(log, by="conversation").results.filter(variant="baseline")
+    assert rows["requests"].to_list() == [12, 12]
 
 
 def test_a_prefill_is_no_reply(tmp_path):

@@ -135,10 +135,7 @@ def _read_whole(file: InputFile) -> bytes:
         with reading(file.path):
             data.decode()
     if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n")
-        # A lone CR ends lines only if it ends the first. Otherwise it is in a cell's text.
-        ends_lines = b"\r" in data.partition(b"\n")[0]
-        data = data.replace(b"\r", b"\n" if ends_lines else b" ")
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data
 
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cachecast.core import wording
-from cachecast.core.arrays import Floats, Ints
+from cachecast.core.arrays import Floats, Ints, Keys
 from cachecast.core.errors import InputError
 from cachecast.core.quantities import DAY, tokens_text
 from cachecast.logs.combined import CombinedLog
+from cachecast.replaying.links import shared_ids
 from cachecast.replaying.recording import Recording
-from cachecast.replaying.threads import NONE
+from cachecast.replaying.threads import NONE, first_with_key
 from cachecast.simulation.grouping import MOST_GROUPS, RowGroups
 
 REST = "(the rest)"
@@ -68,10 +69,18 @@ def conversations_in(recording: Recording) -> Numbered:
         has_id = recording.log.requests.thread != 0
         opener = np.where(has_id, recording.outlined.threads.first_with_id, NONE)
     else:
-        opener = recording.openers
+        opener = _with_threads_together(recording.openers, shared_ids(recording.log.requests))
     opens = opener == np.arange(len(opener))
     numbers = np.cumsum(opens) - 1
     return Numbered(np.where(opener == NONE, NONE, numbers[opener]), np.flatnonzero(opens))
+
+
+def _with_threads_together(openers: Ints, ids: Keys) -> Ints:
+    """Returns the openers, but with the first one of each logged id for all that has the id."""
+    begun = np.where(openers == NONE, np.arange(len(openers)), openers)
+    joined = np.where(ids != 0, begun[first_with_key(ids)], openers)
+    # A call without the id follows its opener.
+    return np.where(joined == NONE, NONE, joined[joined])
 
 
 def by_conversation(recording: Recording) -> RowGroups:

@@ -13,6 +13,7 @@ from cachecast.cache.stops import Prompts
 from cachecast.core import keys
 from cachecast.core.arrays import Bools, Ints, Keys, occurrences
 from cachecast.core.compiled import kernel
+from cachecast.logs.rows import LoggedRequests
 from cachecast.replaying.sifting import owners_of
 from cachecast.replaying.threads import NONE
 
@@ -57,8 +58,8 @@ class Matching(NamedTuple):
 
     offered: Clues
     sought: Clues
-    wholes: Clues
-    """The offered key that only the same request, sent again, would offer too."""
+    offers_whole_prompts: bool = False
+    """A request that offers what an earlier one did is then a retry of it."""
 
 
 def by_prefix(prompts: Prompts, slots: int, last: Ints) -> Matching:
@@ -76,26 +77,39 @@ def by_prefix(prompts: Prompts, slots: int, last: Ints) -> Matching:
     is_proper = stops < last[rows]
     offered = Clues(offering, wholes.astype(np.uint64))
     sought = Clues(rows[is_proper], slot[stops[is_proper]].astype(np.uint64))
-    return Matching(offered, sought, wholes=offered)
+    return Matching(offered, sought, offers_whole_prompts=True)
 
 
-def linked(known: Links, matching: Matching, ids: Keys) -> Links:
-    """Returns the known links and those that match. No link joins two different logged ids."""
+def linked(known: Links, matching: Matching, requests: LoggedRequests) -> Links:
+    """Returns the known links and those that match."""
     parent, offered, sought = known.parent.copy(), matching.offered, matching.sought
+    ids, models = shared_ids(requests), requests.model.view(np.uint64)
+    goes_on = np.zeros(len(parent), np.bool_)
+    goes_on[offered.row[np.isin(offered.key, sought.key)]] = True
+    _match_within_ids(parent, offered, sought.of(goes_on), ids)
+    # A dead end may be a side call, so it takes only what is left, and only on its own model.
+    _match_within_ids(parent, offered.under(models), sought.under(models), ids)
     if ids.any():
-        ids = ids * (occurrences(ids) > 1)  # some gateways make up an id for each request
-    _match(parent, offered.under(ids), sought.under(ids))
-    if ids.any():
-        has_id = ids != 0
-        # A first call may not have its id yet.
-        _match(parent, offered.of(~has_id), sought)
-        _match(parent, offered, sought.of(~has_id))
-        # A retry seeks just what it offers.
-        sought_again = sought.joined(matching.wholes).of(has_id).under(ids)
-        _match(parent, offered.under(ids), sought_again, may_branch=True)
+        scope = keys.mix(ids, models)
+        again = sought.joined(offered) if matching.offers_whole_prompts else sought
+        _match(parent, offered.under(scope), again.of(ids != 0).under(scope), may_branch=True)
     opener = np.full(len(parent), NONE)
     _follow_to_openers(parent, opener)
     return Links(parent, opener)
+
+
+def shared_ids(requests: LoggedRequests) -> Keys:
+    """Returns each logged conversation id, or 0. Some gateways make one up for each request."""
+    ids = requests.thread
+    return ids * (occurrences(ids) > 1) if ids.any() else ids
+
+
+def _match_within_ids(parent: Ints, offered: Clues, sought: Clues, ids: Keys) -> None:
+    """Matches requests that have one id, and then any of which one has none."""
+    _match(parent, offered.under(ids), sought.under(ids))
+    if ids.any():
+        _match(parent, offered.of(ids == 0), sought)
+        _match(parent, offered, sought.of(ids == 0))
 
 
 def _match(parent: Ints, offered: Clues, sought: Clues, may_branch: bool = False) -> None:

@@ -124,7 +124,7 @@ class Recording:
         if not self.log.has_bodies:
             return self.extensions
         matching = by_exchange(BodyStops(self.log, self.prompts))
-        return linked(self.extensions, matching, self.log.requests.thread)
+        return linked(self.extensions, matching, self.log.requests)
 
     @cached_property
     def extensions(self) -> Links:
@@ -138,7 +138,7 @@ class Recording:
             stays = np.where(self.is_moved, 0, np.arange(len(self.is_moved)))
             last = np.maximum(np.maximum.accumulate(stays)[last], self.prompts.first)
         matching = by_prefix(self.prompts, self.slots, last)
-        return linked(Links.none(len(last)), matching, self.log.requests.thread)
+        return linked(Links.none(len(last)), matching, self.log.requests)
 
     @cached_property
     def rows_by_model(self) -> list[Ints]:

@@ -4,6 +4,8 @@ A turn is what stands between two replies. A request offers its last turn, and s
 that. A turn is known by its content and by the reply before it.
 """
 
+from collections.abc import Callable, Iterable, Iterator
+
 import numpy as np
 
 from cachecast.cache.stops import REPEATS, has_flag
@@ -13,8 +15,8 @@ from cachecast.core.roles import TOOL_RESULT, USER
 from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.replaying.links import Clues, Matching
 
-# So many lines at the end of a text may be a client's addition.
-_MOST_ADDED_LINES = 4
+# A text is tried in two parts at each of its last so many line breaks.
+_MOST_LINES = 4
 
 
 def by_exchange(body: BodyStops) -> Matching:
@@ -35,32 +37,36 @@ def by_exchange(body: BodyStops) -> Matching:
         np.add.at(by_request, rows[selected], content[selected])
         return by_request
 
-    def whole(turn: Bools) -> Clues:
-        requests = np.unique(rows[turn & repeats])
-        return Clues(requests, sums(turn & repeats)[requests])
-
     last, earlier = ~is_reply & (age == 0), ~is_reply & (age == 1)
     parts = last & repeats
     offered = _ends_of_turns(rows[parts], content[parts], sums(parts))
-    offered = offered.joined(_last_texts(body, stops[last], range(1, _MOST_ADDED_LINES + 1)))
-    sought = _last_texts(body, stops[earlier], range(1)).joined(whole(earlier))
-    last_reply = sums(is_reply & (age == 1))
+    offered = offered.joined(_last_texts(body, stops[last], _without_added_lines))
+    seeking = np.unique(rows[earlier & repeats])
+    sought = _last_texts(body, stops[earlier], lambda text: [text])
+    sought = sought.joined(Clues(seeking, sums(earlier & repeats)[seeking]))
     return Matching(
-        offered=offered.under(last_reply),
+        offered=offered.under(sums(is_reply & (age == 1))),
         sought=sought.under(sums(is_reply & (age == 2))),
-        wholes=whole(last).under(last_reply),
     )
 
 
-def _last_texts(body: BodyStops, stops: Ints, lines_left_out: range) -> Clues:
-    """Returns keys of the text in each request's last of these stops, without its last lines."""
+def _last_texts(body: BodyStops, stops: Ints, forms: Callable[[str], Iterable[str]]) -> Clues:
+    """Returns keys for the forms of the text in each request's last of these stops."""
     rows, found = [], []
     for stop in stops[np.diff(body.owner[stops], append=-1) != 0].tolist():
         if isinstance(text := body.block(stop).content, str):
-            for count in lines_left_out:
+            for form in forms(text):
                 rows.append(body.owner[stop])
-                found.append(keys.named(text.rsplit("\n", count)[0].rstrip()))
+                found.append(keys.named(form.strip()))
     return Clues(np.array(rows, np.int64), np.array(found, np.uint64))
+
+
+def _without_added_lines(text: str) -> Iterator[str]:
+    """Yields a text without its last lines, as of a time, and those alone, as after a context."""
+    lines = text.rsplit("\n", _MOST_LINES)
+    for cut in range(1, len(lines)):
+        yield "\n".join(lines[:cut])
+        yield "\n".join(lines[cut:])
 
 
 def _replies_from_here_on(rows: Ints, is_reply: Bools, count: int) -> Ints:
