@@ -92,7 +92,7 @@ def note_swallowed_rows(grid: Grid, separator: str, file: InputFile, skip: Skip)
     is_as_wide = (extra_cells == 0) | ((extra_cells > 0) & lines.contains(_TIME_OF_DAY.pattern))
     is_like_a_row = is_as_wide & lines.contains(rf"(^|{edge})\d+{edge}\d+({edge}|$)")
     # The cell begins with the end of one row, and ends with the start of another.
-    rejoined = grid.cells.filter(spans_lines).str.replace(r"(?s)^(.*?)\r?\n(.*)$", "${2}${1}")
+    rejoined = grid.cells.filter(spans_lines).str.replace(r"(?s)^(.*?)\n(.*)$", "${2}${1}")
     has_row = rejoined.str.split("\n").list.eval(is_like_a_row).list.any()
     for cell in np.flatnonzero(spans_lines)[as_mask(has_row)]:
         skip(SWALLOWED, file, grid.lines[cell % len(grid.lines)])

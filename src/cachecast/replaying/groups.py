@@ -69,7 +69,8 @@ def conversations_in(recording: Recording) -> Numbered:
         has_id = recording.log.requests.thread != 0
         opener = np.where(has_id, recording.outlined.threads.first_with_id, NONE)
     else:
-        opener = _with_threads_together(recording.openers, shared_ids(recording.log.requests))
+        ids = shared_ids(recording.log.requests.thread)
+        opener = _with_threads_together(recording.openers, ids)
     opens = opener == np.arange(len(opener))
     numbers = np.cumsum(opens) - 1
     return Numbered(np.where(opener == NONE, NONE, numbers[opener]), np.flatnonzero(opens))

@@ -11,7 +11,7 @@ import numpy as np
 
 from cachecast.cache.stops import Prompts
 from cachecast.core import keys
-from cachecast.core.arrays import Bools, Ints, Keys, occurrences
+from cachecast.core.arrays import Array, Bools, Ints, Keys, occurrences
 from cachecast.core.compiled import kernel
 from cachecast.logs.rows import LoggedRequests
 from cachecast.replaying.sifting import owners_of
@@ -25,11 +25,6 @@ class Links(NamedTuple):
     """The request that it continues."""
     opener: Ints
     """The request that began its conversation."""
-
-    @classmethod
-    def none(cls, count: int) -> "Links":
-        """Returns the links of so many lone requests."""
-        return cls(parent=np.full(count, NONE), opener=np.full(count, NONE))
 
 
 class Clues(NamedTuple):
@@ -80,10 +75,10 @@ def by_prefix(prompts: Prompts, slots: int, last: Ints) -> Matching:
     return Matching(offered, sought, offers_whole_prompts=True)
 
 
-def linked(known: Links, matching: Matching, requests: LoggedRequests) -> Links:
+def linked(known_parents: Ints, matching: Matching, requests: LoggedRequests) -> Links:
     """Returns the known links and those that match."""
-    parent, offered, sought = known.parent.copy(), matching.offered, matching.sought
-    ids, models = shared_ids(requests), requests.model.view(np.uint64)
+    parent, offered, sought = known_parents.copy(), matching.offered, matching.sought
+    ids, models = shared_ids(requests.thread), requests.model.view(np.uint64)
     goes_on = np.zeros(len(parent), np.bool_)
     goes_on[offered.row[np.isin(offered.key, sought.key)]] = True
     _match_within_ids(parent, offered, sought.of(goes_on), ids)
@@ -98,10 +93,18 @@ def linked(known: Links, matching: Matching, requests: LoggedRequests) -> Links:
     return Links(parent, opener)
 
 
-def shared_ids(requests: LoggedRequests) -> Keys:
-    """Returns each logged conversation id, or 0. Some gateways make one up for each request."""
-    ids = requests.thread
+def shared_ids(ids: Keys) -> Keys:
+    """Returns the ids, with 0 for any that occurs once. Some gateways make one for each request."""
     return ids * (occurrences(ids) > 1) if ids.any() else ids
+
+
+def senders_of(stops: Array, opens: Bools) -> Ints:
+    """Returns, for each stop, how many conversations or lone requests have its prefix.
+
+    The calls of a conversation all send its opening, so only the stops that `opens` selects count.
+    """
+    slots, recurs = stops["slot"].clip(0), stops["key"] != 0
+    return np.asarray(np.bincount(slots, recurs & opens)[slots] * recurs).astype(np.int64)
 
 
 def _match_within_ids(parent: Ints, offered: Clues, sought: Clues, ids: Keys) -> None:

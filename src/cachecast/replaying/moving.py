@@ -10,6 +10,7 @@ from cachecast.core.outlook import Outlook, Range
 from cachecast.core.roles import FRAMING, SYSTEM, TOOLS
 from cachecast.providers.model import Model
 from cachecast.providers.tokenizers import Conversion, conversion
+from cachecast.replaying.links import senders_of
 from cachecast.replaying.models import is_same_cache
 from cachecast.replaying.recording import Recording
 from cachecast.replaying.threads import NONE
@@ -174,9 +175,7 @@ def usual_breakpoints(recording: Recording, rows: Ints, model: Model, most: int)
     owner, recurs = owners[blocks], stops["key"][blocks] != 0
     is_last = np.diff(owner, append=-1) != 0
 
-    # The calls of a conversation all send its opening, so only the first is counted.
-    slots = stops["slot"][blocks].clip(0)
-    senders = np.bincount(slots, recurs & (links.parent[owner] == NONE))[slots] * recurs
+    senders = senders_of(stops[blocks], opens=links.parent[owner] == NONE)
     next_senders = np.where(is_last, 0, np.roll(senders, -1))
     ends_shared = (senders >= _NOTICED) & (next_senders < senders)
     is_head = recurs & np.isin(stops["role"][blocks], [TOOLS, SYSTEM])

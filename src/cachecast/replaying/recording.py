@@ -8,7 +8,7 @@ import numpy as np
 
 from cachecast.cache.stops import ESTIMATED, NO_SLOT, Prompts, has_flag
 from cachecast.core import keys
-from cachecast.core.arrays import INSTANT, Bools, Floats, Ints, occurrences, spread_out, zeros
+from cachecast.core.arrays import INSTANT, Bools, Floats, Ints, spread_out, zeros
 from cachecast.core.outlook import ONE, Doubt, Outlook, Range
 from cachecast.logs.combined import CombinedLog
 from cachecast.prompts import index
@@ -19,7 +19,7 @@ from cachecast.providers.markers import Marker
 from cachecast.replaying.bodies.exchanges import by_exchange
 from cachecast.replaying.bodies.parts import BodyStops
 from cachecast.replaying.bodies.spots import Spots, name_spots
-from cachecast.replaying.links import Links, by_prefix, linked
+from cachecast.replaying.links import Links, by_prefix, linked, shared_ids
 from cachecast.replaying.sifting import owners_of
 from cachecast.replaying.threads import (
     NONE,
@@ -124,7 +124,7 @@ class Recording:
         if not self.log.has_bodies:
             return self.extensions
         matching = by_exchange(BodyStops(self.log, self.prompts))
-        return linked(self.extensions, matching, self.log.requests)
+        return linked(self.extensions.parent, matching, self.log.requests)
 
     @cached_property
     def extensions(self) -> Links:
@@ -138,7 +138,7 @@ class Recording:
             stays = np.where(self.is_moved, 0, np.arange(len(self.is_moved)))
             last = np.maximum(np.maximum.accumulate(stays)[last], self.prompts.first)
         matching = by_prefix(self.prompts, self.slots, last)
-        return linked(Links.none(len(last)), matching, self.log.requests)
+        return linked(np.full(len(last), NONE), matching, self.log.requests)
 
     @cached_property
     def rows_by_model(self) -> list[Ints]:
@@ -206,10 +206,10 @@ class Recording:
         Where a client rewrites its turns, a conversation's logged id is all that shows it.
         """
         shown = self.links.opener
-        ids = self.log.requests.thread * (shown == NONE)
+        ids = shared_ids(self.log.requests.thread * (shown == NONE))
         if not ids.any():
             return shown
-        return np.where((ids != 0) & (occurrences(ids) > 1), first_with_key(ids), shown)
+        return np.where(ids != 0, first_with_key(ids), shown)
 
     @cached_property
     def cases(self) -> list[list[int]]:

@@ -111,8 +111,9 @@ class UsageColumns:
 
     def _may_count_reads(self, role: str | None) -> bool:
         """Returns whether this is a `cache_hit` of numbers, in a table with no other reads."""
-        has_reads = any(map(self.has, _REPLACED_BY["read"]))
-        return role == "cache_hit" and not has_reads and self._holds_amounts(role)
+        if role != "cache_hit" or any(map(self.has, _REPLACED_BY["read"])):
+            return False
+        return self._holds_amounts(role)
 
     def has_time(self, row: int) -> bool:
         """Returns whether the row has something like a time, and not a label or nothing."""

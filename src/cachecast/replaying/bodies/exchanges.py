@@ -40,7 +40,7 @@ def by_exchange(body: BodyStops) -> Matching:
     last, earlier = ~is_reply & (age == 0), ~is_reply & (age == 1)
     parts = last & repeats
     offered = _ends_of_turns(rows[parts], content[parts], sums(parts))
-    offered = offered.joined(_last_texts(body, stops[last], _without_added_lines))
+    offered = offered.joined(_last_texts(body, stops[last], _sides_of_line_breaks))
     seeking = np.unique(rows[earlier & repeats])
     sought = _last_texts(body, stops[earlier], lambda text: [text])
     sought = sought.joined(Clues(seeking, sums(earlier & repeats)[seeking]))
@@ -53,7 +53,7 @@ def by_exchange(body: BodyStops) -> Matching:
 def _last_texts(body: BodyStops, stops: Ints, forms: Callable[[str], Iterable[str]]) -> Clues:
     """Returns keys for the forms of the text in each request's last of these stops."""
     rows, found = [], []
-    for stop in stops[np.diff(body.owner[stops], append=-1) != 0].tolist():
+    for stop in body.last_among(stops).tolist():
         if isinstance(text := body.block(stop).content, str):
             for form in forms(text):
                 rows.append(body.owner[stop])
@@ -61,7 +61,7 @@ def _last_texts(body: BodyStops, stops: Ints, forms: Callable[[str], Iterable[st
     return Clues(np.array(rows, np.int64), np.array(found, np.uint64))
 
 
-def _without_added_lines(text: str) -> Iterator[str]:
+def _sides_of_line_breaks(text: str) -> Iterator[str]:
     """Yields a text without its last lines, as of a time, and those alone, as after a context."""
     lines = text.rsplit("\n", _MOST_LINES)
     for cut in range(1, len(lines)):

@@ -102,7 +102,10 @@ class BodyStops:
 
     def last_of_each(self, selected: Bools) -> Ints:
         """Returns the last of the selected stops in each request that has any."""
-        stops = np.flatnonzero(selected)
+        return self.last_among(np.flatnonzero(selected))
+
+    def last_among(self, stops: Ints) -> Ints:
+        """Returns the same, given the stops' indices in order."""
         return stops.compress(np.diff(self.owner[stops], append=-1) != 0)
 
     def first_of_each(self, selected: Bools) -> Ints:

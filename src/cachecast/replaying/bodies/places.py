@@ -13,6 +13,7 @@ from cachecast.core.arrays import Bools, Ints, sums_within
 from cachecast.core.errors import InputError, unknown
 from cachecast.core.roles import SYSTEM, TOOLS, USER
 from cachecast.replaying.bodies.parts import BodyStops
+from cachecast.replaying.links import senders_of
 from cachecast.replaying.recording import Recording
 from cachecast.replaying.threads import NONE
 
@@ -135,9 +136,8 @@ class Places:
     @cached_property
     def _senders(self) -> Ints:
         """Returns, for each stop, how many conversations or lone requests have its prefix."""
-        slots, recurs = self._stops["slot"].clip(0), self._stops["key"] != 0
         opens = self._recording.extensions.parent[self.body.owner] == NONE
-        return np.asarray(np.bincount(slots, recurs & opens)[slots] * recurs).astype(np.int64)
+        return senders_of(self._stops, opens)
 
     @cached_property
     def _ends_shared(self) -> Bools:

@@ -9,7 +9,7 @@ from cachecast.core.arrays import Array, Bools, Floats, Ints
 from cachecast.core.columns import TimedColumns
 from cachecast.logs.rows import LoggedRequests
 from cachecast.replaying.by_row import outcomes_by_row
-from cachecast.replaying.links import Links
+from cachecast.replaying.links import Links, senders_of
 from cachecast.replaying.logs import Logs
 from cachecast.replaying.reconstruction import heads
 from cachecast.replaying.recording import Recording
@@ -94,13 +94,12 @@ def _shared_lengths(recording: Recording) -> tuple[Ints, Ints]:
     """Returns `Observed.repeated` and `Observed.common` for a log of content."""
     prompts, opens = recording.prompts, recording.links.parent == NONE
     stops = prompts.stops
-    recurs, slots = stops["key"] != 0, stops["slot"].clip(0)
-    senders = np.bincount(slots, recurs & opens[prompts.owners()])[slots]
+    senders = senders_of(stops, opens[prompts.owners()])
 
     def longest(selected: Bools) -> Ints:
         return np.maximum.reduceat(stops["tokens"] * selected, prompts.first).astype(np.int64)
 
-    return longest(recurs), longest(recurs & (2 * senders > opens.sum()))
+    return longest(stops["key"] != 0), longest(2 * senders > opens.sum())
 
 
 def _openers(links: Links, cached: Ints) -> Ints:

@@ -79,7 +79,8 @@ def fit(paths: list[Path], setup: LogSetup, runner: Runner) -> Fit:
         f"What is added to the prompt was scaled by {knobs.growth:.2f}, to match their length and "
         "cost.",
     ]
-    scenario = load(parse_yaml(as_yaml(draft(knobs), heading))[0])
+    tuned = draft(knobs)
+    scenario = load(parse_yaml(as_yaml(tuned, heading))[0])
     check = _checked(scenario, runner)
     (row,) = scenario_rows({BASELINE: scenario}, check)
     dearer = row["cost"] / row["requests"] / request_cost - 1
@@ -96,7 +97,7 @@ def fit(paths: list[Path], setup: LogSetup, runner: Runner) -> Fit:
         inputs=logs.log.inputs,
         plans={BASELINE: check.plans[0]},
         # The warnings stay with the file, which is what later commands are run on.
-        scenario_text=as_yaml(draft(knobs), [*heading, *doubts]),
+        scenario_text=as_yaml(tuned, [*heading, *doubts]),
     )
 
 
